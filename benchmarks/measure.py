@@ -1,0 +1,89 @@
+"""What the benchmarks share: interleaved timing, peak memory, and peers in their own environments.
+
+Each benchmark is a `bench_*.py` beside this file that prints its own table.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+HOST = [sys.executable, "-m", "mcp_host"]
+PEERS = Path(__file__).resolve().parent.parent / ".venv" / "peers"
+QUIET = {
+    "FASTMCP_CHECK_FOR_UPDATES": "off",
+    "FASTMCP_SHOW_SERVER_BANNER": "false",
+    "DO_NOT_TRACK": "1",
+}
+
+
+def environment(cache: Path) -> dict[str, str]:
+    """For a server under test: a cache of its own, and no update checks or telemetry."""
+    return {**os.environ, **QUIET, "MCP_HOST_CACHE_DIR": str(cache)}
+
+
+def seconds(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def interleave(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
+    """Time each job once a round, so that a busy machine slows them all alike."""
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            times[name].append(seconds(job))
+    return times
+
+
+def compare(label: str, ours: list[float], theirs: list[float], goal: float | None = None) -> None:
+    """Print both medians with their spread, and the ratio beside its goal."""
+    ratio = statistics.median(ours) / statistics.median(theirs)
+    verdict = "" if goal is None else f" (goal {goal:g}: {'met' if ratio <= goal else 'MISSED'})"
+    print(
+        f"{label:46} {_summary(ours)} against {_summary(theirs)}: {ratio:.3g}{verdict}", flush=True
+    )
+
+
+def _summary(times: list[float]) -> str:
+    low, _, high = statistics.quantiles(times, method="inclusive") if len(times) > 1 else times * 3
+    return f"{statistics.median(times) * 1000:,.2f} ms [{low * 1000:,.2f} to {high * 1000:,.2f}]"
+
+
+@contextmanager
+def peak_memory(pid: int) -> Iterator[Callable[[], float]]:
+    """Yield a function that gives the most megabytes a process and its children have held."""
+    process, done, peak = psutil.Process(pid), threading.Event(), 0
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(0.02):
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield lambda: peak / 1e6
+    finally:
+        done.set()
+
+
+def peer(requirement: str) -> Path:
+    """Install a package in an environment of its own, and return the folder of its programs."""
+    folder = PEERS / requirement.replace("==", "-")
+    if not (folder / "ready").exists():
+        uv = [sys.executable, "-m", "uv", "--no-config", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
+        install = ["pip", "install", "--compile-bytecode", "--python", str(folder), requirement]
+        subprocess.run([*uv, *install], check=True)
+        (folder / "ready").touch()
+    return folder / ("Scripts" if os.name == "nt" else "bin")

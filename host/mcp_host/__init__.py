@@ -1,0 +1,85 @@
+"""A small MCP server that serves whatever its installed plugins can do.
+
+A plugin needs only the names in `__all__`. Start with `hookspecs.py`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0+src"
+
+__all__ = [
+    "Brief",
+    "Cache",
+    "Cancelled",
+    "Capabilities",
+    "Context",
+    "Env",
+    "FileIdentity",
+    "Found",
+    "Hint",
+    "Host",
+    "Message",
+    "Missing",
+    "Paging",
+    "Prompt",
+    "Resource",
+    "RunOptions",
+    "Tool",
+    "ToolError",
+    "Workspace",
+    "__version__",
+    "did_you_mean",
+    "hookimpl",
+    "launch",
+    "run_options",
+]
+
+if TYPE_CHECKING:
+    from mcp_host.cache import Cache
+    from mcp_host.cli import launch
+    from mcp_host.cli.options import RunOptions, run_options
+    from mcp_host.context import Context
+    from mcp_host.contributions import (
+        Capabilities,
+        Found,
+        Hint,
+        Message,
+        Missing,
+        Paging,
+        Prompt,
+        Resource,
+        Tool,
+    )
+    from mcp_host.errors import Cancelled, ToolError, did_you_mean
+    from mcp_host.hookspecs import hookimpl
+    from mcp_host.identity import FileIdentity
+    from mcp_host.schemas import Brief
+    from mcp_host.services import Host
+    from mcp_host.settings import Env
+    from mcp_host.workspace import Workspace
+else:
+    # Names load on first use, so that `mcp-host --help` pays for none of them.
+    _HOMES = {
+        "cache": "Cache",
+        "cli": "launch",
+        "cli.options": "RunOptions run_options",
+        "context": "Context",
+        "contributions": "Capabilities Found Hint Message Missing Paging Prompt Resource Tool",
+        "errors": "Cancelled ToolError did_you_mean",
+        "hookspecs": "hookimpl",
+        "identity": "FileIdentity",
+        "schemas": "Brief",
+        "services": "Host",
+        "settings": "Env",
+        "workspace": "Workspace",
+    }
+
+    def __getattr__(name):
+        for module, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"mcp_host.{module}"), name)
+        raise AttributeError(f"module 'mcp_host' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,3 @@
+from mcp_host.cli import main
+
+main(prog_name="mcp-host")

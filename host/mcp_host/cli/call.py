@@ -1,0 +1,77 @@
+"""`mcp-host call`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from mcp_host.cli.listing import json_option
+from mcp_host.cli.options import RunOptions, run_options, started
+from mcp_host.cli.render import complete_tool, own_stdout, printable, result_text
+
+_EXAMPLES = """\b
+Examples:
+  mcp-host call preview_csv path=sales.csv limit=5 columns=region,amount
+  mcp-host call inspect_csv path=sales.csv options.delimiter=semicolon
+  mcp-host call query_csv path=sales.csv 'sort=[{"column":"amount"}]'
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("tool", shell_complete=complete_tool)
+@click.argument("pairs", metavar="[KEY=VALUE]...", nargs=-1)
+@run_options
+@json_option
+def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) -> None:
+    """Run one tool: a table on a terminal, JSON when piped.
+
+    Write lists and objects as JSON. A list of texts may also be a,b,c, and a part of an object
+    may be set as key.part=value. `mcp-host tools TOOL` shows the arguments. A tool's error goes
+    to stderr, with exit code 1.
+    """
+    import asyncio
+
+    from mcp_host.cli.terminal import TerminalCaller
+    from mcp_host.process import until_signalled
+    from mcp_host.requests import Requests
+
+    with own_stdout() as out, started(options) as engine:
+        schema = engine.catalog.tool_listings.get(tool, {}).get("inputSchema", {})
+        given = _arguments(pairs, schema.get("properties", {}))
+        with TerminalCaller() as caller:
+            reply = asyncio.run(until_signalled(Requests(engine).call_tool(tool, given, caller)))
+        if reply is None:
+            raise click.Abort
+        if reply.is_error:
+            raise click.ClickException(printable(reply.text))
+        if any(block["type"] != "text" for block in reply.content):
+            click.echo(json.dumps({"content": reply.content}), out)
+        elif not out.isatty() or (as_json and reply.data is not None):
+            click.echo(reply.text, out, color=True)  # without color, click strips escape codes
+        else:
+            click.echo(
+                printable(reply.text if reply.data is None else result_text(reply.data)), out
+            )
+
+
+def _arguments(pairs: Sequence[str], properties: Mapping[str, Any]) -> dict[str, Any]:
+    """Values stay text here; the host decodes them where the schema wants no string."""
+    given: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise click.UsageError(f'"{pair}" needs the form key=value.')
+        part = properties.get(key, {})
+        is_list = part.get("type") == "array" and part.get("items", {}).get("type") != "object"
+        value = text.split(",") if is_list and not text.lstrip().startswith("[") else text
+        *parents, last = [key] if key in properties else key.split(".", 2)
+        target = given
+        for parent in parents:
+            target = target.setdefault(parent, {})
+            if not isinstance(target, dict):
+                raise click.UsageError(f'"{parent}" is given both whole and in parts.')
+        if last in target:
+            raise click.UsageError(f'"{key}" is given twice.')
+        target[last] = value
+    return given

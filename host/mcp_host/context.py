@@ -1,0 +1,150 @@
+"""A running call's line to its caller: progress, cancellation and questions."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, overload
+
+from pydantic import BaseModel, ValidationError
+
+from mcp_host.errors import Cancelled, ToolError
+from mcp_host.schemas import form_schema
+
+logger = logging.getLogger("mcp_host")
+Form = TypeVar("Form", bound=BaseModel)
+
+_PROGRESS_INTERVAL = 0.04
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: float
+    total: float | None
+    message: str | None
+
+
+@dataclass(frozen=True)
+class Question:
+    key: str
+    message: str
+    schema: dict[str, Any]
+    answer: Future[dict[str, Any] | None] = field(default_factory=Future, compare=False)
+
+
+class Context:
+    """Give a function a parameter of this type, and the host passes it in.
+
+    `Context()` is connected to nobody, which suits a unit test.
+    """
+
+    def __init__(self, _send: Callable[[Progress | Question], None] | None = None) -> None:
+        self._send = _send
+        self._lock = threading.Lock()
+        self._cancelled = False
+        self._callbacks: list[Callable[[], object]] = []
+        self._reported = (float("-inf"), float("-inf"))
+        self._questions = 0
+
+    @property
+    def cancelled(self) -> bool:
+        """True once the caller has given up, time has run out or the server is stopping."""
+        return self._cancelled
+
+    def check_cancelled(self) -> None:
+        """Raise `Cancelled` if the work should stop."""
+        if self._cancelled:
+            raise Cancelled
+
+    def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+        """Report progress as often as you like. Raises `Cancelled` if the work should stop."""
+        self.check_cancelled()
+        now = time.monotonic()
+        last_time, last_done = self._reported
+        due = now - last_time >= _PROGRESS_INTERVAL or done == total
+        # The protocol requires every report to be higher than the last.
+        if self._send and due and done > last_done:
+            self._reported = (now, done)
+            text = message and message.encode(errors="replace").decode()
+            self._send(Progress(float(done), None if total is None else float(total), text))
+
+    @contextmanager
+    def on_cancel(self, stop: Callable[[], object]) -> Iterator[None]:
+        """Have `stop` called from another thread if the call is cancelled inside this block."""
+        with self._lock:
+            already = self._cancelled
+            self._callbacks.append(stop)
+        try:
+            if already:
+                stop()
+            self.check_cancelled()
+            yield
+        finally:
+            with self._lock:
+                self._callbacks.remove(stop)
+
+    def cancel(self) -> None:
+        """Stop the work. The host calls this; so may a unit test."""
+        with self._lock:
+            callbacks = [] if self._cancelled else list(self._callbacks)
+            self._cancelled = True
+        for stop in callbacks:
+            threading.Thread(target=_run_callback, args=(stop,), daemon=True).start()
+
+    @overload
+    def ask(self, message: str, form: type[Form], *, key: str = "") -> Form | None: ...
+    @overload
+    def ask(
+        self, message: str, form: Mapping[str, Any], *, key: str = ""
+    ) -> dict[str, Any] | None: ...
+    def ask(self, message: str, form: Any, *, key: str = "") -> Any:
+        """Ask the user to fill in a flat pydantic model or JSON schema. None means they declined.
+
+        With current clients the function runs again from its start for each answer,
+        so ask before you change anything.
+        """
+        if self._send is None:
+            raise ToolError(f"There is nobody to ask: {message}")
+        self._questions += 1
+        schema = dict(form) if isinstance(form, Mapping) else form_schema(form)
+        question = Question(key or f"question_{self._questions}", message, schema)
+        with self.on_cancel(question.answer.cancel):
+            self._send(question)
+            answer = question.answer.result()
+        if answer is None or isinstance(form, Mapping):
+            return answer
+        try:
+            return form.model_validate(answer)
+        except ValidationError as error:
+            raise ToolError(f"The answer does not fit the question: {error}") from None
+
+    @overload
+    async def ask_async(self, message: str, form: type[Form], *, key: str = "") -> Form | None: ...
+    @overload
+    async def ask_async(
+        self, message: str, form: Mapping[str, Any], *, key: str = ""
+    ) -> dict[str, Any] | None: ...
+    async def ask_async(self, message: str, form: Any, *, key: str = "") -> Any:
+        """`ask` for async functions."""
+        return await asyncio.to_thread(self.ask, message, form, key=key)
+
+
+current: ContextVar[Context] = ContextVar("mcp_host.current")
+
+
+def check_cancelled() -> None:
+    """Let the host's services notice cancellation without being handed a context."""
+    if (context := current.get(None)) is not None:
+        context.check_cancelled()
+
+
+def _run_callback(stop: Callable[[], object]) -> None:
+    try:
+        stop()
+    except BaseException:
+        logger.exception("A cancellation callback failed")

@@ -1,0 +1,154 @@
+"""What hooks return: plain data that describes tools, resources, prompts, hints and findings."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, get_args
+
+from mcp_host.docstrings import parse_docstring
+from mcp_host.errors import did_you_mean
+
+Capabilities = Mapping[str, Any]
+"""The value of every capability that was found, by name."""
+
+Completer = Callable[[str], Iterable[str]] | Callable[[], Iterable[str]]
+"""Returns candidates for an argument. The host keeps those that contain what was typed."""
+
+HintKind = Literal["use_when", "pattern", "caution", "performance"]
+
+# The strictest rule among the common clients.
+_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+@dataclass(frozen=True)
+class Found:
+    """A capability is there. Later hooks get `value`, and the status report shows it."""
+
+    value: Any = True
+
+
+@dataclass(frozen=True)
+class Missing:
+    """A capability is absent: why, and what the user can do about it."""
+
+    reason: str
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class Paging:
+    """Which parts of a tool's result must stay true when the host cuts it to the budget."""
+
+    items: str = "rows"
+    """The result key whose list or text is cut."""
+    _: KW_ONLY
+    count: str | None = None
+    """The result key that counts the items in this reply."""
+    more: str | None = None
+    """The result key that is true when items remain."""
+    offset: str | None = None
+    """The argument that skips items. Without one, the whole result is saved to a file."""
+
+
+@dataclass
+class Contribution:
+    """What tools, resources and prompts share. Name and description default to the function's."""
+
+    function: Callable[..., Any]
+    _: KW_ONLY
+    name: str = ""
+    description: str = ""
+    requires: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise TypeError(f"{type(self).__name__} needs a function, not {self.function!r}.")
+        self.name = self.name or getattr(self.function, "__name__", "")
+        self.description = self.description or parse_docstring(self.function).description
+        self.requires = _names(self.requires)
+
+
+@dataclass(kw_only=True)
+class Tool(Contribution):
+    """A typed function, sync or async, that a model can call."""
+
+    read_only: bool = False
+    """It changes none of the user's data. Only such tools are served under `--read-only`."""
+    writes_with: Collection[str] = ()
+    """The arguments, such as `output_file`, that make an otherwise read-only tool write."""
+    destructive: bool = True
+    """When it writes, it may replace or remove data."""
+    idempotent: bool = False
+    open_world: bool | None = None
+    """It reaches beyond this machine. None leaves that unsaid."""
+    title: str | None = None
+    paging: Paging | None = None
+    input_schema: Mapping[str, Any] | None = None
+    """For a generated tool: served as it is, and the function gets the arguments as keywords."""
+    output_schema: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.writes_with = _names(self.writes_with)
+        if not _NAME.fullmatch(self.name):
+            raise ValueError(
+                f'Clients refuse the tool name "{self.name}". '
+                "Pass name= with up to 64 letters, digits, _ and -."
+            )
+
+
+@dataclass(kw_only=True)
+class Resource(Contribution):
+    """Data at a URI. A `{variable}` in the URI makes it a template and becomes an argument."""
+
+    uri: str
+    mime_type: str | None = None
+    complete: Mapping[str, Completer] = field(default_factory=dict)
+    instances: Callable[[], Iterable[str]] | None = None
+    """For a template: returns the URIs to list as resources right now."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*:", self.uri):
+            raise ValueError(f'The URI "{self.uri}" needs a scheme, as in "notes://all".')
+
+
+@dataclass(kw_only=True)
+class Prompt(Contribution):
+    """A function that returns text, or a list of texts, content blocks and `Message`s."""
+
+    complete: Mapping[str, Completer] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Message:
+    """One message of a prompt: text or an MCP content block."""
+
+    content: Any
+    role: Literal["user", "assistant"] = "user"
+
+
+@dataclass(frozen=True)
+class Hint:
+    """Advice for the tool `on`. It is dropped while a `[[tool]]` that it names is absent."""
+
+    on: str
+    kind: HintKind
+    text: str
+    _: KW_ONLY
+    requires: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        kinds = get_args(HintKind)
+        if self.kind not in kinds:
+            raise ValueError(
+                f'No hint kind "{self.kind}".{did_you_mean(self.kind, kinds)} '
+                f"Kinds: {', '.join(kinds)}."
+            )
+        if not isinstance(self.on, str) or not isinstance(self.text, str):
+            raise TypeError("A hint's `on` is one tool's name, and its `text` is a string.")
+        object.__setattr__(self, "requires", _names(self.requires))
+
+
+def _names(names: Collection[str]) -> frozenset[str]:
+    return frozenset([names] if isinstance(names, str) else map(str, names))

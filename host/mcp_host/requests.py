@@ -1,0 +1,154 @@
+"""The path of one request: look up, validate, run, fit to the budget."""
+
+import base64
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from mcp_host.budget import Budget
+from mcp_host.catalog import Catalog, Kind
+from mcp_host.context import Context
+from mcp_host.contributions import Message
+from mcp_host.engine import Engine
+from mcp_host.errors import ToolError, did_you_mean
+from mcp_host.offers import Offer, ResourceOffer, ToolOffer
+from mcp_host.results import Reply, encode, scrub, to_block
+from mcp_host.runner import Caller
+
+logger = logging.getLogger("mcp_host")
+T = TypeVar("T")
+
+_MOST_COMPLETIONS = 100
+
+
+class UnknownError(ToolError):
+    """Nothing by that name is served."""
+
+
+class Requests:
+    """Answers in MCP's own shapes. Only `call_tool` turns a `ToolError` into a reply."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._budget = Budget(engine.settings.max_result_bytes, engine.host.cache)
+
+    async def call_tool(self, name: str, given: Mapping[str, Any], caller: Caller) -> Reply:
+        try:
+            offer = await self._find("tools", name, lambda catalog: catalog.tools.get(name))
+            return await self._engine.runner.run(name, partial(self._call, offer, given), caller)
+        except ToolError as error:
+            return self._budget.fit_error(str(error))
+
+    async def read_resource(self, uri: str, caller: Caller) -> dict[str, Any]:
+        def lookup(catalog: Catalog) -> ResourceOffer | None:
+            # The template with the most fixed text is the most specific.
+            offers = sorted(
+                catalog.resources.values(), key=lambda o: (len(o.variables), -len(o.key))
+            )
+            return next((offer for offer in offers if offer.match(uri) is not None), None)
+
+        offer = await self._find("resources", uri, lookup)
+        return await self._engine.runner.run(uri, partial(self._read, offer, uri), caller)
+
+    async def list_resources(self) -> list[dict[str, Any]]:
+        listed = []
+        for offer in (await self._engine.fresh_catalog()).resources.values():
+            if not offer.variables:
+                listed.append(offer.listing)
+            elif offer.item.instances:
+                try:
+                    listed += await self._engine.runner.run(offer.key, _instances(offer), Caller())
+                except ToolError as error:
+                    logger.warning("Cannot list %s. %s", offer.key, error)
+        return listed
+
+    async def get_prompt(
+        self, name: str, given: Mapping[str, Any], caller: Caller
+    ) -> dict[str, Any]:
+        offer = await self._find("prompts", name, lambda catalog: catalog.prompts.get(name))
+        required = offer.signature.input_schema.get("required", ())
+        # Clients send an empty string for a field that was left blank.
+        filled = {key: value for key, value in given.items() if value != "" or key in required}
+
+        def render(context: Context) -> dict[str, Any]:
+            value = self._invoke(offer, offer.signature.bind(filled, context), context)
+            items = value if isinstance(value, list | tuple) else [value]
+            parts = [item if isinstance(item, Message) else Message(item) for item in items]
+            messages = [{"role": part.role, "content": to_block(part.content)} for part in parts]
+            self._require_fit(name, encode(messages))
+            return {"description": offer.listing["description"], "messages": messages}
+
+        return await self._engine.runner.run(name, render, caller)
+
+    async def complete(self, kind: Kind, key: str, argument: str, typed: str) -> dict[str, Any]:
+        offer = await self._find(kind, key, lambda catalog: catalog.offers(kind).get(key))
+        completer = offer.item.complete.get(argument, list)
+
+        def candidates(_context: Context) -> list[str]:
+            wants_text = completer is not list and inspect.signature(completer).parameters
+            values = dict.fromkeys(map(str, completer(typed) if wants_text else completer()))
+            matches = [value for value in values if typed.casefold() in value.casefold()]
+            return sorted(matches, key=lambda v: not v.casefold().startswith(typed.casefold()))
+
+        values = await self._engine.runner.run(key, candidates, Caller())
+        shown = scrub(values[:_MOST_COMPLETIONS])
+        return {"values": shown, "total": len(values), "hasMore": len(values) > len(shown)}
+
+    async def _find(self, kind: Kind, key: str, lookup: Callable[[Catalog], T | None]) -> T:
+        if offer := lookup(self._engine.catalog):
+            return offer
+        catalog = await self._engine.fresh_catalog()
+        if offer := lookup(catalog):
+            return offer
+        if why := catalog.why_hidden(kind, key):
+            raise UnknownError(f"{key} is not available. {why.reason} {why.fix}".strip())
+        raise UnknownError(
+            f'No {kind[:-1]} "{key[:200]}".{did_you_mean(key[:200], catalog.offers(kind))} '
+            "host_status lists what is served and what is hidden."
+        )
+
+    def _call(self, offer: ToolOffer, given: Mapping[str, Any], context: Context) -> Reply:
+        tool = offer.item
+        values = offer.signature.bind(given, context)
+        for name in tool.writes_with if self._engine.settings.read_only else ():
+            if values.get(name):
+                raise ToolError(f'"{name}" is refused: the server was started with --read-only.')
+        return self._budget.fit(Reply.of(self._invoke(offer, values, context)), tool.paging, values)
+
+    def _read(self, offer: ResourceOffer, uri: str, context: Context) -> dict[str, Any]:
+        value = self._invoke(offer, offer.signature.bind(offer.match(uri) or {}, context), context)
+        if isinstance(value, bytes):
+            blob = base64.b64encode(value)
+            self._require_fit(uri, blob)
+            mime_type = offer.item.mime_type or "application/octet-stream"
+            return {"uri": uri, "mimeType": mime_type, "blob": blob.decode()}
+        reply = self._budget.fit(Reply.of(value))
+        if reply.is_error:
+            raise ToolError(reply.text)
+        usual = "text/plain" if reply.data is None else "application/json"
+        return {"uri": uri, "mimeType": offer.item.mime_type or usual, "text": reply.text}
+
+    def _invoke(self, offer: Offer[Any], values: dict[str, Any], context: Context) -> Any:
+        result = offer.item.function(**values)
+        if inspect.isawaitable(result):
+            return self._engine.plugin_loop.wait_for(result, context)
+        return result
+
+    def _require_fit(self, label: str, encoded: bytes) -> None:
+        if not self._budget.holds(encoded):
+            raise ToolError(
+                f"{label} takes {len(encoded):,} bytes, more than a reply holds. "
+                "Raise the setting host.max_result_bytes."
+            )
+
+
+def _instances(offer: ResourceOffer) -> Callable[[Context], list[dict[str, Any]]]:
+    def run(_context: Context) -> list[dict[str, Any]]:
+        shared = {key: offer.listing[key] for key in ("mimeType",) if key in offer.listing}
+        uris = scrub(list(map(str, offer.item.instances() if offer.item.instances else ())))
+        named = ((uri, " ".join((offer.match(uri) or {}).values())) for uri in uris)
+        return [{"uri": uri, "name": name or uri, **shared} for uri, name in named]
+
+    return run

@@ -1,0 +1,1 @@
+"""The only part of the host that knows the MCP SDK."""

@@ -1,0 +1,67 @@
+"""Progress and questions for an MCP client. Each era asks its own way."""
+
+import json
+from typing import Any
+
+import mcp.types as types
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from mcp_host.context import Progress, Question
+from mcp_host.errors import ToolError
+from mcp_host.results import scrub
+from mcp_host.runner import Caller
+
+
+class InputRequiredError(Exception):
+    """Ends a modern call so that the client can ask the user and call again."""
+
+    def __init__(self, result: types.InputRequiredResult) -> None:
+        self.result = result
+
+
+class ClientCaller(Caller):
+    def __init__(
+        self, request: ServerRequestContext[Any, Any], params: types.InputResponseRequestParams
+    ) -> None:
+        self._request = request
+        self._params = params
+
+    async def progress(self, progress: Progress) -> None:
+        await self._request.session.report_progress(progress.done, progress.total, progress.message)
+
+    async def ask(self, question: Question) -> dict[str, Any] | None:
+        capabilities = self._request.session.client_capabilities
+        if capabilities is None or capabilities.elicitation is None:
+            return await super().ask(question)
+        message, schema = scrub(question.message), scrub(question.schema)
+        if self._request.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            return self._recall(question.key, message, schema)
+        try:
+            result = await self._request.session.elicit_form(
+                message, schema, self._request.request_id
+            )
+        except MCPError as error:
+            raise ToolError(f"The client could not ask the user: {error.message}") from None
+        return _answer(result)
+
+    def _recall(self, key: str, message: str, schema: dict[str, Any]) -> dict[str, Any] | None:
+        """The answer from this round or an earlier one. The sealed state carries earlier ones."""
+        answers: dict[str, dict[str, Any] | None] = json.loads(self._params.request_state or "{}")
+        for name, response in (self._params.input_responses or {}).items():
+            if isinstance(response, types.ElicitResult):
+                answers.setdefault(name, _answer(response))
+        if key in answers:
+            return answers[key]
+        form = types.ElicitRequestFormParams(message=message, requested_schema=schema)
+        raise InputRequiredError(
+            types.InputRequiredResult(
+                input_requests={key: types.ElicitRequest(params=form)},
+                request_state=json.dumps(answers),
+            )
+        )
+
+
+def _answer(result: types.ElicitResult) -> dict[str, Any] | None:
+    return dict(result.content or {}) if result.action == "accept" else None

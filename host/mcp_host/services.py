@@ -1,0 +1,23 @@
+"""The `host` argument of the hooks: all that the host lends to a plugin."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mcp_host.cache import Cache
+from mcp_host.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    workspace: Workspace
+    cache: Cache
+    max_result_bytes: int
+    """No reply is larger. A structured result travels twice, so about half of this is data."""
+    timeout_seconds: float
+    """How long a call may run."""
+    serves: Callable[[str], bool]
+    """Whether a tool of this name is served right now, for a message that points to it."""
+    refresh: Callable[[], object]
+    """Detect again now and tell clients of any change. Call it from a tool, not from a hook."""
+    on_close: Callable[[Callable[[], object]], None]
+    """Register a function to call when the server stops."""

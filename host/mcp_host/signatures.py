@@ -1,0 +1,95 @@
+"""What a function takes and returns, worked out from its annotations."""
+
+import dataclasses
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, TypeAdapter
+from pydantic.fields import FieldInfo
+from typing_extensions import TypedDict, is_typeddict
+
+from mcp_host import arguments, schemas
+from mcp_host.context import Context
+from mcp_host.docstrings import parse_docstring
+from mcp_host.results import is_content_type
+from mcp_host.schemas import Schema
+
+
+class Signature:
+    """Validates a call's arguments, against the annotations or against `schema` if given."""
+
+    def __init__(
+        self, function: Callable[..., Any], schema: Mapping[str, Any] | None = None
+    ) -> None:
+        self.function = function
+        self._hints = _type_hints(function)
+        parameters = inspect.signature(function).parameters.values()
+        bound = function.keywords if isinstance(function, partial) else {}
+        self._contexts = [p.name for p in parameters if _is_context(self._hints.get(p.name))]
+        self._adapter: TypeAdapter[Any] | None = None
+        if schema is not None:
+            self._schema = self.input_schema = dict(schema)
+            return
+        fields = {
+            p.name: _field(p, self._hints.get(p.name, Any))
+            for p in parameters
+            if p.name not in self._contexts and p.name not in bound
+        }
+        self._adapter = TypeAdapter(TypedDict("Arguments", fields))  # type: ignore[operator]
+        self._schema = schemas.derive(self._adapter, "validation")
+        for name, text in parse_docstring(function).arguments.items():
+            if name in fields:
+                self._schema["properties"][name]["description"] = text
+        self.input_schema = schemas.for_input(self._schema)
+
+    def bind(self, given: Mapping[str, Any], context: Context) -> dict[str, Any]:
+        """The keywords to call the function with. Raises `ArgumentError`."""
+        values: dict[str, Any] = arguments.validate(given, self._schema, self._adapter)
+        return values | dict.fromkeys(self._contexts, context)
+
+    def output_schema(self) -> Schema | None:
+        """The schema of the structured result, where the return annotation gives it a shape."""
+        returned: Any = self._hints.get("return")
+        origin = typing.get_origin(returned) or returned
+        if not isinstance(origin, type) or is_content_type(returned):
+            return None
+        is_record = (
+            issubclass(origin, BaseModel)
+            or is_typeddict(origin)
+            or dataclasses.is_dataclass(origin)
+        )
+        if not is_record and origin not in (list, int, float, bool):
+            return None
+        schema = schemas.for_output(schemas.derive(TypeAdapter(returned), "serialization"))
+        if is_record:
+            return schema
+        return {"type": "object", "properties": {"result": schema}, "required": ["result"]}
+
+
+def _type_hints(function: Callable[..., Any]) -> dict[str, Any]:
+    while isinstance(function, partial):
+        function = function.func
+    plain = inspect.isroutine(function) or inspect.isclass(function)
+    return typing.get_type_hints(
+        function if plain else type(function).__call__, include_extras=True
+    )
+
+
+def _is_context(annotation: Any) -> bool:
+    return annotation is Context or Context in typing.get_args(annotation)
+
+
+def _field(parameter: inspect.Parameter, annotation: Any) -> Any:
+    if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+        raise TypeError(
+            f'The parameter "{parameter}" cannot be passed by name. '
+            "Name each one, or give the tool an input_schema."
+        )
+    if isinstance(parameter.default, FieldInfo):
+        return Annotated[annotation, parameter.default]
+    if parameter.default is parameter.empty:
+        return annotation
+    return Annotated[annotation, Field(default=parameter.default)]

@@ -1,0 +1,35 @@
+"""One reading of a delimited file, so that every engine sees the same rows and the same values.
+
+`detect` looks at the start of a file and gives its `Layout`; `batches` then streams its rows.
+`load` reads the whole file once, through the cache, and gives a `Table`: counts, the type of each
+column, and a plain CSV that any engine reads alike. Python's `csv` defines what a row is.
+Every refusal is a `ToolError`. Only the standard library is used.
+"""
+
+from mcp_host.tabular.columns import Column, Kind
+from mcp_host.tabular.dates import Dates
+from mcp_host.tabular.layout import Layout, detect
+from mcp_host.tabular.numbers import Numbers
+from mcp_host.tabular.options import Limits, Options
+from mcp_host.tabular.records import Batch, Record, batches, margins
+from mcp_host.tabular.table import Table, load
+from mcp_host.tabular.text import WrongEncodingError, sql_text
+
+__all__ = [
+    "Batch",
+    "Column",
+    "Dates",
+    "Kind",
+    "Layout",
+    "Limits",
+    "Numbers",
+    "Options",
+    "Record",
+    "Table",
+    "WrongEncodingError",
+    "batches",
+    "detect",
+    "load",
+    "margins",
+    "sql_text",
+]

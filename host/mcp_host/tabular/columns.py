@@ -1,0 +1,261 @@
+"""Deciding what each column holds, from the evidence of the whole file."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal
+
+from mcp_host.errors import ToolError
+from mcp_host.tabular.dates import Dates
+from mcp_host.tabular.numbers import MAX_DIGITS, Numbers
+from mcp_host.tabular.tally import Tally, unit_of
+from mcp_host.tabular.text import sql_text
+
+Kind = Literal["string", "integer", "decimal", "boolean", "date", "unknown"]
+
+_CODE = re.compile(r"\s*[-+]?0\d+\s*")
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Booleans:
+    sql_type = "BOOLEAN"
+
+    def parse(self, cell: str) -> bool | None:
+        return {"true": True, "false": False}.get(cell.strip().lower())
+
+    def sql(self, text: str) -> str:
+        return f"CASE lower(trim({text})) WHEN 'true' THEN true WHEN 'false' THEN false END"
+
+
+Notation = Numbers | Dates | Booleans
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind = "string"
+    """What every cell with a value is, unless it was declared. One stray cell makes it string."""
+    notation: Notation | None = None
+    """How to read the values. A string column has one too if most of its cells fit it."""
+    rival: Notation | None = None
+    """Another notation that fits as well. An answer that differs under it is a guess."""
+    strays: int = 0
+    """Cells with a value that `notation` cannot read."""
+    example: str = ""
+    """A stray cell, else an ambiguous one, else for codes one with a leading zero."""
+    missing: tuple[str, ...] = ()
+    """Cells other than the empty one that stand for no value."""
+    padded: bool = False
+    """Some cell begins or ends with a space."""
+    decomposed: bool = False
+    """Some cell is not in Unicode's composed form."""
+    notes: tuple[str, ...] = ()
+    """What was inferred about the values and could surprise."""
+
+    def parse(self, cell: str) -> Decimal | datetime | bool | str | None:
+        """A cell's value under `notation`; None if it is missing or stray."""
+        if not cell or cell in self.missing:
+            return None
+        return self.notation.parse(cell) if self.notation else cell
+
+    def sql(self, text: str) -> str:
+        """`parse` as a DuckDB expression over the VARCHAR expression `text`."""
+        present = self.sql_present(text)
+        return self.notation.sql(present) if self.notation else present
+
+    def sql_present(self, text: str) -> str:
+        """The cell's text, or NULL where it is empty or missing."""
+        if not self.missing:
+            return f"nullif({text}, '')"
+        absent = ", ".join(map(sql_text, ("", *self.missing)))
+        return f"CASE WHEN {text} NOT IN ({absent}) THEN {text} END"
+
+    def ambiguity(self) -> ToolError:
+        """The error to raise when the answer depends on choosing between the two notations."""
+        return ToolError(_doubt(self))
+
+
+def infer_columns(
+    names: Sequence[str],
+    tallies: Sequence[Tally],
+    declared: Mapping[int, str],
+    *,
+    delimiter: str,
+    decimal_separator: str | None,
+    null_values: Sequence[str],
+) -> list[Column]:
+    """A column that could be read two ways follows the file's other columns where they agree."""
+    points = [_fitting_points(tally) for tally in tallies]
+    orders = [_fitting_days(tally) for tally in tallies]
+    typed = [at for at, tally in enumerate(tallies) if tally.text < tally.filled / 2]
+    shown_points = {points[at][0] for at in typed if len(points[at]) == 1}
+    shown_orders = {orders[at][0] for at in typed if len(orders[at]) == 1}
+    columns = []
+    for at, (name, tally) in enumerate(zip(names, tallies, strict=True)):
+        base = Column(name, padded=tally.padded, decomposed=tally.decomposed)
+        base = replace(base, missing=tuple(value for value in null_values if value))
+        wanted = declared.get(at) or _likeliest(tally)
+        if wanted in ("integer", "decimal"):
+            fitting = [decimal_separator] if decimal_separator else points[at]
+            column = _as_numbers(base, tally, fitting, shown_points, delimiter)
+        elif wanted == "date":
+            column = _as_dates(base, tally, orders[at], shown_orders)
+        elif wanted == "boolean":
+            column = _finish(base, tally, "boolean", Booleans(), {"boolean": tally.booleans})
+        else:
+            column = base if tally.filled or tally.missing else replace(base, kind="unknown")
+        columns.append(replace(column, kind=declared[at]) if at in declared else column)  # type: ignore[arg-type]
+    return columns
+
+
+def _likeliest(tally: Tally) -> str:
+    counts = {
+        "decimal": sum(tally.numbers.values()),
+        "date": sum(tally.days.values()),
+        "boolean": tally.booleans,
+    }
+    kind = max(counts, key=counts.__getitem__)
+    return kind if counts[kind] and counts[kind] >= tally.filled / 2 else "string"
+
+
+def _readable(tally: Tally, point: str, unit: str | None = None) -> dict[str, int]:
+    return {
+        shape: count
+        for shape, count in tally.numbers.items()
+        if Numbers(point, unit_of(shape) if unit is None else unit).parse(shape) is not None
+    }
+
+
+def _fitting_points(tally: Tally) -> list[str]:
+    counts = {point: sum(_readable(tally, point).values()) for point in ".,"}
+    return [point for point, count in counts.items() if count == max(counts.values())]
+
+
+def _fitting_days(tally: Tally) -> list[str]:
+    counts: Counter[str] = Counter()
+    for formats, count in tally.days.items():
+        counts.update(dict.fromkeys(formats.split("\x1f"), count))
+    best = [form for form, count in counts.items() if count == max(counts.values())]
+    return sorted(best, key=lambda form: not form.startswith("%d"))
+
+
+def _as_numbers(
+    base: Column, tally: Tally, fitting: list[str], shown: set[str], delimiter: str
+) -> Column:
+    codes = [shape for shape in tally.numbers if _CODE.fullmatch(shape)]
+    if codes and not tally.declared:
+        return replace(base, example=tally.examples[codes[0]])
+    units = {unit_of(shape) for shape in tally.numbers} - {""}
+    if len(units) > 1 and not tally.declared:
+        return base
+    unit = units.pop() if len(units) == 1 else ""
+    marked = [shape for shape in tally.numbers if set(shape) & set(".,")]
+    example = tally.examples[marked[0]] if marked else ""
+    point, rival, notes = fitting[0], None, []
+    if len(fitting) == 2 and marked:  # every mark has three digits after it, as in 1,234
+        commas = "," in "".join(marked)
+        if len(shown) == 1:
+            [point] = shown
+        elif delimiter == ";" or (commas and delimiter != ","):
+            rival = _numbers(tally, ",", unit)
+        if rival is None and (point == ".") == commas:
+            notes.append(
+                f'In "{base.name}", {example} was read as having a thousands separator; '
+                "options.decimal_separator overrides this."
+            )
+    notation = _numbers(tally, point, unit)
+    if not notation.is_exact:
+        if notation.scale == 0 and tally.exponents == (0, 0):
+            return base  # identifiers, most likely, and a double would merge them
+        notes.append(f'"{base.name}" spans over {MAX_DIGITS} digits, so its results are rounded.')
+    if unit:
+        notes.append(f'The sign {unit} in "{base.name}" was left out of its numbers.')
+    kind: Kind = "decimal" if notation.scale else "integer"
+    column = _finish(base, tally, kind, notation, _readable(tally, point, unit), notes)
+    return _with_rival(column, rival, example) if rival else column
+
+
+def _numbers(tally: Tally, point: str, unit: str) -> Numbers:
+    readable = _readable(tally, point, unit)
+    digits, scale = 1, 0
+    for shape in readable:
+        mantissa, exponent, _ = shape.lower().partition("e")
+        whole, _, fraction = mantissa.partition(point)
+        low, high = tally.exponents if exponent else (0, 0)
+        digits = max(digits, len(re.findall(r"\d", whole)) + high)
+        scale = max(scale, len(re.findall(r"\d", fraction)) - low)
+    plain = sum(readable.values()) == tally.filled and all(map(_PLAIN.fullmatch, readable))
+    return Numbers(
+        point, unit, digits, scale, plain and (point == "." or "." not in "".join(readable))
+    )
+
+
+def _as_dates(base: Column, tally: Tally, fitting: list[str], shown: set[str]) -> Column:
+    def notation(day: str) -> Dates:
+        return Dates(tuple(day + time for time in sorted(tally.times or [""])))
+
+    if tally.date_format or not fitting:
+        day = tally.date_format or "%Y-%m-%d"
+        return _finish(base, tally, "date", Dates((day,)), tally.days)
+    day, rival, notes = fitting[0], None, []
+    swapped = day.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
+    # Nobody writes the month first with dots.
+    if swapped in fitting and "." not in day:
+        if len(shown & {day, swapped}) == 1:
+            [day] = shown & {day, swapped}
+            notes.append(
+                f'"{base.name}" was read as {day}, like the other dates in the file; '
+                "options.date_formats overrides this."
+            )
+        else:
+            rival = notation(swapped)
+    if "%y" in day:
+        notes.append(f'In "{base.name}", years 69 to 99 were read as 19xx and the rest as 20xx.')
+    readable = {key: count for key, count in tally.days.items() if day in key.split("\x1f")}
+    column = _finish(base, tally, "date", notation(day), readable, notes)
+    return _with_rival(column, rival, tally.examples[next(iter(readable))]) if rival else column
+
+
+def _finish(
+    base: Column,
+    tally: Tally,
+    kind: Kind,
+    notation: Notation,
+    readable: Mapping[str, int],
+    notes: Sequence[str] = (),
+) -> Column:
+    strays = tally.filled - sum(readable.values())
+    return replace(
+        base,
+        kind="string" if strays else kind,
+        notation=notation,
+        strays=strays,
+        example=next((cell for key, cell in tally.examples.items() if key not in readable), ""),
+        missing=(*base.missing, *tally.missing),
+        notes=tuple(notes),
+    )
+
+
+def _with_rival(column: Column, rival: Notation, example: str) -> Column:
+    return replace(column, rival=rival, example=column.example or example)
+
+
+def _doubt(column: Column) -> str:
+    sample = "" if column.strays else f" ({column.example})"
+    if isinstance(column.notation, Dates) and isinstance(column.rival, Dates):
+        first, second = (
+            f'{{"{column.name}": "{dates.formats[-1]}"}}'
+            for dates in (column.notation, column.rival)
+        )
+        return (
+            f'The dates in "{column.name}"{sample} are ambiguous: they could be day first or month '
+            f"first. Pass options.date_formats={first} or {second}."
+        )
+    return (
+        f'The numbers in "{column.name}"{sample} are ambiguous: the mark could separate decimals '
+        'or thousands. Pass options.decimal_separator="." or ",".'
+    )

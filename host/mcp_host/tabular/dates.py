@@ -1,0 +1,89 @@
+"""Dates and times as people write them: one order of day, month and year for a whole column."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from mcp_host.tabular.text import sql_text
+
+# The form of a day, and the formats that it could be in. The likelier one comes first.
+_DAYS = {
+    r"\d{4}([-/.])\d\d?\1\d\d?": ("%Y_%m_%d",),
+    r"\d\d?([-/.])\d\d?\1\d{4}": ("%d_%m_%Y", "%m_%d_%Y"),
+    r"\d\d?(/)\d\d?/\d\d": ("%d_%m_%y", "%m_%d_%y"),
+    r"\d\d(\.)\d\d\.\d\d": ("%d_%m_%y",),
+    r"\d\d?([- /])[A-Za-z]{3,9}\1\d{4}": ("%d_%b_%Y", "%d_%B_%Y"),
+    r"\d\d?([- /])[A-Za-z]{3}\1\d\d": ("%d_%b_%y",),
+    r"[A-Za-z]{3,9}( )\d\d?, \d{4}": ("%b_%d, %Y", "%B_%d, %Y"),
+    r"[A-Za-z]{3,9}( )\d\d? \d{4}": ("%b_%d_%Y", "%B_%d_%Y"),
+}
+_FORMS = {re.compile(form, re.ASCII): formats for form, formats in _DAYS.items()}
+_TIME_FORM = re.compile(
+    r"([ T])\d\d?:\d\d(:\d\d)?(\.\d{1,6})?(?:( ?)([AP]M)|( ?)(Z|[-+]\d\d:?\d\d))?$", re.ASCII
+)
+_REST = r":[0-5]\d(?::[0-5]\d(?:\.\d{1,6})?)?"
+VALID_TIME = re.compile(
+    rf"[ T](?:(?:0?[1-9]|1[0-2]){_REST} ?[AP]M"
+    rf"|(?:[01]?\d|2[0-3]){_REST}(?: ?(?:Z|[-+][01]\d:?[0-5]\d))?)(?![^\x1f])",
+    re.ASCII,
+)
+"""A time at the end of a cell, also where cells are joined by U+001F."""
+
+
+@dataclass(frozen=True)
+class Dates:
+    """How one column writes its dates."""
+
+    formats: tuple[str, ...] = ("%Y-%m-%d",)
+    """strptime formats. They differ only in their time of day."""
+
+    @property
+    def has_time(self) -> bool:
+        return any(re.search("%[HIM]", form) for form in self.formats)
+
+    @property
+    def sql_type(self) -> str:
+        zoned = any("%z" in form for form in self.formats)
+        return "TIMESTAMPTZ" if zoned else "TIMESTAMP" if self.has_time else "DATE"
+
+    def parse(self, cell: str) -> datetime | None:
+        """The cell's moment, in UTC if it names a zone; None if it is not in this notation."""
+        for form in self.formats:
+            try:
+                moment = datetime.strptime(cell.strip(), form)
+                return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+            except (ValueError, OverflowError, re.error):
+                continue
+        return None
+
+    def sql(self, text: str) -> str:
+        """`parse` as a DuckDB expression. Where cells name a zone, set TimeZone to UTC."""
+        formats = ", ".join(map(sql_text, self.formats))
+        # DuckDB reads "24" as the year 24, and takes the words "epoch" and "infinity".
+        digits = "[0-9]{4}" if "%Y" in self.formats[0] else "[0-9]"
+        moment = f"CAST(try_strptime({text}, [{formats}]) AS {self.sql_type})"
+        return f"CASE WHEN regexp_matches({text}, '{digits}') THEN {moment} END"
+
+
+def time_format(shape: str) -> str | None:
+    """For text in the form of a date, the format of its time of day (maybe ""); else None."""
+    time = _TIME_FORM.search(shape)
+    day = shape[: time.start()] if time else shape
+    if not any(form.fullmatch(day) for form in _FORMS):
+        return None
+    if time is None:
+        return ""
+    gap, seconds, fraction, noon_gap, noon, zone_gap, zone = time.groups()
+    clock = f"{gap}{'%I' if noon else '%H'}:%M{':%S' if seconds else ''}{'.%f' if fraction else ''}"
+    return clock + (f"{noon_gap}%p" if noon else f"{zone_gap}%z" if zone else "")
+
+
+@lru_cache(maxsize=1 << 16)
+def day_formats(day: str) -> tuple[str, ...]:
+    """Every format in which this text is a real day."""
+    for form, formats in _FORMS.items():
+        if match := form.fullmatch(day):
+            candidates = (candidate.replace("_", match[1]) for candidate in formats)
+            return tuple(candidate for candidate in candidates if Dates((candidate,)).parse(day))
+    return ()

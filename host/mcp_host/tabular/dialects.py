@@ -1,0 +1,134 @@
+"""How cells are separated and quoted, found by parsing a sample each possible way."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mcp_host.tabular.options import DELIMITERS, Options
+
+SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
+
+_COMMA_NUMBER = re.compile(r"-?[\d.]+(,\d+)?")
+# The module has one limit for the whole process. Ours is enforced per file, as rows are read.
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quotechar: str
+    escapechar: str | None
+    doublequote: bool
+    trim_spaces: bool
+
+    def reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quotechar=self.quotechar or None,
+            quoting=csv.QUOTE_MINIMAL if self.quotechar else csv.QUOTE_NONE,
+            escapechar=self.escapechar,
+            doublequote=self.doublequote,
+            skipinitialspace=self.trim_spaces,
+            strict=strict,
+        )
+
+    def is_well_quoted(self, lines: list[str]) -> bool:
+        try:
+            list(self.reader(lines, strict=True))
+        except csv.Error:
+            return False
+        return True
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. `str.splitlines` would also break at form feeds and U+2028."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def detect_dialect(sample: str, suffix: str, options: Options) -> tuple[Dialect, list[str]]:
+    """The dialect of `sample`, which holds whole lines, and notes on what was inferred."""
+    lines = split_lines(sample)[options.skip_rows or 0 :][:500]
+    escapechar = options.escapechar if options.escapechar != options.quotechar else None
+    dialect = Dialect(
+        ",", options.quotechar, escapechar or None, options.doublequote, bool(options.trim_spaces)
+    )
+    declared = SEP_LINE.match(sample)
+    delimiter = options.delimiter or (declared and declared[1]) or _best(lines, suffix, dialect)
+    dialect = replace(dialect, delimiter=delimiter)
+    notes = []
+    if options.trim_spaces is None and _is_spaced(lines, dialect):
+        dialect = replace(dialect, trim_spaces=True)
+        notes.append("Spaces around cells were dropped; options.trim_spaces=false keeps them.")
+    if options.escapechar is None and dialect.quotechar and f"\\{dialect.quotechar}" in sample:
+        escaped = replace(dialect, escapechar="\\")
+        if _misquoted(lines, escaped) == 0 < _misquoted(lines, dialect):
+            dialect = escaped
+            notes.append('A backslash was read as an escape; options.escapechar="" keeps it.')
+    return dialect, notes
+
+
+def _best(lines: list[str], suffix: str, dialect: Dialect) -> str:
+    content = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    # One column of numbers with decimal commas, under a header that has none.
+    numbers = len(content) > 1 and all(_COMMA_NUMBER.fullmatch(s.strip()) for s in content[1:])
+    if numbers and not set(content[0]) & set(DELIMITERS.values()) and "," in "".join(content):
+        return ";"
+    usual = "\t" if suffix.lower() in (".tsv", ".tab") else ","
+    # Commas abound inside numbers and prose, so another delimiter that fits as well wins.
+    candidates = [d for d in "\t;|," if d not in (dialect.quotechar, dialect.escapechar)]
+    scores = {d: _score(content, replace(dialect, delimiter=d)) for d in candidates}
+    best = max(candidates, key=scores.__getitem__)
+    if scores[best][0] > 0:
+        return best
+    # One column: choose a delimiter that splits none of its values.
+    fallbacks = [d for d in (usual, *candidates) if d in candidates]
+    return min(fallbacks, key=lambda d: _splits(content, replace(dialect, delimiter=d)))
+
+
+def _splits(lines: list[str], dialect: Dialect) -> bool:
+    """Whether a delimiter that is not a comma splits some line. A stray comma is malformed."""
+    return dialect.delimiter != "," and any(len(row) > 1 for row in dialect.reader(lines))
+
+
+def _score(lines: list[str], dialect: Dialect) -> tuple[float, bool]:
+    """The share of rows at the commonest width, less a penalty for quotes left in cells."""
+    rows = [row for row in replace(dialect, trim_spaces=True).reader(lines) if row]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0, False
+    width, count = max(widths.items(), key=lambda item: (item[1], item[0]))
+    first = next(at for at, row in enumerate(rows) if len(row) > 1)
+    table = rows[first:]
+    patchy = widths.total() < len(table) * 0.9 and (widths.total() <= len(rows) / 2 or width == 2)
+    if first and (len(table) < 2 or patchy):
+        return 0, False  # a single column in which some values hold this character
+    quote = dialect.quotechar
+    torn = sum(any(cell.count(quote) % 2 for cell in row) for row in rows) if quote else 0
+    # Title lines above the table cost less than rows that do not fit it.
+    share = (count + first * 0.5 * (count > 1)) / len(rows)
+    share *= 1 if len(table[0]) == width else 0.95
+    return share * (1 - 0.5 * torn / len(rows)), width > 2
+
+
+def _is_spaced(lines: list[str], dialect: Dialect) -> bool:
+    """Whether a space follows every delimiter, as when people type a table."""
+    rows = [row for row in replace(dialect, trim_spaces=True).reader(lines) if len(row) > 1]
+    wanted = sum(bool(cell) for row in rows for cell in row[1:])
+    header = next((line for line in lines if dialect.delimiter in line), "")
+    spaced = f"{dialect.delimiter} "
+    return (
+        dialect.delimiter != " "
+        and 0 < wanted <= sum(line.count(spaced) for line in lines)
+        and header.count(spaced)
+        == header.rstrip(f"\r\n{dialect.delimiter}").count(dialect.delimiter)
+    )
+
+
+def _misquoted(lines: list[str], dialect: Dialect) -> int:
+    mark = f"\\{dialect.quotechar}"
+    return sum(not dialect.is_well_quoted([line]) for line in lines if mark in line)

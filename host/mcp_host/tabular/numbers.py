@@ -1,0 +1,81 @@
+"""Numbers as people write them. One pattern serves Python and DuckDB, so the two agree."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+
+from mcp_host.tabular.text import sql_text
+
+UNITS = "$€£¥₹%"
+MAX_DIGITS = 38
+"""The most that DuckDB's DECIMAL holds."""
+
+_SPACE = " \t\u00a0\u202f"
+_NEGATIVE = r"^[^0-9]*[-−(]|-[^0-9]*$"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """How one column writes its numbers."""
+
+    decimal_separator: str = "."
+    unit: str = ""
+    """A currency or percent sign that cells may carry. It does not change their value."""
+    digits: int = 1
+    """The most digits before the separator."""
+    scale: int = 0
+    """The most digits after it."""
+    plain: bool = False
+    """Every cell is empty or bare digits with an optional minus and point."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.digits + self.scale <= MAX_DIGITS
+
+    @property
+    def sql_type(self) -> str:
+        if not self.is_exact:
+            return "DOUBLE"
+        if self.scale == 0 and self.digits <= 18:
+            return "BIGINT"
+        return f"DECIMAL({18 if self.digits + self.scale <= 18 else MAX_DIGITS},{self.scale})"
+
+    def parse(self, cell: str) -> Decimal | None:
+        """The cell's exact value, or None if it is not a number in this notation."""
+        if not _pattern(self.decimal_separator, self.unit).fullmatch(cell):
+            return None
+        digits = re.sub(self._clutter, "", cell).rstrip("-").replace(",", ".")
+        return Decimal(("-" if re.search(_NEGATIVE, cell) else "") + digits)
+
+    def sql(self, text: str) -> str:
+        """`parse` as a DuckDB expression over the VARCHAR expression `text`."""
+        if self.plain:
+            return f"TRY_CAST({text} AS {self.sql_type})"
+        pattern = sql_text(_pattern(self.decimal_separator, self.unit).pattern)
+        bare = f"rtrim(regexp_replace({text}, {sql_text(self._clutter)}, '', 'g'), '-')"
+        sign = f"CASE WHEN regexp_matches({text}, {sql_text(_NEGATIVE)}) THEN '-' ELSE '' END"
+        # DuckDB's own casts are lenient: they take 1_000 and 0x1F.
+        number = f"TRY_CAST({sign} || replace({bare}, ',', '.') AS {self.sql_type})"
+        return f"CASE WHEN regexp_full_match({text}, {pattern}) THEN {number} END"
+
+    @property
+    def _clutter(self) -> str:
+        point = self.decimal_separator
+        return f"^[^0-9{point}]+|[^0-9eE{point}-]"
+
+
+@cache
+def _pattern(point: str, unit: str) -> re.Pattern[str]:
+    group = "," if point == "." else r"\."
+    marks = [group, " ", "\u00a0", "\u202f", "'", "’"]
+    grouped = "|".join(f"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+" for mark in marks)
+    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if point == "." else ""
+    fraction = f"[{point}][0-9]+"
+    bare = f"(?:[0-9]+(?:{fraction})?|{fraction})(?:[eE][-+]?[0-9]{{1,3}})?"
+    value = f"(?:{bare}|(?:{grouped}{lakhs})(?:{fraction})?)"
+    space = f"[{_SPACE}]*"
+    sign = f"(?:{space}[{unit}]{space})?" if unit else ""
+    bracketed = rf"{sign}\({sign}{value}{sign}\)"
+    signed = f"[-+−]?{sign}{value}{sign}|{sign}[-−]{value}|{value}-{sign}|{bracketed}"
+    return re.compile(f"{space}(?:{signed}){space}")

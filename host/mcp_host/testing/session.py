@@ -1,0 +1,149 @@
+"""A host in this process, driven through the official SDK client without any `await`."""
+
+import inspect
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from mcp_host.errors import ToolError
+
+Era = Literal["modern", "legacy"]
+
+
+class Session:
+    """Serves plugin objects (modules, classes or instances) until it is closed.
+
+    A plugin's name, for its settings, comes from its package (`mcp_host_csv` is `csv`), or else is
+    its own name in lower case. `answer(message, schema)` plays the user when a tool asks.
+    The client checks every structured result against the tool's output schema.
+    """
+
+    def __init__(
+        self,
+        *plugins: Any,
+        settings: Mapping[str, Any] | None = None,
+        env: Mapping[str, str] | None = None,
+        era: Era = "modern",
+        single_user: bool = True,
+        answer: Callable[[str, dict[str, Any]], dict[str, Any] | None] | None = None,
+    ) -> None:
+        from anyio.from_thread import start_blocking_portal
+        from mcp import Client, types
+
+        from mcp_host.engine import Engine
+        from mcp_host.server.protocol import HostServer
+
+        async def elicit(context: Any, params: Any) -> types.ElicitResult:
+            content = answer(params.message, params.requested_schema) if answer else None
+            return types.ElicitResult(
+                action="decline" if content is None else "accept", content=content
+            )
+
+        objects = {name_of(plugin): plugin for plugin in plugins}
+        if len(objects) < len(plugins):
+            raise ValueError(f"Two of these plugins have the same name: {', '.join(objects)}.")
+        with ExitStack() as stack:
+            engine = Engine(
+                settings or {}, environment=env, objects=objects, single_user=single_user
+            )
+            stack.callback(engine.close)
+            self._portal = stack.enter_context(start_blocking_portal())
+            client = Client(
+                HostServer(engine),
+                mode="legacy" if era == "legacy" else "auto",
+                elicitation_callback=elicit if answer else None,
+                cache=None,
+            )
+            self._client = stack.enter_context(self._portal.wrap_async_context_manager(client))
+            self._stack = stack.pop_all()
+        self._engine = engine
+        self.host = engine.host
+        """What the plugins were lent. `host.refresh()` detects again at once."""
+        self.progress: list[tuple[float, float | None, str | None]] = []
+        """Every progress report so far."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._stack.close()
+
+    @property
+    def root(self) -> Path:
+        return self.host.workspace.roots[0]
+
+    def call(self, tool: str, /, **arguments: Any) -> Any:
+        """The structured result, else the text, else the content blocks. Errors are raised."""
+
+        async def note(done: float, total: float | None, message: str | None) -> None:
+            self.progress.append((done, total, message))
+
+        return unpack(self._ask(self._client.call_tool, tool, arguments, progress_callback=note))
+
+    def tools(self) -> dict[str, dict[str, Any]]:
+        """The tool list as a client gets it, by name."""
+        return {tool["name"]: tool for tool in self._ask(self._client.list_tools)["tools"]}
+
+    def resources(self) -> list[str]:
+        """The URIs of the resources, then of the templates."""
+        fixed = self._ask(self._client.list_resources)["resources"]
+        templates = self._ask(self._client.list_resource_templates)["resourceTemplates"]
+        return [entry["uri"] for entry in fixed] + [entry["uriTemplate"] for entry in templates]
+
+    def read(self, uri: str) -> Any:
+        """A resource's JSON data, text or base64 blob."""
+        content = self._ask(self._client.read_resource, uri)["contents"][0]
+        is_json = content["mimeType"] == "application/json"
+        return json.loads(content["text"]) if is_json else content.get("text", content.get("blob"))
+
+    def prompts(self) -> dict[str, dict[str, Any]]:
+        return {entry["name"]: entry for entry in self._ask(self._client.list_prompts)["prompts"]}
+
+    def prompt(self, name: str, /, **arguments: str) -> str:
+        """The text of a prompt's messages."""
+        messages = self._ask(self._client.get_prompt, name, arguments)["messages"]
+        return "\n".join(message["content"].get("text", "") for message in messages)
+
+    def complete(self, target: str, argument: str, typed: str = "") -> list[str]:
+        """Completions for an argument of a prompt (by name) or of a template (by URI)."""
+        from mcp.types import PromptReference, ResourceTemplateReference
+
+        ref = (
+            ResourceTemplateReference(uri=target) if ":" in target else PromptReference(name=target)
+        )
+        result = self._ask(self._client.complete, ref, {"name": argument, "value": typed})
+        return list(result["completion"]["values"])
+
+    def status(self, plugin: str) -> dict[str, Any]:
+        """One plugin's entry in `host_status`."""
+        return next(dict(p) for p in self._engine.status()["plugins"] if p["name"] == plugin)
+
+    def _ask(self, method: Callable[..., Awaitable[Any]], *args: Any, **kwargs: Any) -> Any:
+        from mcp.shared.exceptions import MCPError
+
+        try:
+            result = self._portal.call(partial(method, *args, **kwargs))
+        except MCPError as error:
+            raise ToolError(error.message) from None
+        return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def unpack(result: Mapping[str, Any]) -> Any:
+    text = "\n".join(block.get("text", "") for block in result["content"])
+    if result.get("isError"):
+        raise ToolError(text)
+    if "structuredContent" in result:
+        return result["structuredContent"]
+    return text if all(b["type"] == "text" for b in result["content"]) else result["content"]
+
+
+def name_of(plugin: Any) -> str:
+    named = plugin if inspect.ismodule(plugin) or inspect.isclass(plugin) else type(plugin)
+    module = named.__name__ if inspect.ismodule(named) else named.__module__
+    package = module.partition(".")[0]
+    if package.startswith("mcp_host_"):
+        return package.removeprefix("mcp_host_")
+    return named.__name__.rpartition(".")[2].lower()

@@ -1,0 +1,69 @@
+"""The virtual environments that the scripts make for themselves, below .venv/."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+ROOT = Path(__file__).resolve().parent.parent
+PLUGINS = sorted(file.parent for file in ROOT.glob("plugins/*/pyproject.toml"))
+
+if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything checks the version
+    sys.exit(f"mcp-host needs Python 3.11 or later; {sys.executable} is {sys.version.split()[0]}.")
+
+
+def program(environment: Path, name: str) -> str:
+    return str(
+        environment / "Scripts" / f"{name}.exe" if os.name == "nt" else environment / "bin" / name
+    )
+
+
+def tool(name: str) -> str:
+    """The path of uv or tox."""
+    environment = ROOT / ".venv" / "tools"
+    wanted = ["uv>=0.13"] if name == "uv" else ["tox>=4.71", "tox-uv>=1.40"]
+    if not Path(program(environment, name)).exists():
+        if not Path(program(environment, "pip")).exists():
+            venv.create(environment, with_pip=True, symlinks=os.name != "nt")
+        set_up([program(environment, "python"), "-m", "pip", "install", "--quiet", *wanted])
+    return program(environment, name)
+
+
+def editable(name: str, projects: Sequence[Path]) -> Path:
+    """An environment with these projects installed in place, renewed when they change."""
+    environment = ROOT / ".venv" / name
+    files = [project / "pyproject.toml" for project in projects]
+    digest = hashlib.sha256(b"".join(os.fsencode(f) + f.read_bytes() for f in files)).hexdigest()
+    stamp = environment / "installed.sha256"
+    if not stamp.exists() or stamp.read_text() != digest:
+        print(f"Setting up {environment} ...", file=sys.stderr)
+        uv = tool("uv")
+        set_up([uv, "venv", "--quiet", "--clear", "--python", sys.executable, str(environment)])
+        install = [
+            uv,
+            "pip",
+            "install",
+            "--quiet",
+            "--compile-bytecode",
+            "--python",
+            str(environment),
+        ]
+        set_up([*install, *(f"--editable={project}" for project in projects)])
+        stamp.write_text(digest)
+    return environment
+
+
+def set_up(command: Sequence[str]) -> None:
+    """Run a step of the set-up, keeping it off standard input and output, which may carry MCP."""
+    if subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+        sys.exit(f"Set-up failed at: {' '.join(command)}")
+
+
+def become(command: Sequence[str]) -> NoReturn:
+    if os.name == "nt":  # there exec would return to the shell at once
+        sys.exit(subprocess.call(command))
+    os.execv(command[0], list(command))

@@ -1,0 +1,233 @@
+import asyncio
+import datetime
+import enum
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import pytest
+from mcp.types import ImageContent
+from pydantic import BaseModel, Field
+
+from mcp_host import Brief, Context, Tool, ToolError, hookimpl
+from mcp_host.schemas import lint
+
+
+class Filter(BaseModel):
+    column: str
+    operator: Literal["=", "contains"] = "="
+    value: str | float | list[str] | None = None
+
+
+class Colour(enum.Enum):
+    RED = "red"
+
+
+class Tree(BaseModel):
+    children: list["Tree"] = []
+
+
+@dataclass
+class Total:
+    amount: Decimal
+    note: str | None
+
+
+def search(
+    path: str,
+    limit: Annotated[int, Field(ge=1)] = 10,
+    filters: list[Filter] | None = None,
+    exact: bool = False,
+    schema: str | None = None,
+    one: Annotated[Filter | None, Brief("Like a filter.")] = None,
+) -> dict[str, Any]:
+    """Find rows
+    in a file.
+
+    Args:
+        path: The file,
+            by name.
+    """
+    return {"path": path, "limit": limit, "filters": filters, "exact": exact}
+
+
+@pytest.fixture
+def offer(serve):
+    def start(*tools, **options):
+        class Sample:
+            @hookimpl
+            def mcp_tools(self):
+                return (t if isinstance(t, Tool) else Tool(t, read_only=True) for t in tools)
+
+        return serve(Sample, **options)
+
+    return start
+
+
+def test_description_and_schema_come_from_the_function(offer):
+    tool = offer(search).tools()["search"]
+    properties = tool["inputSchema"]["properties"]
+    assert tool["description"] == "Find rows in a file."
+    assert tool["inputSchema"]["required"] == ["path"]
+    assert properties["path"] == {"type": "string", "description": "The file, by name."}
+    assert properties["limit"] == {"type": "integer", "minimum": 1, "default": 10}
+    assert properties["filters"]["items"]["properties"]["value"]["type"] == [
+        "string",
+        "number",
+        "array",
+    ]
+    assert properties["one"] == {"type": "object", "description": "Like a filter."}
+
+
+def test_awkward_types_still_give_a_schema_that_clients_accept(offer):
+    def odd(anything, tree: Tree, colour: Colour | None, pair: tuple[int, int], day: datetime.date):
+        return f"{tree.children[0].children} {colour} {pair} {day:%d}"
+
+    session = offer(odd)
+    assert list(lint(session.tools()["odd"]["inputSchema"])) == []
+    given = {"tree": {"children": [{}]}, "colour": "red", "pair": [1, 2], "day": "2024-03-05"}
+    assert session.call("odd", anything=None, **given) == "[] Colour.RED (1, 2) 05"
+
+
+def test_json_text_is_decoded_only_where_no_string_is_wanted(offer):
+    result = offer(search).call(
+        "search", path="12", limit="5", exact="true", filters='[{"column": "a", "value": "007"}]'
+    )
+    assert result == {
+        "path": "12",
+        "limit": 5,
+        "exact": True,
+        "filters": [{"column": "a", "operator": "=", "value": "007"}],
+    }
+
+
+def test_null_means_not_given_and_a_whole_float_is_an_integer(offer):
+    session = offer(search)
+    assert session.call("search", path="a", limit=None)["limit"] == 10
+    assert session.call("search", path="a", limit=3.0)["limit"] == 3
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"pth": "a"}, 'Unknown argument "pth". Did you mean "path"?'),
+        ({}, 'Missing argument "path"'),
+        ({"path": 5}, '"path" must be of type string, not 5'),
+        ({"path": "a", "limit": "many"}, '"limit" must be of type integer, not "many"'),
+        ({"path": "a", "limit": True}, '"limit" must be of type integer, not true'),
+        ({"path": "a", "limit": 1.5}, '"limit" must be of type integer'),
+        ({"path": "a", "limit": 0}, '"limit": Input should be greater than or equal to 1'),
+        ({"path": "a", "filters": [{"colum": "x"}]}, '"filters[0].colum". Did you mean "column"?'),
+        ({"path": "a", "one": {"column": "x", "operator": "contain"}}, 'Did you mean "contains"?'),
+    ],
+)
+def test_a_wrong_argument_is_named(offer, given, message):
+    with pytest.raises(ToolError) as raised:
+        offer(search).call("search", **given)
+    assert message in str(raised.value)
+
+
+def test_a_generated_tool_is_checked_against_its_own_schema(offer):
+    schema = {"type": "object", "properties": {"n": {"type": "integer", "maximum": 9}}}
+    session = offer(Tool(lambda **given: given, name="made", input_schema=schema))
+    assert session.tools()["made"]["inputSchema"] == schema
+    assert session.call("made", n="7") == {"n": 7}
+    with pytest.raises(ToolError, match='"n": 10 is greater than the maximum'):
+        session.call("made", n=10)
+    with pytest.raises(ToolError, match='Unknown argument "m"'):
+        session.call("made", m=1)
+
+
+def test_each_kind_of_result_has_its_form(offer):
+    def record() -> Total:
+        return Total(Decimal("1.10"), None)
+
+    def names() -> list[str]:
+        return ["a"]
+
+    def picture() -> list[ImageContent | str]:
+        return ["A dot:", ImageContent(data="AA==", mime_type="image/png")]
+
+    async def later() -> dict[str, float]:
+        await asyncio.sleep(0)
+        return {"x": float("nan")}
+
+    session = offer(record, names, picture, later)
+    assert session.call("record") == {"amount": "1.10", "note": None}
+    assert session.call("names") == {"result": ["a"]}
+    assert [block["type"] for block in session.call("picture")] == ["text", "image"]
+    assert session.call("later") == {"x": "NaN"}
+    assert session.tools()["record"]["outputSchema"]["properties"]["note"] == {
+        "type": ["string", "null"]
+    }
+
+
+def test_an_unknown_tool_gets_a_suggestion(offer):
+    with pytest.raises(ToolError, match='Did you mean "search"'):
+        offer(search).call("serch")
+
+
+def test_read_only_hides_writers_and_refuses_writing_arguments(offer):
+    def export(output_file: str | None = None) -> str:
+        return "read"
+
+    tools = [Tool(search), Tool(export, read_only=True, writes_with={"output_file"})]
+    listed = offer(*tools).tools()
+    assert listed["export"]["annotations"]["readOnlyHint"] is False
+    assert listed["export"]["_meta"] == {"mcp-host/writes_with": ["output_file"]}
+
+    session = offer(*tools, settings={"host.read_only": True})
+    assert session.tools()["export"]["annotations"] == {"readOnlyHint": True}
+    assert session.call("export") == "read"
+    with pytest.raises(ToolError, match=r'"output_file" is refused.*--read-only'):
+        session.call("export", output_file="x.csv")
+    with pytest.raises(ToolError, match=r"search is not available.*without --read-only"):
+        session.call("search", path="a")
+
+
+def test_tools_can_be_chosen_by_glob(offer):
+    tools = [Tool(search, name=name) for name in ("a_one", "a_two", "b_one")]
+    session = offer(*tools, settings={"host.tools": "a_*", "host.exclude_tools": "*_two"})
+    assert list(session.tools()) == ["a_one"]
+
+
+class Sure(BaseModel):
+    sure: bool
+
+
+def erase(context: Context) -> str:
+    first = context.ask("Erase?", Sure)
+    return f"{first} {first and context.ask('Really?', Sure)}"
+
+
+async def erase_later(context: Context) -> str:
+    return str(await context.ask_async("Erase?", Sure))
+
+
+@pytest.mark.parametrize("era", ["modern", "legacy"])
+def test_a_tool_can_ask_the_user(offer, era):
+    asked = []
+
+    def answer(message, schema):
+        asked.append(message)
+        return {"sure": True} if message == "Erase?" else None
+
+    session = offer(erase, erase_later, era=era, answer=answer)
+    assert session.call("erase") == "sure=True None"
+    assert asked == ["Erase?", "Really?"]
+    assert session.call("erase_later") == "sure=True"
+    with pytest.raises(ToolError, match="cannot ask it: Erase"):
+        offer(erase, era=era).call("erase")
+
+
+@pytest.mark.parametrize("era", ["modern", "legacy"])
+def test_progress_arrives_in_order_without_a_flood(offer, era):
+    def count(context: Context) -> None:
+        for step in range(1, 10_001):
+            context.progress(step, 10_000, "Counting")
+
+    session = offer(count, era=era)
+    session.call("count")
+    assert session.progress[0] == (1, 10_000, "Counting")
+    assert session.progress[-1] == (10_000, 10_000, "Counting")
+    assert len(session.progress) < 1000
