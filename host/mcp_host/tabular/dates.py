@@ -60,9 +60,10 @@ class Dates:
     def sql(self, text: str) -> str:
         """`parse` as a DuckDB expression. Where cells name a zone, set TimeZone to UTC."""
         formats = ", ".join(map(sql_text, self.formats))
-        # DuckDB reads "24" as the year 24, and takes the words "epoch" and "infinity".
+        # DuckDB reads "24" as the year 24, takes "epoch" and "infinity", and knows no zone "Z".
         digits = "[0-9]{4}" if "%Y" in self.formats[0] else "[0-9]"
-        moment = f"CAST(try_strptime({text}, [{formats}]) AS {self.sql_type})"
+        zoned = f"regexp_replace({text}, 'Z *$', '+00:00')" if "%z" in formats else text
+        moment = f"CAST(try_strptime({zoned}, [{formats}]) AS {self.sql_type})"
         return f"CASE WHEN regexp_matches({text}, '{digits}') THEN {moment} END"
 
 

@@ -1,0 +1,55 @@
+"""Listing a folder."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from mcp_host import ToolError, Workspace
+from mcp_host_files.settings import Settings
+
+
+class Entry(TypedDict):
+    path: str
+    type: Literal["file", "directory", "symlink"]
+    size_bytes: int | None
+
+
+class Listing(TypedDict):
+    path: str
+    entries: list[Entry]
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Folders:
+    workspace: Workspace
+    settings: Settings
+
+    def list_directory(self, path: str = ".", recursive: bool = False) -> Listing:
+        """List a folder's files, folders and links. Links are not followed."""
+        folder, most = self.workspace.folder(path), self.settings.max_entries
+        if not os.access(folder, os.R_OK):
+            raise ToolError(f'"{path}" cannot be listed: permission denied.')
+        entries = list(islice(self._entries(folder, recursive), most + 1))
+        return Listing(
+            path=self.workspace.display(folder),
+            entries=entries[:most],
+            truncated=len(entries) > most,
+        )
+
+    def _entries(self, folder: Path, recursive: bool) -> Iterator[Entry]:
+        for child in sorted(folder.iterdir()):
+            name = self.workspace.display(child)
+            if child.is_symlink() or os.path.realpath(child) != str(child):  # or a Windows junction
+                yield Entry(path=name, type="symlink", size_bytes=None)
+            elif child.is_dir():
+                yield Entry(path=name, type="directory", size_bytes=None)
+                if recursive and os.access(child, os.R_OK | os.X_OK):
+                    yield from self._entries(child, recursive)
+            elif child.is_file():
+                yield Entry(path=name, type="file", size_bytes=child.stat().st_size)

@@ -1,0 +1,35 @@
+"""List folders, and read, write and edit UTF-8 text files."""
+
+from functools import partial
+
+from mcp_host import Hint, Host, Paging, Tool, hookimpl
+from mcp_host_files.folders import Folders
+from mcp_host_files.settings import Settings
+from mcp_host_files.texts import Texts
+
+
+@hookimpl
+def mcp_settings() -> type[Settings]:
+    return Settings
+
+
+@hookimpl
+def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
+    tool = partial(Tool, open_world=False)
+    folders, texts = Folders(host.workspace, settings), Texts(host.workspace, settings)
+    characters = Paging("content", count="returned_chars", more="has_more", offset="offset")
+    return [
+        tool(folders.list_directory, read_only=True, paging=Paging("entries", more="truncated")),
+        tool(texts.read_text_file, read_only=True, paging=characters),
+        tool(texts.write_text_file, idempotent=True),
+        tool(texts.replace_text),
+    ]
+
+
+@hookimpl
+def mcp_guidance() -> list[Hint]:
+    return [
+        Hint("read_text_file", "use_when", "For rows of a CSV, prefer [[preview_csv]]."),
+        Hint("write_text_file", "use_when", "For a table, prefer [[create_csv]]."),
+        Hint("replace_text", "use_when", "For cells of a CSV, prefer [[update_rows]]."),
+    ]

@@ -1,0 +1,134 @@
+"""Reading and changing UTF-8 text, leaving line ends and byte-order marks as they are."""
+
+import codecs
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from mcp_host import FileIdentity, ToolError, Workspace
+from mcp_host_files.settings import Settings
+
+_BOM = "\ufeff"
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Page(TypedDict):
+    path: str
+    content: str
+    offset: int
+    returned_chars: int
+    total_chars: int
+    has_more: bool
+
+
+class Written(TypedDict):
+    path: str
+    size_bytes: int
+    sha256: str
+
+
+class Replaced(Written):
+    replacements: int
+
+
+@dataclass(frozen=True)
+class Texts:
+    workspace: Workspace
+    settings: Settings
+
+    def read_text_file(
+        self,
+        path: str,
+        offset: Annotated[int, Field(ge=0)] = 0,
+        limit: Annotated[int, Field(ge=1)] = 10_000,
+    ) -> Page:
+        """Read a UTF-8 text file. offset and limit count characters."""
+        file = self.workspace.file(path)
+        text = self._read(file).removeprefix(_BOM)
+        content = text[offset : offset + min(limit, self.settings.max_returned_chars)]
+        return Page(
+            path=self.workspace.display(file),
+            content=content,
+            offset=offset,
+            returned_chars=len(content),
+            total_chars=len(text),
+            has_more=offset + len(content) < len(text),
+        )
+
+    def write_text_file(self, path: str, content: str, overwrite: bool = False) -> Written:
+        """Write a UTF-8 text file exactly as given, creating its folders."""
+        with self.workspace.write(path, overwrite=overwrite) as draft:
+            return self._save(draft, path, content)
+
+    def replace_text(
+        self,
+        path: str,
+        old_text: Annotated[str, Field(min_length=1)],
+        new_text: str,
+        expected_replacements: Annotated[int, Field(ge=1)] = 1,
+    ) -> Replaced:
+        """Replace exact text in a file, only if it occurs the expected number of times."""
+        file = self.workspace.file(path)
+        with self.workspace.write(file, overwrite=True) as draft:
+            before = FileIdentity.settled(file)
+            text, count = _replace(self._read(file), old_text, new_text)
+            if count != expected_replacements:
+                way_out = (
+                    f"Add surrounding text to single one out, or pass expected_replacements={count}."
+                    if count
+                    else "Copy it from the file, with its spaces."
+                )
+                raise ToolError(
+                    f"old_text occurs {count} time(s) in {path}, not {expected_replacements}. "
+                    f"Nothing was changed. {way_out}"
+                )
+            written = self._save(draft, file, text)
+            if FileIdentity.of(file) != before:
+                raise ToolError(f"{path} was changed by another program meanwhile. Try again.")
+        return Replaced(**written, replacements=count)
+
+    def _read(self, file: Path) -> str:
+        self._check_size(file.name, file.stat().st_size)
+        data = file.read_bytes()
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise ToolError(f"{file.name} is UTF-16 text, not UTF-8. Save it as UTF-8.")
+        try:
+            return data.decode()
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise ToolError(
+                f"{file.name} is not UTF-8 text (line {line}). If it is text, save it as UTF-8."
+            ) from None
+
+    def _save(self, draft: Path, path: str | Path, text: str) -> Written:
+        data = text.encode()
+        self._check_size("The new content", len(data))
+        draft.write_bytes(data)
+        name = self.workspace.display(self.workspace.resolve(path))
+        return Written(path=name, size_bytes=len(data), sha256=hashlib.sha256(data).hexdigest())
+
+    def _check_size(self, what: str, size: int) -> None:
+        if size > self.settings.max_file_size:
+            raise ToolError(
+                f"{what} has {size:,} bytes; the limit is {self.settings.max_file_size:,}. "
+                "Raise the setting files.max_file_size (FILESYSTEM_MCP_MAX_FILE_SIZE)."
+            )
+
+
+def _replace(text: str, old: str, new: str) -> tuple[str, int]:
+    """A model writes \\n for any line end, so it matches any and is written as the file's own."""
+    if "\r" in old + new:
+        return text.replace(old, new), text.count(old)
+    pattern = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, old.split("\n")))
+    first = _LINE_END.search(text)
+
+    def replacement(match: re.Match[str]) -> str:
+        nearest = _LINE_END.search(text, match.start()) or first if "\n" in new else None
+        return new.replace("\n", nearest[0]) if nearest else new
+
+    return re.subn(pattern, replacement, text)

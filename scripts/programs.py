@@ -1,0 +1,47 @@
+"""Programs from conda-forge that tests and benchmarks need, installed once below .venv/programs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+PROGRAMS = Path(__file__).resolve().parent.parent / ".venv" / "programs"
+
+
+def conda_prefix(*packages: str) -> Path | None:
+    """The prefix that holds these packages, such as "qsv=14.0.0". None if no installer is at hand."""
+    home = PROGRAMS / re.sub(r"[^\w.]+", "-", " ".join(packages))
+    prefix = home / ".pixi" / "envs" / "default"  # pixi's choice, which suits the others too
+    with FileLock(f"{home}.lock"):
+        if not (home / "ready").exists():
+            commands = _install_commands(home, prefix, packages)
+            if not commands:
+                return None
+            shutil.rmtree(home, ignore_errors=True)
+            for command in commands:
+                subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=sys.__stderr__)
+            (home / "ready").touch()
+    return prefix
+
+
+def search_path(prefix: Path) -> str:
+    """PATH with a prefix's programs first."""
+    folders = [prefix / "bin", prefix / "Library" / "bin", prefix]
+    return os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
+
+
+def _install_commands(home: Path, prefix: Path, packages: tuple[str, ...]) -> list[list[str]]:
+    for name in ("micromamba", "mamba", "conda"):
+        if installer := shutil.which(name):
+            options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+            return [[installer, "create", *options, "--prefix", str(prefix), *packages]]
+    if pixi := shutil.which("pixi"):
+        return [
+            [pixi, "init", "--channel", "conda-forge", str(home)],
+            [pixi, "add", "--manifest-path", str(home / "pixi.toml"), *packages],
+        ]
+    return []
