@@ -86,10 +86,13 @@ class Tool(Contribution):
     input_schema: Mapping[str, Any] | None = None
     """For a generated tool: served as it is, and the function gets the arguments as keywords."""
     output_schema: Mapping[str, Any] | None = None
+    requires_client: Collection[str] = ()
+    """Client capabilities, such as "elicitation", without which a call is refused at once."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.writes_with = _names(self.writes_with)
+        self.requires_client = _names(self.requires_client)
         if not _NAME.fullmatch(self.name):
             raise ValueError(
                 f'Clients refuse the tool name "{self.name}". '

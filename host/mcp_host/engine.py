@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import wait
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 
@@ -33,6 +33,13 @@ logger = logging.getLogger("mcp_host")
 FRESH_SECONDS = 2.0
 
 
+class Change(NamedTuple):
+    """A list has changed or, with `uri`, the content of one resource."""
+
+    kind: Kind
+    uri: str = ""
+
+
 class Engine:
     """Loads the plugins and keeps the catalog current. Raises `StartupError` if it cannot.
 
@@ -55,8 +62,8 @@ class Engine:
         self.settings = sources.read("host", HostSettings)
         self.runner = Runner(self.settings)
         self.plugin_loop = PluginLoop()
-        self.listeners: list[Callable[[list[Kind]], None]] = []
-        """Each is told, from any thread, which lists have changed."""
+        self.listeners: list[Callable[[Change], None]] = []
+        """Each is told of every change, from any thread."""
         self._closers: list[Callable[[], object]] = []
         self._detecting = threading.Lock()
         self.host = self._services(config_file)
@@ -88,9 +95,9 @@ class Engine:
             new = self.catalog
         for name in new.errors.keys() - old.errors.keys():
             logger.warning("Skipping the plugin %s. %s", name, new.errors[name])
-        if changed := [k for k in KINDS if new is not old and new.listing(k) != old.listing(k)]:
-            for listener in self.listeners:
-                listener(changed)
+        for kind in KINDS:
+            if new is not old and new.listing(kind) != old.listing(kind):
+                self._announce(Change(kind))
         return new
 
     async def fresh_catalog(self) -> Catalog:
@@ -134,6 +141,10 @@ class Engine:
         self.host.workspace._close()
         self.host.cache._close()
 
+    def _announce(self, change: Change) -> None:
+        for listener in list(self.listeners):
+            listener(change)
+
     def _services(self, config_file: Path | None) -> Host:
         settings = self.settings
         cache = Cache(
@@ -155,6 +166,7 @@ class Engine:
             timeout_seconds=settings.timeout_seconds,
             serves=lambda name: hasattr(self, "catalog") and name in self.catalog.tools,
             refresh=self.refresh,
+            resource_changed=lambda uri: self._announce(Change("resources", scrub(str(uri)))),
             on_close=lambda close: self._closers.append(close),
         )
 

@@ -45,7 +45,9 @@ async def until_signalled(work: Coroutine[Any, Any, T]) -> T | None:
             loop.call_soon_threadsafe(task.cancel)
 
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
-        if number := getattr(signal, name, None):
+        number = getattr(signal, name, None)
+        under_nohup = name == "SIGHUP" and number and signal.getsignal(number) == signal.SIG_IGN
+        if number and not under_nohup:
             try:
                 loop.add_signal_handler(number, task.cancel)
             except NotImplementedError:  # Windows

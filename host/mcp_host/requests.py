@@ -36,20 +36,20 @@ class Requests:
 
     async def call_tool(self, name: str, given: Mapping[str, Any], caller: Caller) -> Reply:
         try:
-            offer = await self._find("tools", name, lambda catalog: catalog.tools.get(name))
-            return await self._engine.runner.run(name, partial(self._call, offer, given), caller)
+            return await self.run_tool(name, given, caller)
         except ToolError as error:
-            return self._budget.fit_error(str(error))
+            return self.error_reply(error)
+
+    async def run_tool(self, name: str, given: Mapping[str, Any], caller: Caller) -> Reply:
+        offer = await self._find("tools", name, lambda catalog: catalog.tools.get(name))
+        caller.require(name, offer.item.requires_client)
+        return await self._engine.runner.run(name, partial(self._call, offer, given), caller)
+
+    def error_reply(self, error: ToolError) -> Reply:
+        return self._budget.fit_error(str(error))
 
     async def read_resource(self, uri: str, caller: Caller) -> dict[str, Any]:
-        def lookup(catalog: Catalog) -> ResourceOffer | None:
-            # The template with the most fixed text is the most specific.
-            offers = sorted(
-                catalog.resources.values(), key=lambda o: (len(o.variables), -len(o.key))
-            )
-            return next((offer for offer in offers if offer.match(uri) is not None), None)
-
-        offer = await self._find("resources", uri, lookup)
+        offer = await self._find("resources", uri, partial(resource_at, uri))
         return await self._engine.runner.run(uri, partial(self._read, offer, uri), caller)
 
     async def list_resources(self) -> list[dict[str, Any]]:
@@ -142,6 +142,12 @@ class Requests:
                 f"{label} takes {len(encoded):,} bytes, more than a reply holds. "
                 "Raise the setting host.max_result_bytes."
             )
+
+
+def resource_at(uri: str, catalog: Catalog) -> ResourceOffer | None:
+    # The template with the most fixed text is the most specific.
+    offers = sorted(catalog.resources.values(), key=lambda o: (len(o.variables), -len(o.key)))
+    return next((offer for offer in offers if offer.match(uri) is not None), None)
 
 
 def _instances(offer: ResourceOffer) -> Callable[[Context], list[dict[str, Any]]]:

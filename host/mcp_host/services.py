@@ -19,5 +19,7 @@ class Host:
     """Whether a tool of this name is served right now, for a message that points to it."""
     refresh: Callable[[], object]
     """Detect again now and tell clients of any change. Call it from a tool, not from a hook."""
+    resource_changed: Callable[[str], None]
+    """Tell the clients that subscribed to this URI that it now has other content."""
     on_close: Callable[[Callable[[], object]], None]
     """Register a function to call when the server stops."""

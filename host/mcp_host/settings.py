@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import platformdirs
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
 from mcp_host.errors import StartupError, did_you_mean
@@ -63,6 +63,41 @@ class HostSettings(BaseModel):
     )
     cache_max_bytes: int = Field(default=8 << 30, ge=0, description="Size of the cache.")
     cache_max_days: float = Field(default=30, gt=0, description="How long unused entries stay.")
+    allowed_hosts: list[str] = Field(
+        default=[], description="HTTP: names that clients may use, besides localhost and addresses."
+    )
+    allowed_origins: list[str] = Field(
+        default=[], description="HTTP: web pages that may call, such as https://chat.example.com."
+    )
+    max_request_bytes: int = Field(
+        default=4 << 20, ge=1000, description="HTTP: size of the largest request."
+    )
+    stateless: bool = Field(
+        default=False, description="HTTP: keep no sessions, so that any replica can answer."
+    )
+    session_idle_seconds: float = Field(
+        default=1800, gt=0, allow_inf_nan=False, description="HTTP: how long an idle session lasts."
+    )
+    shutdown_seconds: float = Field(
+        default=5, ge=0, description="HTTP: how long calls may go on after SIGTERM."
+    )
+    log_arguments: bool = Field(default=False, description="HTTP: log each call's arguments too.")
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _bare_names(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if not re.fullmatch(r"[\w.-]+|\[[0-9A-Fa-f:.]+\]", name, re.ASCII):
+                raise ValueError(f'"{name}" must be a name alone, such as mcp.example.com')
+        return names
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _whole_origins(cls, origins: list[str]) -> list[str]:
+        for origin in origins:
+            if not re.fullmatch(r"[A-Za-z][\w+.-]*://[\w.:\[\]-]+/?", origin, re.ASCII):
+                raise ValueError(f'"{origin}" must be like https://chat.example.com[:PORT]')
+        return [origin.lower().removesuffix("/") for origin in origins]
 
 
 def expand_path(text: str) -> Path:
@@ -121,7 +156,8 @@ class Sources:
             if problem["type"] == "missing":
                 raise UnsetError(f"{section}.{key}") from None
             origin = f" (from {origins[key]})" if key in origins else ""
-            raise StartupError(f"Setting {section}.{key}{origin}: {problem['msg']}.") from None
+            message = problem["msg"].removeprefix("Value error, ")
+            raise StartupError(f"Setting {section}.{key}{origin}: {message}.") from None
 
     def _given(
         self, section: str, fields: Mapping[str, FieldInfo]

@@ -4,9 +4,11 @@ import gc
 import json
 import os
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from mcp_host.cli.options import RunOptions, run_options, started
 from mcp_host.cli.render import plugin_lines, printable
@@ -18,13 +20,43 @@ if TYPE_CHECKING:
 
 @click.command()
 @run_options
-@click.option("--transport", type=click.Choice(["stdio"]), default="stdio", show_default=True)
-def run(options: RunOptions, transport: str) -> None:
-    """Serve MCP. A client starts this command."""
+@click.option(
+    "--transport",
+    type=click.Choice(["stdio", "http"]),
+    default="stdio",
+    show_default=True,
+    help="stdio serves the client that starts this command; http serves many, at /mcp.",
+)
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    default="127.0.0.1",
+    show_default=True,
+    help="For http: where to listen. Beyond loopback, MCP_HOST_TOKEN must hold a bearer token.",
+)
+@click.option(
+    "--port",
+    metavar="PORT",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="For http: the port; 0 takes a free one.",
+)
+def run(options: RunOptions, transport: str, host: str, port: int) -> None:
+    """Serve MCP, to one client or to a team."""
+    # Taken out before any plugin loads, so that no child process inherits it.
+    token = os.environ.pop("MCP_HOST_TOKEN", None)
     # Start-up makes many objects and no garbage, so collecting would only slow it.
     gc.disable()
-    import asyncio
+    if transport == "http":
+        return _run_http(options, host, port, token)
+    for name in ("host", "port"):
+        if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{name} needs --transport http.")
+    _run_stdio(options)
 
+
+def _run_stdio(options: RunOptions) -> None:
     from mcp_host.process import claim_wire
 
     wire = claim_wire()
@@ -33,11 +65,33 @@ def run(options: RunOptions, transport: str) -> None:
 
         if os.isatty(wire.input):
             click.echo(printable(_greeting(engine, options)), err=True)
-        elif not engine.plugins:
-            click.echo(f"mcp-host: No plugins are installed. {HOW_TO_INSTALL}", err=True)
-        gc.freeze()
-        gc.enable()
-        asyncio.run(serve_stdio(engine, wire))
+        else:
+            _warn_if_bare(engine)
+        _serve(serve_stdio(engine, wire))
+
+
+def _run_http(options: RunOptions, host: str, port: int, token: str | None) -> None:
+    from mcp_host.server.endpoint import Endpoint
+
+    endpoint = Endpoint.checked(host, port, token)
+    with started(options, single_user=False) as engine, endpoint.listen() as listener:
+        from mcp_host.server.http import serve_http
+
+        _warn_if_bare(engine)
+        _serve(serve_http(engine, endpoint, listener))
+
+
+def _serve(serving: Coroutine[Any, Any, None]) -> None:
+    import asyncio
+
+    gc.freeze()
+    gc.enable()
+    asyncio.run(serving)
+
+
+def _warn_if_bare(engine: "Engine") -> None:
+    if not engine.plugins:
+        click.echo(f"mcp-host: No plugins are installed. {HOW_TO_INSTALL}", err=True)
 
 
 def _greeting(engine: "Engine", options: RunOptions) -> str:

@@ -1,6 +1,7 @@
 """Progress and questions for an MCP client. Each era asks its own way."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 import mcp.types as types
@@ -11,7 +12,11 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from mcp_host.context import Progress, Question
 from mcp_host.errors import ToolError
 from mcp_host.results import scrub
-from mcp_host.runner import Caller
+from mcp_host.runner import Caller, cannot_ask
+
+_FORMS = types.ClientCapabilities(
+    elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
+)
 
 
 class InputRequiredError(Exception):
@@ -27,16 +32,24 @@ class ClientCaller(Caller):
     ) -> None:
         self._request = request
         self._params = params
+        self._modern = request.protocol_version in MODERN_PROTOCOL_VERSIONS
+
+    def require(self, tool: str, capabilities: Collection[str]) -> None:
+        declared = self._request.session.client_capabilities
+        if missing := sorted(c for c in capabilities if getattr(declared, c, None) is None):
+            raise self._lacking(
+                {name: {} for name in missing},
+                f"{tool} needs a client that supports {' and '.join(missing)}.",
+            )
 
     async def progress(self, progress: Progress) -> None:
         await self._request.session.report_progress(progress.done, progress.total, progress.message)
 
     async def ask(self, question: Question) -> dict[str, Any] | None:
-        capabilities = self._request.session.client_capabilities
-        if capabilities is None or capabilities.elicitation is None:
-            return await super().ask(question)
+        if not self._request.session.check_client_capability(_FORMS):
+            raise self._lacking({"elicitation": {"form": {}}}, cannot_ask(question))
         message, schema = scrub(question.message), scrub(question.schema)
-        if self._request.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        if self._modern:
             return self._recall(question.key, message, schema)
         try:
             result = await self._request.session.elicit_form(
@@ -45,6 +58,12 @@ class ClientCaller(Caller):
         except MCPError as error:
             raise ToolError(f"The client could not ask the user: {error.message}") from None
         return _answer(result)
+
+    def _lacking(self, capabilities: dict[str, Any], message: str) -> Exception:
+        if not self._modern:
+            return ToolError(message)
+        data = {"requiredCapabilities": capabilities}
+        return MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, scrub(message[:2000]), data)
 
     def _recall(self, key: str, message: str, schema: dict[str, Any]) -> dict[str, Any] | None:
         """The answer from this round or an earlier one. The sealed state carries earlier ones."""

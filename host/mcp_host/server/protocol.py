@@ -1,8 +1,9 @@
 """The engine behind the SDK's low-level server, for both protocol eras."""
 
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
 import mcp.types as types
 from mcp.server.context import ServerRequestContext
@@ -14,23 +15,39 @@ from mcp.shared.exceptions import MCPError
 from mcp_host import __version__
 from mcp_host.engine import Engine
 from mcp_host.errors import ToolError
-from mcp_host.requests import Requests
+from mcp_host.requests import Requests, resource_at
 from mcp_host.results import scrub
 from mcp_host.runner import BusyError, CrashError
 from mcp_host.server.callers import ClientCaller, InputRequiredError
 from mcp_host.server.notices import Notices
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from mcp_host.server.call_log import CallLog
+
 Request = ServerRequestContext[Any, Any]
 
 NAME = "mcp-host"
 
 
 class HostServer(Server[Any]):
-    def __init__(self, engine: Engine) -> None:
+    """`state_key` lets other processes go on with a call that asked a question.
+
+    `stateless` says that legacy clients have no session, and so can be told of no change.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        *,
+        log: "CallLog | None" = None,
+        state_key: bytes | None = None,
+        stateless: bool = False,
+    ) -> None:
         self._engine = engine
+        self._log = log
+        self._stateless = stateless
         self._requests = Requests(engine)
-        self._notices = Notices(engine)
+        self.notices = Notices(engine)
         super().__init__(
             NAME,
             version=__version__,
@@ -45,30 +62,38 @@ class HostServer(Server[Any]):
             on_list_prompts=self._list_prompts,
             on_get_prompt=self._get_prompt,
             on_completion=self._complete,
-            on_subscriptions_listen=self._notices.listen,
+            on_subscriptions_listen=self.notices.listen,
+            on_subscribe_resource=None if stateless else self.notices.subscribe,
+            on_unsubscribe_resource=None if stateless else self.notices.unsubscribe,
         )
         self.add_notification_handler(
-            "notifications/initialized", types.NotificationParams, self._notices.remember
+            "notifications/initialized", types.NotificationParams, self.notices.follow
         )
-        sealing = RequestStateSecurity.ephemeral()
+        sealing = RequestStateSecurity(keys=[state_key or os.urandom(32)])
         self.middleware.append(RequestStateBoundary(sealing, default_audience=NAME))
 
     def create_initialization_options(
         self, notification_options: NotificationOptions | None = None, *args: Any, **kwargs: Any
     ) -> InitializationOptions:
         # Legacy clients drop change notices that were not advertised.
+        told = not self._stateless
         options = NotificationOptions(
-            prompts_changed=True, resources_changed=True, tools_changed=True
+            prompts_changed=told, resources_changed=told, tools_changed=told
         )
         return super().create_initialization_options(options, *args, **kwargs)
 
     @asynccontextmanager
     async def _lifespan(self, _server: Server[Any]) -> AsyncIterator[None]:
-        with self._notices.relayed():
+        with self.notices.relayed():
             yield
 
     def _input_schema(self, name: str) -> dict[str, Any] | None:
         return self._engine.catalog.tool_listings.get(name, {}).get("inputSchema")
+
+    def _logged(
+        self, request: Request, kind: str, name: str, arguments: Mapping[str, Any]
+    ) -> AbstractContextManager[dict[str, Any]]:
+        return self._log.call(request, kind, name, arguments) if self._log else nullcontext({})
 
     async def _list_tools(self, _request: Request, _params: Any) -> types.ListToolsResult:
         # Never paged: some clients ignore the cursor.
@@ -93,9 +118,13 @@ class HostServer(Server[Any]):
     async def _call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        caller = ClientCaller(request, params)
+        caller, given = ClientCaller(request, params), params.arguments or {}
         try:
-            reply = await self._requests.call_tool(params.name, params.arguments or {}, caller)
+            with self._logged(request, "tool", params.name, given) as line:
+                reply = await self._requests.run_tool(params.name, given, caller)
+                line["outcome"] = "error" if reply.is_error else "ok"
+        except ToolError as error:
+            reply = self._requests.error_reply(error)
         except InputRequiredError as needed:
             return needed.result
         result = {"content": reply.content, "isError": reply.is_error}
@@ -105,9 +134,13 @@ class HostServer(Server[Any]):
     async def _read_resource(
         self, request: Request, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult | types.InputRequiredResult:
-        reading = self._requests.read_resource(params.uri, ClientCaller(request, params))
+        caller, given = ClientCaller(request, params), {"uri": params.uri}
+        # The URI itself holds the values of the arguments, so the log names its template.
+        offer = resource_at(params.uri, self._engine.catalog)
+        template = offer.key if offer else ""
         try:
-            content = await _or_protocol_error(reading, {"uri": params.uri})
+            with _protocol_errors(given), self._logged(request, "resource", template, given):
+                content = await self._requests.read_resource(params.uri, caller)
         except InputRequiredError as needed:
             return needed.result
         return types.ReadResourceResult.model_validate({"contents": [content]})
@@ -115,12 +148,13 @@ class HostServer(Server[Any]):
     async def _get_prompt(
         self, request: Request, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult | types.InputRequiredResult:
-        caller = ClientCaller(request, params)
-        rendering = self._requests.get_prompt(params.name, params.arguments or {}, caller)
+        caller, given = ClientCaller(request, params), params.arguments or {}
         try:
-            return types.GetPromptResult.model_validate(await _or_protocol_error(rendering))
+            with _protocol_errors(), self._logged(request, "prompt", params.name, given):
+                prompt = await self._requests.get_prompt(params.name, given, caller)
         except InputRequiredError as needed:
             return needed.result
+        return types.GetPromptResult.model_validate(prompt)
 
     async def _complete(
         self, _request: Request, params: types.CompleteRequestParams
@@ -132,13 +166,14 @@ class HostServer(Server[Any]):
             completing = self._requests.complete(
                 "resources", ref.uri, argument.name, argument.value
             )
-        completion = await _or_protocol_error(completing)
-        return types.CompleteResult.model_validate({"completion": completion})
+        with _protocol_errors():
+            return types.CompleteResult.model_validate({"completion": await completing})
 
 
-async def _or_protocol_error(answer: Awaitable[T], data: Any = None) -> T:
+@contextmanager
+def _protocol_errors(data: Any = None) -> Iterator[None]:
     try:
-        return await answer
+        yield
     except ToolError as error:
         ours = isinstance(error, CrashError | BusyError)
         code = types.INTERNAL_ERROR if ours else types.INVALID_PARAMS

@@ -1,0 +1,64 @@
+"""The log of a shared server: a line of JSON for each call and for each refused request."""
+
+import asyncio
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from mcp.server.context import ServerRequestContext
+
+from mcp_host.runner import BusyError, CrashError, OvertimeError
+from mcp_host.server.callers import InputRequiredError
+
+_OUTCOMES: dict[type[BaseException], str] = {
+    asyncio.CancelledError: "cancelled",
+    BusyError: "busy",
+    CrashError: "crashed",
+    InputRequiredError: "input_required",
+    OvertimeError: "timeout",
+}
+_LONGEST_NAME = 200
+_LONGEST_ARGUMENTS = 2000
+
+
+class CallLog:
+    def __init__(self, *, with_arguments: bool) -> None:
+        self._with_arguments = with_arguments
+        # Outside the tree of loggers, so that no plugin's logging set-up repeats or drops a line.
+        self._logger = logging.Logger("mcp_host.calls")
+        self._logger.addHandler(logging.StreamHandler(sys.stderr))
+
+    @contextmanager
+    def call(
+        self,
+        request: ServerRequestContext[Any, Any],
+        kind: str,
+        name: str,
+        arguments: Mapping[str, Any],
+    ) -> Iterator[dict[str, Any]]:
+        """Log the call when the block ends. The block may set the line's `outcome` itself."""
+        line: dict[str, Any] = {kind: name[:_LONGEST_NAME], "outcome": "ok"}
+        start = time.perf_counter()
+        try:
+            yield line
+        except BaseException as error:
+            line["outcome"] = _OUTCOMES.get(type(error), "error")
+            raise
+        finally:
+            line["ms"] = round((time.perf_counter() - start) * 1000, 1)
+            line["protocol"] = request.protocol_version
+            if self._with_arguments:
+                text = json.dumps(arguments)
+                fits = len(text) <= _LONGEST_ARGUMENTS
+                line["arguments"] = arguments if fits else f"{text[:_LONGEST_ARGUMENTS]}..."
+            self.write("call", getattr(request.request, "client", None), **line)
+
+    def write(self, event: str, client: tuple[str, int] | None, **fields: object) -> None:
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        line = {"time": now, "event": event, **fields, "client": client and client[0]}
+        self._logger.info(json.dumps(line))
