@@ -1,0 +1,145 @@
+"""The icf plugin against icfpy's whole parse: first indexing, memory, and calls after a restart.
+
+The server is a real process on pipes, and each time is a whole call as a client sees it.
+"""
+
+import random
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import icfpy
+
+from mcp_host.testing import ServerProcess
+from measure import HOST, compare, environment, peak_memory, seconds
+
+SIZES = (10_000, 100_000)
+RESTARTS = 5
+MOST_MEGABYTES = 250
+
+HEADER = """@kind icf
+@version 1.1
+@schema id=Lookups
+Vendor[]:
+  [key, name, parent]
+@schema id=Note
+head:
+  [title, date, vendor, reviewer]
+  !defaults:
+    = state=open
+steps[]:
+  [n, action, hours]
+body:
+  [text]
+@masters
+Vendor:
+"""
+
+
+def write_document(path: Path, records: int, masters: int) -> None:
+    """Records of about 540 bytes, with words as unevenly common as in prose."""
+    rng = random.Random(1)
+    words = ["".join(rng.choices("aeioubcdfglmnprst", k=rng.randint(3, 9))) for _ in range(20_000)]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+
+    def text(count: int) -> str:
+        return " ".join(rng.choices(words, cum_weights=weights, k=count))
+
+    def vendor() -> str:
+        return f"Vendor:V{rng.randrange(masters)}"
+
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(HEADER)
+        file.writelines(f"  - V{n}, {text(2)}, {vendor()}\n" for n in range(masters))
+        file.write("@data\n")
+        for n in range(records):
+            steps = "".join(f"  - {step}, {text(4)}, {rng.randint(1, 9)}\n" for step in (1, 2, 3))
+            file.write(
+                f"@record id=N{n} schema=Note\nhead:\n"
+                f"  = {text(5)}, 2026-05-{n % 28 + 1:02}, {vendor()}, {vendor()}\nsteps:\n{steps}"
+                f"body:\n  <<TXT\n  {text(18)}\n  {text(18)} ticket{n // 3}x\n  TXT>>\n"
+            )
+
+
+def baseline(path: Path, index: Path) -> tuple[float, float]:
+    """Seconds for icfpy to parse the file, and then to generate its index, which is saved."""
+    text = path.read_bytes().decode()
+    made: list[icfpy.IcfDocument] = []
+    parse = seconds(lambda: made.append(icfpy.parse(text)))
+    generate = seconds(lambda: made.append(icfpy.generate_icx(made[0], path.name, text)))
+    icfpy.write(made[1], index)
+    return parse, generate
+
+
+def start(root: Path) -> ServerProcess:
+    command = [*HOST, "run", "--plugins=icf", f"--root={root}", "--set=host.timeout_seconds=900"]
+    server = ServerProcess(command, env=environment(root / ".cache"), timeout=900)
+    server.tools()
+    return server
+
+
+def first_indexing(label: str, root: Path, records: int, state: str) -> float:
+    with start(root) as server, peak_memory(server.process.pid) as peak:
+        found: list[Any] = []
+        took = seconds(lambda: found.extend(server.call("list_documents")["documents"]))
+        assert (found[0]["record_count"], found[0]["index"]["state"]) == (records, state), found
+        reports = sum(note["method"] == "notifications/progress" for note in server.notifications)
+        verdict = "met" if peak() < MOST_MEGABYTES else "MISSED"
+        print(f"{label:46} {peak():.0f} MB (goal {MOST_MEGABYTES}: {verdict}), {reports} reports")
+    return took
+
+
+def after_restart(root: Path, records: int, parse: float) -> None:
+    calls: dict[str, dict[str, Any]] = {
+        "get_record": {"document": "notes", "id": f"N{records - 7}"},
+        "search_text": {"query": "ticket1234x"},
+    }
+
+    def call(server: ServerProcess, tool: str) -> None:
+        assert server.call(tool, **calls[tool])["total"] in (1, 3)
+
+    for tool in calls:
+        first, later = [], []
+        for _ in range(RESTARTS):
+            with start(root) as server:
+                first.append(seconds(partial(call, server, tool)))
+                later += [seconds(partial(call, server, tool)) for _ in range(20)]
+        compare(f"  {tool}, first call, to a parse", first, [parse], goal=1 / 500)
+        compare(f"  {tool}, later calls, to a parse", later, [parse], goal=1 / 500)
+
+
+def measure(folder: Path, records: int) -> dict[str, float]:
+    """Returns the seconds that each first indexing took for one record."""
+    few, many = folder / "few", folder / "many"
+    for root, masters in ((few, 30), (many, 5000)):
+        root.mkdir()
+        write_document(root / "notes.icf", records, masters)
+    print(f"{records:,} records, {(few / 'notes.icf').stat().st_size / 1e6:.1f} MB", flush=True)
+    with ProcessPoolExecutor(1) as pool:
+        parse, generate = pool.submit(baseline, few / "notes.icf", folder / "notes.icx").result()
+    times = {"no ICX file": first_indexing("  no ICX file", few, records, "built")}
+    (folder / "notes.icx").rename(few / "notes.icx")
+    times["with an ICX file"] = first_indexing("  with an ICX file", few, records, "fresh")
+    for label, took in times.items():
+        compare(f"  {label}, to parse + generate_icx", [took], [parse + generate], goal=1)
+    times["5,000 master rows"] = first_indexing("  5,000 master rows", many, records, "built")
+    compare("  5,000 master rows, to 30", [times["5,000 master rows"]], [times["no ICX file"]])
+    after_restart(few, records, parse)
+    return {label: took / records for label, took in times.items()}
+
+
+def main() -> None:
+    results = []
+    for records in SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            results.append(measure(Path(folder), records))
+    print("Time for each record, the large file to the small one (1 is linear)")
+    for label, small in results[0].items():
+        print(f"  {label:44} {results[-1][label] / small:.2f}")
+
+
+if __name__ == "__main__":
+    main()

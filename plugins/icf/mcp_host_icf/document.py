@@ -1,0 +1,166 @@
+"""One indexed document, and the queries that its database answers."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcp_host import FileIdentity, ToolError
+from mcp_host_icf.about import About
+from mcp_host_icf.names import near
+from mcp_host_icf.pages import Diagnostic, Item
+
+_NEIGHBOURS = 500
+
+
+class TagFilter(NamedTuple):
+    all: Sequence[str] = ()
+    any: Sequence[str] = ()
+    none: Sequence[str] = ()
+
+    def sql(self, column: str) -> tuple[str, list[str]]:
+        """A condition on the record numbers in `column`, and its parameters."""
+        groups = [("IN", [tag]) for tag in self.all] + [
+            ("IN", [*self.any]),
+            ("NOT IN", [*self.none]),
+        ]
+        tests = [
+            f"{column} {test} (SELECT number FROM tags WHERE tag IN ({','.join('?' * len(tags))}))"
+            for test, tags in groups
+            if tags
+        ]
+        return " AND ".join(tests) or "1", [tag for _, tags in groups for tag in tags]
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    path: Path
+    identity: FileIdentity
+    about: About
+    database: Path
+
+    @property
+    def warnings(self) -> list[str]:
+        """What could make an answer from this document wrong or incomplete."""
+        index, found = self.about["index"], []
+        if index["state"] in ("stale", "unusable"):
+            found.append(f"The index of {self.name} is {index['state']}: {index.get('reason')}.")
+        if index["state"] == "stale":
+            found[0] += " Tags and summaries kept from it may be out of date."
+        elif faults := index.get("problem_count"):
+            found.append(f"The index of {self.name} has {faults} fault(s). See validate_document.")
+        if errors := self.about["error_count"]:
+            found.append(
+                f"{self.name} has {errors} error(s), so values or records may be missing. "
+                "See validate_document."
+            )
+        return found
+
+    def raw(self, offset: int, size: int) -> str:
+        with self.path.open("rb") as stream:
+            stream.seek(offset)
+            data = stream.read(size)
+        if FileIdentity.of(self.path) != self.identity:
+            raise ToolError(f"{self.name} changed while it was being read. Try again.")
+        return data.decode()
+
+    @contextmanager
+    def open(self) -> Iterator["Store"]:
+        """Nothing stays open between calls, so the cache may evict and Windows locks nothing."""
+        with closing(sqlite3.connect(self.database)) as db:
+            db.row_factory = sqlite3.Row
+            yield Store(db)
+
+
+class Store:
+    """An entry is a record, numbered by its ordinal, or a master row, numbered below zero."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def numbers(self, name: str) -> list[int]:
+        return self._column("SELECT number FROM entries WHERE id = ? ORDER BY number", name)
+
+    def ids_near(self, name: str) -> str:
+        """Only a sample is compared: the ids that sort close to the name, or contain it."""
+        select = "SELECT id FROM entries WHERE"
+        tests = ["id < ? ORDER BY id DESC", "id > ? ORDER BY id", "instr(lower(id), lower(?))"]
+        samples = (self._column(f"{select} {test} LIMIT {_NEIGHBOURS}", name) for test in tests)
+        return near(name, [found for sample in samples for found in sample])
+
+    def entry(self, number: int) -> sqlite3.Row:
+        row: sqlite3.Row = self._rows("SELECT * FROM entries WHERE number = ?", number)[0]
+        return row
+
+    def brief(self, number: int) -> Item:
+        """An entry as lists show it."""
+        row = self.entry(number)
+        if number < 0:
+            return {"id": row["id"], "master": row["schema"], "label": row["summary"]}
+        tags = self._column("SELECT tag FROM tags WHERE number = ? ORDER BY rowid", number)
+        item = {"id": row["id"], "ordinal": number, "line": row["line"], "tags": tags}
+        return item | {"summary": row["summary"]} | ({"stale": True} if row["stale"] else {})
+
+    def content(self, number: int) -> tuple[dict[str, str], Item]:
+        """The attributes and the resolved data."""
+        [row] = self._rows("SELECT attributes, data FROM contents WHERE number = ?", number)
+        return json.loads(row["attributes"]), json.loads(row["data"])
+
+    def linked(self, number: int, *, incoming: bool) -> list[int]:
+        """Master rows first, then records, both in the file's order."""
+        here, there = ("target", "source") if incoming else ("source", "target")
+        order = f"{there} > 0, abs({there})"
+        return self._column(f"SELECT {there} FROM links WHERE {here} = ? ORDER BY {order}", number)
+
+    def vocabulary(self) -> list[sqlite3.Row]:
+        """Every tag, and every master row that could be one."""
+        return self._rows("SELECT tag, count, label FROM vocabulary")
+
+    def has_tag(self, tag: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM vocabulary WHERE tag = ?", tag))
+
+    def tagged(self, tags: TagFilter) -> list[int]:
+        test, values = tags.sql("number")
+        query = f"SELECT number FROM entries WHERE +number > 0 AND {test} ORDER BY number"
+        return self._column(query, *values)
+
+    def matches(self, query: str, tags: TagFilter, most: int) -> tuple[int, list[sqlite3.Row]]:
+        """How many records match, and the best as (score, number). Lower scores are better."""
+        # The + keeps SQLite from running the text search once for each tagged record.
+        test, values = tags.sql("+rowid")
+        source = f"FROM search WHERE search MATCH ? AND {test}"
+        ranked = f"SELECT bm25(search, 8, 3, 1, 1), rowid {source} ORDER BY 1, 2 LIMIT ?"
+        best = self._rows(ranked, query, *values, most)
+        if len(best) < most:
+            return len(best), best
+        return self._column(f"SELECT count(*) {source}", query, *values)[0], best
+
+    def searched_texts(self, number: int) -> list[str]:
+        [row] = self._rows("SELECT * FROM searchable WHERE number = ?", number)
+        # A summary that only repeats the record's first values would fill the snippet twice.
+        own = "" if row["summary"][:40] in " ".join(row["text"].split()) else row["summary"]
+        return [row["text"], own, row["labels"], row["id"]]
+
+    def problems(self, offset: int, limit: int, number: int | None = None) -> list[Diagnostic]:
+        """Those of one entry or of all; errors first, then by line."""
+        test, values = ("1", []) if number is None else ("number = ?", [number])
+        query = f"SELECT * FROM problems WHERE {test} ORDER BY is_error DESC, line LIMIT ? OFFSET ?"
+        return [
+            Diagnostic(
+                severity="error" if row["is_error"] else "warning",
+                code=row["code"],
+                line=row["line"],
+                message=row["message"],
+            )
+            for row in self._rows(query, *values, limit, offset)
+        ]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        return self._db.execute(query, values).fetchall()
+
+    def _column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self._db.execute(query, values)]

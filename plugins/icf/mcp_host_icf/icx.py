@@ -1,0 +1,98 @@
+"""Reading the rows of an ICX file, whichever of the allowed shapes it has."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from icfpy import IcfMetadata, split_tags
+
+from mcp_host_icf import values
+from mcp_host_icf.lines import UnreadableError
+from mcp_host_icf.parsing import Problem, parse_frame, parse_rows
+from mcp_host_icf.scan import Piece, Scan
+
+# The specification writes a + in a tag as \+ and the libraries as \\+. Parsing turns the first
+# into a bare +, which splits the tag, so it passes through as this non-character.
+_PLUS = "\uffff"
+_COUNTS = re.compile(r"expects (\d+) value\(s\) but found (\d+)")
+
+
+class Row(NamedTuple):
+    """What the index says about one record. Positions are left out: they cannot be trusted."""
+
+    table: str
+    id: str
+    uuid: str = ""
+    tags: tuple[str, ...] = ()
+    summary: str = ""
+    has_line: bool = False
+    has_checksum: bool = False
+
+
+class Icx:
+    def __init__(self, path: Path) -> None:
+        scan = Scan(path)
+        self._pieces = [piece for piece in scan if piece.section == "data"]
+        frame, problems = parse_frame(scan.frame)
+        nodes = values.schema_nodes(frame.schemas)
+        columns = {field.lower() for _, _, node in nodes for field in node.fields}
+        # Quote nothing from such a file: @index may name any file in the roots.
+        if not columns & {"recordid", "recordids"}:
+            raise UnreadableError("is not an ICX index: its schema has no RecordID column.")
+        self.metadata: IcfMetadata = frame.metadata
+        self.problems: list[Problem] = list(filter(_loses_data, problems))
+
+    def rows(self, report: Callable[[float], None]) -> Iterator[Row]:
+        """The rows under `@data`. Their faults are added to `problems` on the way."""
+        size, before = sum(piece.size for piece in self._pieces), 0
+        escape = self.metadata.get_escape_char()
+        for piece in self._pieces:
+            for (document, problems), done in parse_rows(piece, _protected(piece, escape)):
+                self.problems += filter(_loses_data, problems)
+                for record in document.records:
+                    for table, cells in _tables("", values.plain(record.data)):
+                        yield from _rows(table, cells, escape)
+                report((before + done * piece.size) / size)
+            before += piece.size
+
+
+def _protected(piece: Piece, escape: str) -> list[str]:
+    def hide(match: re.Match[str]) -> str:
+        return _PLUS if match[0].endswith("+") else match[0]
+
+    pair, mark = re.compile(re.escape(escape) + "."), escape + "+"
+    return [pair.sub(hide, line) if mark in line else line for line in piece.lines]
+
+
+def _tables(name: str, data: Any) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row with its table's name, and its cells by lower-case column."""
+    if isinstance(data, list):
+        for row in data:
+            yield from _tables(name, row)
+    elif isinstance(next(iter(data.values()), None), dict | list):
+        for child, value in data.items():
+            yield from _tables(child, value)
+    else:
+        yield name, {column.lower(): value or "" for column, value in data.items()}
+
+
+def _rows(table: str, cells: dict[str, str], escape: str) -> Iterator[Row]:
+    def cell(column: str) -> str:
+        return cells.get(column, "").replace(_PLUS, "+")
+
+    def joined(column: str) -> tuple[str, ...]:
+        parts = (part.strip() for part in split_tags(cells.get(column), escape))
+        return tuple(part.replace(_PLUS, "+") for part in parts if part)
+
+    if "recordids" in cells and cell("tag"):
+        yield from (Row(table, name, tags=(cell("tag"),)) for name in joined("recordids"))
+    elif "recordid" in cells:
+        marks = (bool(cells.get("line")), bool(cells.get("checksum")))
+        yield Row(table, cell("recordid"), cell("uuid"), joined("tags"), cell("summary"), *marks)
+
+
+def _loses_data(problem: Problem) -> bool:
+    """A short row does not: the specification's own example leaves out the last columns."""
+    counts = _COUNTS.search(problem.message) if problem.code == "FIELD_COUNT_MISMATCH" else None
+    return problem.is_error and not (counts and int(counts[2]) < int(counts[1]))

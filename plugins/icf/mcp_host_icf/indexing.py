@@ -1,0 +1,111 @@
+"""Building a document's cache entry: the source, then its links, its ICX file and the search."""
+
+import json
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from icfpy import IcfDocument
+
+from mcp_host_icf import tables, values
+from mcp_host_icf.about import About, IndexState
+from mcp_host_icf.lines import UnreadableError
+from mcp_host_icf.links import link
+from mcp_host_icf.overlay import Overlay
+from mcp_host_icf.parsing import Problem
+from mcp_host_icf.source import Source
+
+Report = Callable[[float], None]
+
+_SEARCH_STEP = 2000
+
+
+def build(folder: Path, path: Path, index: Path | None, note: str, report: Report) -> None:
+    """Fill `folder`. `note` says why `@index` was not followed; `report` gets the share done.
+
+    Why a file is unreadable is saved too, so that it is not read again on every call.
+    """
+    about: About | dict[str, str]
+    try:
+        with closing(tables.create(folder / tables.DATABASE)) as db, db:
+            tables.add_problems(db, [Problem("INDEX_NOT_FOUND", note)] if note else [])
+            about = _fill(db, path, index, report)
+    except UnreadableError as error:
+        about = {"unreadable": str(error)}
+    except RecursionError:
+        about = {"unreadable": "or its index nests too deeply to be parsed. Flatten it."}
+    (folder / tables.ABOUT).write_text(json.dumps(about))
+    report(1)
+
+
+def _fill(db: sqlite3.Connection, path: Path, index: Path | None, report: Report) -> About:
+    def stage(start: float, end: float) -> Report:
+        return lambda share: report(start + share * (end - start))
+
+    parsed = 0.6 if index else 0.85
+    source = Source(db)
+    frame = source.load(path, stage(0, parsed))
+    link(db, source.masters, source.master_counts, set(frame.schemas.ids()))
+    _note_shared_ids(db)
+    state = IndexState(state="built")
+    if index:
+        state = Overlay(db, source, frame).apply(index, path, stage(parsed, 0.85))
+    _prepare_lookups(db)
+    for start in range(0, source.record_count, _SEARCH_STEP):
+        stage(0.85, 1)(start / source.record_count)
+        db.execute(
+            "INSERT INTO search(rowid, id, summary, text, labels) "
+            "SELECT number, fold(id), fold(summary), fold(text), fold(labels) "
+            "FROM searchable WHERE number > ? AND number <= ?",
+            (start, start + _SEARCH_STEP),
+        )
+    problems, errors = db.execute("SELECT count(*), total(is_error) FROM problems").fetchone()
+    return About(
+        record_count=source.record_count,
+        tag_count=db.execute("SELECT count(*) FROM vocabulary WHERE count").fetchone()[0],
+        error_count=int(errors),
+        warning_count=problems - int(errors),
+        masters=source.master_counts,
+        schemas=_layout(frame),
+        metadata=dict(frame.metadata.user_metadata_as_map()),
+        index=state,
+    )
+
+
+def _note_shared_ids(db: sqlite3.Connection) -> None:
+    repeats = db.execute(
+        "SELECT number, id, line, first FROM entries JOIN ("
+        "  SELECT id, min(line) AS first FROM entries WHERE +number > 0"
+        "  GROUP BY id HAVING count(*) > 1"
+        ") USING(id) WHERE line > first"
+    )
+    for number, name, line, first in repeats:
+        message = f'The record on line {first} has the id "{name}" too. Use ordinal={number}.'
+        tables.add_problems(db, [Problem("DUPLICATE_ID", message, line)], number)
+
+
+def _prepare_lookups(db: sqlite3.Connection) -> None:
+    db.execute("CREATE INDEX tags_by_tag ON tags(tag, number)")
+    db.execute("CREATE INDEX links_by_target ON links(target)")
+    db.execute(
+        "INSERT INTO vocabulary(tag, count) SELECT tag, count(*) FROM tags GROUP BY tag "
+        "ON CONFLICT(tag) DO UPDATE SET count = excluded.count"
+    )
+    # An invoice names only its project, but is found by the name of the project's vendor too.
+    db.executemany(
+        "UPDATE vocabulary SET words = words || ' ' || ? WHERE tag = ?",
+        db.execute(
+            "SELECT substr(group_concat(far.summary, ' '), 1, 300), near.id FROM links "
+            "JOIN entries near ON near.number = source JOIN entries far ON far.number = target "
+            "WHERE source < 0 AND +target < 0 GROUP BY source"
+        ).fetchall(),
+    )
+
+
+def _layout(frame: IcfDocument) -> dict[str, dict[str, list[str]]]:
+    layout: dict[str, dict[str, list[str]]] = {name: {} for name in frame.schemas.ids()}
+    for schema, path, node in values.schema_nodes(frame.schemas):
+        if node.is_leaf():
+            layout[schema][".".join(path) + ("[]" if node.is_collection() else "")] = node.fields
+    return layout

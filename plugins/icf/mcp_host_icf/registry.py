@@ -1,0 +1,139 @@
+"""The documents that are served: finding each, choosing its index and opening its cache entry."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+
+from mcp_host import Context, FileIdentity, Host, ToolError
+from mcp_host_icf import tables
+from mcp_host_icf.about import About
+from mcp_host_icf.document import Document
+from mcp_host_icf.folders import Folders
+from mcp_host_icf.lines import declared_index
+from mcp_host_icf.names import name_files, near, typable
+from mcp_host_icf.settings import Settings
+
+_MOST_WARNINGS = 10
+
+
+class Registry:
+    """Touches no file until it is asked, and looks at the disk again each time."""
+
+    def __init__(self, host: Host, settings: Settings) -> None:
+        self._workspace = host.workspace
+        self._cache = host.cache
+        self._settings = settings
+        self._folders = Folders(host.workspace)
+
+    def paths(self, context: Context | None = None, *, thorough: bool = False) -> dict[str, Path]:
+        """Every document's file, by name."""
+        if thorough:
+            self._folders.forget()
+        tops, files = [], []
+        for path in self._settings.paths or self._workspace.roots or [self._workspace.folder()]:
+            try:
+                tops.append(self._workspace.folder(path))
+            except ToolError:  # a file, or else opening it will say what is wrong
+                files.append(path.absolute())
+        files += self._folders.files(tops, (context or Context()).check_cancelled)
+        return name_files(files)
+
+    def display(self, path: Path) -> str:
+        return typable(self._workspace.display(path))
+
+    def one(self, wanted: str, context: Context) -> Document:
+        """The document with this name or path."""
+        wanted = typable(wanted)
+        for thorough in (False, True):
+            paths = self.paths(context, thorough=thorough)
+            by_path = (n for n, path in paths.items() if wanted in (self.display(path), str(path)))
+            if name := wanted if wanted in paths else next(by_path, None):
+                [opened] = self.open({name: paths[name]}, context)
+                if isinstance(opened, ToolError):
+                    raise opened
+                return opened
+        listed = ", ".join(list(paths)[:20]) + (", ..." if len(paths) > 20 else "")
+        advice = (
+            f"{near(wanted, paths)} Documents: {listed}." if paths else f" {self.nothing_found}"
+        )
+        raise ToolError(f'No document "{wanted[:200]}".{advice}')
+
+    def select(self, wanted: str | None, context: Context) -> tuple[list[Document], list[str]]:
+        """One document, or all that can be read; and what the caller should know about them."""
+        found = (
+            [self.one(wanted, context)] if wanted else [*self.open(self.paths(context), context)]
+        )
+        documents = [item for item in found if isinstance(item, Document)]
+        warnings = [f"Left out: {item}" for item in found if isinstance(item, ToolError)]
+        warnings += [warning for document in documents for warning in document.warnings]
+        if (more := len(warnings) - _MOST_WARNINGS) > 0:
+            warnings[_MOST_WARNINGS:] = [f"{more} more like these: see list_documents."]
+        return documents, warnings if found else [self.nothing_found]
+
+    def open(self, paths: Mapping[str, Path], context: Context) -> Iterator[Document | ToolError]:
+        """Each document, indexed first if need be, or the reason why it cannot be read."""
+        for done, (name, path) in enumerate(paths.items()):
+
+            def report(share: float, done: int = done, name: str = name) -> None:
+                context.progress(done + share, len(paths), f"Indexing {name}")
+
+            context.check_cancelled()
+            try:
+                yield self._open(name, path, report)
+            except ToolError as error:
+                yield error
+            except (OSError, sqlite3.Error) as error:
+                yield ToolError(f"{self.display(path)} could not be indexed: {error}.")
+
+    @property
+    def nothing_found(self) -> str:
+        places = ", ".join(map(str, self._settings.paths or self._workspace.roots))
+        return f"There is no .icf file in {places}."
+
+    def _open(self, name: str, found: Path, report: Callable[[float], None]) -> Document:
+        path = self._admit(found)
+        identity = FileIdentity.settled(path)
+        index, note = self._choose_index(found, declared_index(path))
+
+        def build(folder: Path) -> None:
+            from mcp_host_icf import indexing  # loads icfpy
+
+            indexing.build(folder, path, index, note, report)
+
+        key = json.dumps([tables.FORMAT, note, index and [str(index), FileIdentity.settled(index)]])
+        folder = self._cache.entry("icf", path, build, key=key)
+        saved = json.loads((folder / tables.ABOUT).read_bytes())
+        if "unreadable" in saved:
+            raise ToolError(f"{self.display(found)} {saved['unreadable']}")
+        about: About = saved
+        if index:
+            about["index"]["path"] = self.display(index)
+        if note:
+            about["index"].setdefault("reason", note)
+        return Document(name, path, identity, about, folder / tables.DATABASE)
+
+    def _choose_index(self, source: Path, declared: str) -> tuple[Path | None, str]:
+        """The index to use, and why it is not the one that the file names."""
+        note = ""
+        named = [source.parent / declared.replace("\\", "/")] if declared else []
+        siblings = (source.with_suffix(suffix) for suffix in (".icx", ".ICX"))
+        for candidate in chain(named, filter(os.path.isfile, siblings)):
+            try:
+                if os.path.isfile(self._workspace.resolve(candidate)):
+                    return self._admit(candidate), note
+                note = note or f"@index {declared[:200]} does not exist."
+            except ToolError as error:
+                note = note or f"The index is not used: {error}"
+        return None, note
+
+    def _admit(self, found: Path) -> Path:
+        path, most = self._workspace.file(found), self._settings.max_file_size
+        if (size := path.stat().st_size) > most:
+            raise ToolError(
+                f"{self.display(found)} has {size:,} bytes; the limit is {most:,}. "
+                "Raise the settings icf.max_file_size and host.timeout_seconds."
+            )
+        return path

@@ -1,0 +1,125 @@
+"""The tools that find records, by tag or by text, in one document or in all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from mcp_host import Context, ToolError
+from mcp_host_icf import words
+from mcp_host_icf.document import Document, TagFilter
+from mcp_host_icf.names import near
+from mcp_host_icf.pages import Count, Item, Names, Offset, Records, page, window
+from mcp_host_icf.registry import Registry
+
+Hit = tuple[Document, int]
+
+_MOST_TERMS = 50
+_LONGEST_QUERY = 2000
+
+
+@dataclass(frozen=True)
+class Searching:
+    registry: Registry
+
+    def search_by_tag(
+        self,
+        context: Context,
+        all: Names | None = None,
+        any: Names | None = None,
+        none: Names | None = None,
+        document: str | None = None,
+        limit: Count = 20,
+        offset: Offset = 0,
+    ) -> Records:
+        """Find ICF records with all, any or none of these tags. Gives ids and summaries."""
+        if not (all or any or none):
+            raise ToolError("Give tags in all, any or none. list_tags shows them.")
+        documents, warnings = self.registry.select(document, context)
+        tags = TagFilter(all or (), any or (), none or ())
+        _require_known(tags, documents, warnings)
+        hits: list[Hit] = []
+        for opened in documents:
+            with opened.open() as store:
+                hits += [(opened, number) for number in store.tagged(tags)]
+        records = _show(window(hits, offset, limit))
+        return Records(records=records, **page(len(hits), offset, limit, warnings))
+
+    def search_text(
+        self,
+        context: Context,
+        query: str,
+        document: str | None = None,
+        tags: Names | None = None,
+        limit: Count = 10,
+        offset: Offset = 0,
+    ) -> Records:
+        """Search ICF records for words, a "phrase" or a prefix*, ignoring case and accents.
+
+        Gives ranked hits with snippets. Labels of master rows and tags are searched too.
+
+        Args:
+            tags: Only records with all of these.
+        """
+        documents, warnings = self.registry.select(document, context)
+        required = TagFilter(all=tags or ())
+        _require_known(required, documents, warnings)
+        terms = words.terms(query[:_LONGEST_QUERY])
+        if not terms:
+            warnings.append("The query has no letters or digits, and only those are indexed.")
+            return Records(records=[], **page(0, offset, limit, warnings))
+        if len(terms) > _MOST_TERMS or len(query) > _LONGEST_QUERY:
+            del terms[_MOST_TERMS:]
+            warnings.append(f"The query is long: only its first {len(terms)} word(s) were used.")
+        total, hits = _rank(documents, " AND ".join(terms), required, offset + limit)
+        if not total and len(terms) > 1:
+            total, hits = _rank(documents, " OR ".join(terms), required, offset + limit)
+            if total:
+                warnings.append("No record has all of the words. These have some of them.")
+        records = _show(window(hits, offset, limit), terms)
+        return Records(records=records, **page(total, offset, limit, warnings))
+
+
+def _rank(
+    documents: list[Document], query: str, tags: TagFilter, most: int
+) -> tuple[int, list[Hit]]:
+    total, scored = 0, []
+    for place, document in enumerate(documents):
+        with document.open() as store:
+            count, best = store.matches(query, tags, most)
+        total += count
+        scored += [(score, place, number) for score, number in best]
+    return total, [(documents[place], number) for _, place, number in sorted(scored)]
+
+
+def _show(hits: Sequence[Hit], terms: Sequence[str] = ()) -> list[Item]:
+    items, texts = [], []
+    for document, group in groupby(hits, key=lambda hit: hit[0]):
+        with document.open() as store:
+            for _, number in group:
+                items.append({"document": document.name} | store.brief(number))
+                texts += [store.searched_texts(number)] if terms else []
+    if texts:
+        for item, snippet in zip(items, words.snippets(terms, texts), strict=True):
+            item["snippet"] = snippet
+    return items
+
+
+def _require_known(tags: TagFilter, documents: list[Document], warnings: list[str]) -> None:
+    """A misspelt tag would give an answer that looks right, so it is an error."""
+    unknown = [*tags.all, *tags.any, *tags.none]
+    for document in documents:
+        if unknown:
+            with document.open() as store:
+                unknown = [tag for tag in unknown if not store.has_tag(tag)]
+    if not unknown:
+        return
+    known = []
+    for document in documents:
+        with document.open() as store:
+            known += store.vocabulary()
+    messages = []
+    for name in unknown[:5]:
+        folded = words.fold(name)
+        labelled = [tag for tag, _, label in known if label and words.fold(label) == folded]
+        messages.append(f'No tag "{name[:200]}".{near(name, (row[0] for row in known), labelled)}')
+    raise ToolError(" ".join([*messages, "list_tags shows them all.", *warnings]))
