@@ -1,0 +1,82 @@
+"""The page's files, and the API that it calls. Every answer of the API is lines of JSON."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from mcp_host_devtools.connection import Json, cause
+from mcp_host_devtools.inspector.journal import Journal
+from mcp_host_devtools.inspector.link import Link
+
+Report = Callable[[Json], object]
+
+# Not `mimetypes`: the registry of some Windows machines calls JavaScript plain text.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+def application(link: Link, journal: Journal) -> Starlette:
+    files = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
+
+    async def page(request: Request) -> Response:
+        file = files.get(request.path_params["name"] or "index.html")
+        if file is None or file.suffix not in _MEDIA_TYPES:
+            return PlainTextResponse("Not found.", 404)
+        return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix])
+
+    async def events(_request: Request) -> Response:
+        return _lines(journal.follow())
+
+    def action(name: str, work: Callable[[Json, Report], Awaitable[Any]]) -> Route:
+        async def endpoint(request: Request) -> Response:
+            body = await request.body()
+            return _lines(_outcome(lambda report: work(json.loads(body), report)))
+
+        return Route(f"/api/{name}", endpoint, methods=["POST"])
+
+    return Starlette(
+        routes=[
+            Route("/api/events", events, methods=["POST"]),
+            action("catalog", lambda _given, _report: link.catalog()),
+            action("reconnect", lambda _given, _report: asyncio.shield(link.open())),
+            action("request", lambda given, report: link.request(**given, report=report)),
+            action("complete", lambda given, _report: link.complete(**given)),
+            action("answer", lambda given, _report: link.answer(**given)),
+            Route("/{name:path}", page),
+        ]
+    )
+
+
+async def _outcome(work: Callable[[Report], Awaitable[Any]]) -> AsyncIterator[Json]:
+    """Progress, then a result or an error. A page cancels the work by hanging up."""
+    lines: asyncio.Queue[Json] = asyncio.Queue()
+
+    async def run() -> None:
+        try:
+            lines.put_nowait({"result": await work(lambda p: lines.put_nowait({"progress": p}))})
+        except Exception as error:
+            lines.put_nowait({"error": cause(error)})
+
+    task = asyncio.create_task(run())
+    try:
+        while "progress" in (line := await lines.get()):
+            yield line
+        yield line
+    finally:
+        task.cancel()
+
+
+def _lines(items: AsyncIterator[Json]) -> Response:
+    lines = (json.dumps(item) + "\n" async for item in items)
+    return StreamingResponse(lines, media_type="application/x-ndjson")

@@ -1,0 +1,55 @@
+"""Running the inspector on loopback until it is interrupted."""
+
+import os
+import secrets
+import socket
+from collections.abc import Callable
+
+import click
+import uvicorn
+
+from mcp_host_devtools.inspector.app import application
+from mcp_host_devtools.inspector.gate import Gate
+from mcp_host_devtools.inspector.journal import Journal
+from mcp_host_devtools.inspector.link import Link, LinkError
+from mcp_host_devtools.targets import Target
+
+
+async def serve(target: Target, port: int, announce: Callable[[str], object]) -> None:
+    """`announce` gets the page's address, once the server has answered."""
+    journal = Journal()
+    link = Link(target, journal)
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            # uvicorn waits for the open responses, and these are what keep them open.
+            await link.close()
+            journal.close()
+            await super().shutdown(sockets)
+
+    with _listen(port) as listener:
+        try:
+            await link.open()
+        except LinkError as error:
+            raise click.ClickException(str(error)) from None
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+        config = uvicorn.Config(
+            Gate(application(link, journal), port, token),
+            lifespan="off",
+            ws="none",
+            log_level="warning",
+            timeout_graceful_shutdown=2,
+        )
+        # A browser sends the part after # to nobody.
+        announce(f"http://127.0.0.1:{port}/#token={token}")
+        await Server(config).serve([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise click.ClickException(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
+            "Leave out --port to get a free one."
+        ) from None

@@ -1,0 +1,175 @@
+// A form from a JSON schema. An editor is `{ element, read }`; `read` gives undefined if it is blank.
+
+import { fill, h, prose } from "./dom.js";
+import { asText, isNumber, isObject, parse } from "./json.js";
+
+const DEEPEST = 5;
+const LONG_TEXT = /(^|_)(content|text|sql|body|code|script)$/;
+let serial = 0;
+
+/** `complete(name, typed)` resolves to suggestions for a field. */
+export function schemaForm(schema, complete = null) {
+  const { element, read } = fields(simplify(schema, schema), { root: schema, depth: 0, complete });
+  return { element, read: () => read() ?? {} };
+}
+
+/** Follow a reference, and see through a union with null. */
+function simplify(schema, root, depth = 0) {
+  if (!isObject(schema) || depth > DEEPEST) return {};
+  const { $ref, anyOf, oneOf, allOf, ...own } = schema;
+  const branches = (anyOf ?? oneOf ?? allOf ?? []).filter((branch) => branch.type !== "null");
+  const inner = $ref ? $ref.split("/").slice(1).reduce((node, key) => node?.[key], root) : branches[0];
+  if (branches.length > 1) return { type: branches.flatMap((branch) => branch.type ?? "any"), ...own };
+  return inner ? { ...simplify(inner, root, depth + 1), ...own } : own;
+}
+
+const typesOf = (schema) => [schema.type ?? "any"].flat().filter((type) => type !== "null");
+
+function fields(schema, context) {
+  const editors = Object.entries(schema.properties ?? {}).map(([name, part]) => {
+    const required = schema.required?.includes(name) ?? false;
+    return [name, field(name, simplify(part, context.root), required, context)];
+  });
+  return {
+    element: h("div.fields", {}, editors.map(([, editor]) => editor.element)),
+    read() {
+      const given = editors.map(([name, { read }]) => [name, read()]).filter(([, v]) => v !== undefined);
+      return given.length ? Object.fromEntries(given) : undefined;
+    },
+  };
+}
+
+function field(name, schema, required, context) {
+  const { element, read } = editor(name, schema, context);
+  const id = `field-${++serial}`;
+  const title = [
+    h("span.name", {}, name),
+    h("span.type", {}, typesOf(schema).join(" or ")),
+    required && h("span.required", {}, "required"),
+  ];
+  const about = schema.description && h("p.about", { id: `${id}-about` }, prose(schema.description));
+  if (element.matches(".fields")) {
+    const group = h("details.field.wide", { open: required }, h("summary", {}, title), about, element);
+    return { element: group, read: () => read() ?? (required ? {} : undefined) };
+  }
+  const control = element.matches(".list") ? element.lastChild : element;
+  Object.assign(control, { id, ariaRequired: String(required) });
+  if (about) control.setAttribute("aria-describedby", about.id);
+  const wide = element.matches(".long, .nested") ? ".wide" : "";
+  const suggestions = element.matches("input") && context.complete && suggest(element, name, context);
+  const empty = element.matches(".list") ? [] : typesOf(schema).join() === "string" ? "" : undefined;
+  return {
+    element: h(`div.field${wide}`, {}, h("label", { htmlFor: id }, title), element, suggestions, about),
+    read: () => read() ?? (required && !schema.enum ? empty : undefined),
+  };
+}
+
+function editor(name, schema, context) {
+  const type = typesOf(schema).join();
+  const inner = { ...context, depth: context.depth + 1, complete: null };
+  if (schema.enum || "const" in schema) return choice(name, schema.enum ?? [schema.const], schema);
+  if (type === "boolean") return choice(name, [true, false], schema);
+  if (context.depth < DEEPEST && schema.properties) return fields(schema, inner);
+  if (context.depth < DEEPEST && type === "array" && isObject(schema.items)) {
+    return list(name, simplify(schema.items, context.root), inner);
+  }
+  return typed(name, schema, context);
+}
+
+function choice(name, values, schema) {
+  const unset = schema.default == null ? "" : `default: ${asText(schema.default)}`;
+  const options = [unset, ...values.map(asText)].map((text) => h("option", {}, text));
+  const element = h("select", { name, ariaLabel: name }, options);
+  return { element, read: () => values[element.selectedIndex - 1] };
+}
+
+function list(name, schema, context) {
+  const items = new Set();
+  const rows = h("div.rows");
+  const add = () => {
+    const item = editor(name, schema, context);
+    const drop = () => {
+      items.delete(item);
+      row.remove();
+      adder.focus();
+    };
+    const remover = h("button.plain", { type: "button", ariaLabel: `Remove from ${name}`, onclick: drop }, "×");
+    const row = h("div.row", {}, item.element, remover);
+    items.add(item);
+    rows.append(row);
+    row.querySelector("input, select, textarea, button").focus();
+  };
+  const adder = h("button.add", { type: "button", ariaLabel: `Add to ${name}`, onclick: add }, "+ Add");
+  return {
+    element: h(schema.properties ? "div.list.nested" : "div.list", {}, rows, adder),
+    read() {
+      // A blank text stays an item: leaving it out would move the cells after it.
+      const blank = typesOf(schema).includes("string") ? "" : undefined;
+      const values = [...items].map((item) => item.read() ?? blank).filter((v) => v !== undefined);
+      return values.length ? values : undefined;
+    },
+  };
+}
+
+function typed(name, schema, context) {
+  const types = typesOf(schema);
+  const numeric = types.every((type) => type === "integer" || type === "number");
+  const long = !numeric && LONG_TEXT.test(name);
+  const hint = { object: "{ JSON }", array: "[ JSON ]" }[types.join()] ?? "";
+  // A textarea, since an input drops the line breaks of what is pasted into it.
+  const element = h(numeric || context.complete ? "input" : long ? "textarea.long" : "textarea", {
+    name,
+    ariaLabel: name,
+    rows: long ? 3 : 1,
+    spellcheck: false,
+    autocapitalize: "off",
+    autocomplete: "off",
+    placeholder: schema.default == null ? hint : asText(schema.default),
+    oninput: () => element.setCustomValidity(""),
+    onkeydown(event) {
+      const alone = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
+      if (event.key === "Enter" && alone && !long && !element.value.includes("\n")) {
+        event.preventDefault();
+        element.form.requestSubmit();
+      }
+    },
+  });
+  const read = () => {
+    try {
+      return element.value === "" ? undefined : decode(element.value, types);
+    } catch (error) {
+      element.setCustomValidity(numeric ? "Enter a number, such as 12 or 0.5." : error.message);
+      return undefined;
+    }
+  };
+  return { element, read };
+}
+
+/** Where text is allowed too, what is not JSON of another allowed type is text: 007 stays "007". */
+function decode(text, types) {
+  if (types.join() === "string") return text;
+  const allows = (...names) => ["any", ...names].some((name) => types.includes(name));
+  try {
+    const value = parse(text);
+    const kind = isNumber(value) ? "number" : Array.isArray(value) ? "array" : typeof value;
+    const exact = kind !== "number" || !allows("string") || asText(value) === text;
+    if (value !== null && exact && allows(kind, kind === "number" && "integer")) return value;
+    throw new Error(`Enter JSON of the type ${types.join(" or ")}.`);
+  } catch (error) {
+    if (allows("string")) return text;
+    throw error;
+  }
+}
+
+function suggest(input, name, { complete }) {
+  const options = h("datalist", { id: `${input.id}-options` });
+  const update = async () => {
+    const text = input.value;
+    const values = await complete(name, text).catch(() => []);
+    if (text === input.value) fill(options, values.map((value) => h("option", { value })));
+  };
+  input.setAttribute("list", options.id);
+  input.addEventListener("focus", update);
+  input.addEventListener("input", update);
+  return options;
+}

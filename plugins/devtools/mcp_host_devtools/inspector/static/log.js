@@ -1,0 +1,59 @@
+// Every message to and from the server, newest first, and what it printed.
+
+import { badge, bytes, duration, fill, h } from "./dom.js";
+import { jsonView } from "./json.js";
+
+const KEPT = 500;
+const MARKS = { sent: "→", received: "←", stderr: "stderr" };
+const TONES = { ok: "good", error: "bad", cancelled: "warn" };
+
+export function log() {
+  const rows = new Map();
+  const list = h("div.log");
+  const filter = h("input.filter", {
+    type: "search",
+    placeholder: "Filter the log",
+    ariaLabel: "Filter the log",
+    oninput: () => rows.forEach(sift),
+  });
+  const sift = (row) => {
+    row.hidden = !row.firstChild.textContent.toLowerCase().includes(filter.value.toLowerCase());
+  };
+  const clear = () => {
+    rows.clear();
+    fill(list);
+  };
+
+  /** An entry comes again when its response has arrived. */
+  function add(entry) {
+    const [old, row] = [rows.get(entry.number), rowOf(entry)];
+    rows.set(entry.number, row);
+    row.open = old?.open ?? false;
+    sift(row);
+    if (old) old.replaceWith(row);
+    else list.prepend(row);
+    if (rows.size > KEPT) {
+      const [[number, oldest]] = rows;
+      oldest.remove();
+      rows.delete(number);
+    }
+  }
+
+  const bar = h("div.bar", {}, filter, h("span.spacer"), h("button", { onclick: clear }, "Clear"));
+  return { element: h("div.page", {}, h("div.stack", {}, bar, list)), add };
+}
+
+function rowOf({ kind, title, time, outcome, milliseconds, bytes: size, message, response }) {
+  const body = h("div.columns");
+  const part = (label, value) => value && h("div", {}, h("h4", {}, label), jsonView(value));
+  const ontoggle = () =>
+    fill(body, message ? [part("Message", message), part("Response", response)] : h("pre", {}, title));
+  return h("details", { ontoggle },
+    h("summary", {},
+      h("span.quiet.when", {}, new Date(time * 1000).toLocaleTimeString([], { hour12: false })),
+      h("span.name", {}, h("span.quiet", { title: kind }, `${MARKS[kind]} `), title),
+      h("span", {}, outcome && badge(outcome, TONES[outcome])),
+      h("span.right.timing", {}, milliseconds !== undefined && duration(milliseconds)),
+      h("span.quiet.right.size", {}, size && bytes(size))),
+    body);
+}

@@ -1,0 +1,77 @@
+"""Connect a client, such as Claude Desktop or VS Code."""
+
+from pathlib import Path
+
+import click
+
+from mcp_host import RunOptions, run_options
+from mcp_host_devtools.install.clients import CLIENTS, Client
+from mcp_host_devtools.install.configs import Config, Entry
+from mcp_host_devtools.targets import HOST_NAME
+
+_EXAMPLES = """\b
+Examples:
+  mcp-host install claude-desktop --root ~/data
+  mcp-host install vscode --project --plugins csv,files --read-only
+  mcp-host install codex --remove
+"""
+
+_OTHER_TRANSPORTS = {"url", "httpUrl", "headers", "type"}
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("name", metavar="CLIENT", type=click.Choice(list(CLIENTS), case_sensitive=False))
+@click.option("--project", is_flag=True, help="Use the current folder's file, not the user's.")
+@click.option("--dry-run", is_flag=True, help="Show the change, and write nothing.")
+@click.option("--remove", is_flag=True, help="Take the entry out.")
+@run_options
+def install(name: str, project: bool, dry_run: bool, remove: bool, options: RunOptions) -> None:
+    """Add this server to a client's config, once it is proven to start.
+
+    CLIENT is claude-desktop, claude-code, cursor, vscode, codex or gemini. The rest of the file
+    stays as it is, and a backup is kept beside it.
+    """
+    client = CLIENTS[name]
+    file = client.file(project=project)
+    if remove:
+        _remove(client, file, dry_run)
+    else:
+        _add(client, file, dry_run, options)
+
+
+def _add(client: Client, file: Path, dry_run: bool, options: RunOptions) -> None:
+    from mcp_host_devtools.install.launch import proven_launch
+
+    variables = (Config(file, client.key).entry or {}).get("env")
+    variables = variables if isinstance(variables, dict) else {}
+    launch = proven_launch(options, {name: str(value) for name, value in variables.items()})
+    click.echo(f"The server starts. Tools: {len(launch.tools)}. Folders: {', '.join(launch.roots)}")
+    for warning in launch.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+
+    config = Config(file, client.key)  # afresh: a running client may have written it meanwhile
+    ours: Entry = {"type": "stdio"} if client.names_transport else {}
+    ours |= {"command": launch.words[0], "args": launch.words[1:]}
+    theirs = {k: v for k, v in (config.entry or {}).items() if k not in _OTHER_TRANSPORTS}
+    if theirs | ours == config.entry:
+        click.echo(f"{file} already has this entry.")
+    elif dry_run:
+        click.echo(f"Would put this in {file}:\n{config.excerpt(ours)}")
+    else:
+        backup = config.write(theirs | ours)
+        _report(f"{'Updated' if config.entry else 'Added'} {HOST_NAME} in {file}", backup)
+        click.echo(client.next_step)
+
+
+def _remove(client: Client, file: Path, dry_run: bool) -> None:
+    config = Config(file, client.key)
+    if config.entry is None:
+        click.echo(f"{file} has no entry {HOST_NAME}.")
+    elif dry_run:
+        click.echo(f"Would remove {HOST_NAME} from {file}")
+    else:
+        _report(f"Removed {HOST_NAME} from {file}", config.write(None))
+
+
+def _report(change: str, backup: Path | None) -> None:
+    click.echo(f"{change}\nBackup: {backup}" if backup else change)

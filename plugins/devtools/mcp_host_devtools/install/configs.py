@@ -1,0 +1,135 @@
+"""A client's config file, of which only our entry may change."""
+
+import codecs
+import os
+import shutil
+import time
+import tomllib
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import click
+import tomlkit
+
+from mcp_host_devtools.install import jsonc
+from mcp_host_devtools.saving import save
+from mcp_host_devtools.targets import HOST_NAME
+
+Entry = dict[str, Any]
+
+
+class Config:
+    """Reads `file`, which need not exist. `key` is the name of its table of servers."""
+
+    def __init__(self, file: Path, key: str) -> None:
+        self._file = file
+        self._key = key
+        self._is_toml = file.suffix == ".toml"
+        try:
+            content = file.read_bytes() if file.exists() else b""
+            self._encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
+            self._text = content.decode(self._encoding)
+            self.entry, self._rest = self._split(self._text)
+        except OSError as error:
+            raise self._refusal(f"it cannot be read: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise self._refusal("it is not UTF-8 text") from None
+        except (ValueError, RecursionError) as error:
+            kind = "TOML" if self._is_toml else "JSON"
+            raise self._refusal(f"it is not valid {kind} for this client: {error}") from None
+
+    def excerpt(self, entry: Entry) -> str:
+        """A file that holds this entry alone."""
+        return self._edit("", {}, entry).strip()
+
+    def write(self, entry: Entry | None) -> Path | None:
+        """Put in the entry, or take ours out for None. Returns the backup, if there was a file."""
+        text = self._edit(self._text, self.entry or {}, entry)
+        try:
+            faithful = self._split(text) == (entry, self._rest)
+        except ValueError:
+            faithful = False
+        if not faithful:
+            raise self._refusal(f'"{self._key}" or "{HOST_NAME}" is written twice or in parts')
+        if self._file.exists() and not os.access(self._file, os.W_OK):
+            raise self._refusal("it is read-only")
+        backup = self._back_up() if self._file.exists() else None
+        save(self._file, text.encode(self._encoding))
+        return backup
+
+    def _split(self, text: str) -> tuple[Entry | None, str]:
+        """Our entry, and all the rest in a form to compare."""
+        data = tomllib.loads(text) if self._is_toml else jsonc.loads(text)
+        if not isinstance(data, dict):
+            raise ValueError("the top level is not an object")
+        servers = data.pop(self._key, {})
+        if not isinstance(servers, dict) or not isinstance(servers.get(HOST_NAME, {}), dict):
+            raise ValueError(f'"{self._key}" does not hold servers by name')
+        entry = servers.pop(HOST_NAME, None)
+        return entry, repr([sorted(data.items()), sorted(servers.items())])
+
+    def _edit(self, text: str, old: Mapping[str, Any], new: Entry | None) -> str:
+        ours = (self._key, HOST_NAME)
+        put, remove = (_put_toml, _remove_toml) if self._is_toml else (jsonc.put, jsonc.remove)
+        if new is None:
+            return remove(text, ours)
+        # Key by key, so that comments inside the entry stay too.
+        for key, value in new.items():
+            if old.get(key) != value:
+                text = put(text, (*ours, key), value)
+        for key in old.keys() - new.keys():
+            text = remove(text, (*ours, key))
+        return text
+
+    def _back_up(self) -> Path:
+        stem = f"{self._file}.{time.strftime('%Y%m%d-%H%M%S')}"
+        names = (Path(f"{stem}-{n}.bak" if n else f"{stem}.bak") for n in count())
+        backup = next(name for name in names if not name.exists())
+        try:
+            backup.touch(0o600)  # it may hold other servers' keys
+            shutil.copyfile(self._file, backup)
+        except OSError as error:
+            raise self._refusal(f"no backup can be made beside it: {error.strerror}") from None
+        return backup
+
+    def _refusal(self, why: str) -> click.ClickException:
+        return click.ClickException(
+            f"{self._file} was left alone, because {why}. Mend that and try again."
+        )
+
+
+def _put_toml(text: str, path: tuple[str, ...], value: Any) -> str:
+    document = tomlkit.parse(text)
+    table: Any = document
+    for key in path[:-1]:
+        if key not in table:
+            inline = isinstance(table, tomlkit.items.InlineTable)
+            table[key] = tomlkit.inline_table() if inline else tomlkit.table(key != HOST_NAME)
+        table = table[key]
+    table[path[-1]] = value
+    edited = document.as_string()
+    all_crlf = text.count("\r\n") == text.count("\n") > 0
+    return edited.replace("\r\n", "\n").replace("\n", "\r\n") if all_crlf else edited
+
+
+def _remove_toml(text: str, path: tuple[str, ...]) -> str:
+    document = tomlkit.parse(text)
+    table: Any = document
+    for key in path[:-1]:
+        table = table[key]
+    tail = _closing_comments(tomlkit.dumps({"removed": table.pop(path[-1])}))
+    edited = document.as_string()
+    if not tail:
+        return edited
+    # tomlkit counts the comments above the next table as part of this one: put them back.
+    following = text.partition(tail)[2]
+    position = len(edited) - len(following) if edited.endswith(following) else len(edited)
+    return edited[:position] + tail + edited[position:]
+
+
+def _closing_comments(text: str) -> str:
+    lines = text.splitlines(keepends=True)
+    end = max(at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#"))
+    return "".join(lines[end + 1 :]).lstrip()

@@ -1,0 +1,152 @@
+"""JSON Schema as Python types. What a schema leaves open, or Python cannot say, is `Any`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import unquote
+
+from mcp_host_devtools.stubs.source import Names, camel, docstring, is_plain, quoted
+
+Schema = dict[str, Any]
+Union = tuple[str, ...]
+
+_ANY: Union = ("Any",)
+_DEEPEST = 40
+_SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
+
+
+class Annotator:
+    """Translates one schema, and adds the classes that it needs to `classes`, inner ones first."""
+
+    def __init__(self, root: Any, names: Names, classes: list[str]) -> None:
+        self._root = root
+        self._names = names
+        self._classes = classes
+        self._references: dict[str, Union] = {}
+        self._unfinished: set[str] = set()
+        self._depth = 0
+
+    def annotation(self, name: str, extra: Mapping[str, str] | None = None) -> str:
+        """The whole schema's type. `extra` has further optional keys, with their types."""
+        self._references["#"] = _ANY
+        schema = self._flatten(self._root)
+        if "properties" not in schema and "$ref" in schema:
+            schema = self._flatten(self._resolve(schema["$ref"]))
+        if _object(schema, "properties"):
+            return self._typed_dict(schema, name, "#", extra or {})
+        return " | ".join(self._union(schema, name))
+
+    def _union(self, schema: Any, name: str, reference: str = "") -> Union:
+        if self._depth > _DEEPEST:
+            return _ANY
+        self._depth += 1
+        members = tuple(dict.fromkeys(self._members(self._flatten(schema), name, reference)))
+        self._depth -= 1
+        return _ANY if not members or "Any" in members else members
+
+    def _members(self, schema: Schema, name: str, reference: str) -> Iterable[str]:
+        if isinstance(target := schema.get("$ref"), str):
+            return self._follow(target, name)
+        if values := [schema["const"]] if "const" in schema else _array(schema, "enum"):
+            return _literals(values)
+        branches = _array(schema, "anyOf") or _array(schema, "oneOf")
+        if branches and "properties" not in schema:
+            shared = {key: schema[key] for key in ("type", "items") if key in schema}
+            parts = (shared | part if isinstance(part, dict) else part for part in branches)
+            return [member for part in parts for member in self._union(part, name)]
+        kinds = _array(schema, "type") or [schema.get("type", "properties" in schema and "object")]
+        return [self._single(str(kind), schema, name, reference) for kind in kinds]
+
+    def _single(self, kind: str, schema: Schema, name: str, reference: str) -> str:
+        if kind == "array":
+            parts = _array(schema, "prefixItems") or _array(schema, "items")
+            parts = [*parts, schema["items"]] if _object(schema, "items") else parts
+            return f"list[{' | '.join(self._union({'anyOf': parts}, f'{name}Item'))}]"
+        if kind == "object" and _object(schema, "properties"):
+            return self._typed_dict(schema, name, reference, {})
+        if kind == "object":
+            values = self._union(schema.get("additionalProperties"), f"{name}Value")
+            return f"dict[str, {' | '.join(values)}]"
+        return _SCALARS.get(kind, "Any")
+
+    def _follow(self, reference: str, name: str) -> Union:
+        if reference not in self._references:
+            self._references[reference] = _ANY  # in case it holds itself and is no object
+            self._references[reference] = self._union(self._resolve(reference), name, reference)
+        return self._references[reference]
+
+    def _resolve(self, reference: Any) -> Any:
+        """Only pointers into this schema are followed; nothing is fetched."""
+        start, *steps = unquote(str(reference)).split("/")
+        node = self._root if start == "#" else None
+        for step in steps:
+            parts = {str(at): v for at, v in enumerate(node)} if isinstance(node, list) else node
+            key = step.replace("~1", "/").replace("~0", "~")
+            node = parts.get(key) if isinstance(parts, dict) else None
+        return node
+
+    def _flatten(self, schema: Any) -> Schema:
+        """One schema with the keywords, properties and required names of all its `allOf` parts."""
+        if not isinstance(schema, dict):
+            return {}
+        parts = [part for part in _array(schema, "allOf") if isinstance(part, dict)]
+        if len(parts) > 1 or "properties" in schema:
+            parts = [self._resolve(part["$ref"]) if "$ref" in part else part for part in parts]
+        parts = [part for part in (*parts, schema) if isinstance(part, dict)]
+        merged = {key: value for part in parts for key, value in part.items() if key != "allOf"}
+        if "properties" in merged:
+            merged["properties"] = {
+                k: v for p in parts for k, v in _object(p, "properties").items()
+            }
+            merged["required"] = [key for part in parts for key in _array(part, "required")]
+        return merged
+
+    def _typed_dict(
+        self, schema: Schema, wanted: str, reference: str, extra: Mapping[str, str]
+    ) -> str:
+        name = self._names.claim(wanted)
+        if reference:
+            self._references[reference] = (name,)
+        self._unfinished.add(name)
+        properties = schema["properties"]
+        fields = {key: f"NotRequired[{kind}]" for key, kind in extra.items()}
+        for key in sorted(properties):
+            kind = " | ".join(self._union(properties[key], name + camel(key)))
+            if self._unfinished.intersection(re.findall(r"\w+", kind)):
+                kind = quoted(kind)  # a forward reference
+            fields[key] = kind if key in schema["required"] else f"NotRequired[{kind}]"
+        self._unfinished.remove(name)
+        self._classes.append(_definition(name, fields, properties))
+        return name
+
+
+def _definition(name: str, fields: Mapping[str, str], properties: Schema) -> str:
+    if not all(map(is_plain, fields)):
+        pairs = "".join(f"    {quoted(key)}: {fields[key]},\n" for key in sorted(fields))
+        return f'{name} = TypedDict("{name}", {{\n{pairs}}})'
+    lines = [f"class {name}(TypedDict):"]
+    for key in sorted(fields):
+        lines.append(f"    {key}: {fields[key]}")
+        about = _object(properties, key).get("description")
+        if isinstance(about, str) and about.strip():
+            lines.append(docstring(about, "    "))
+    return "\n".join(lines)
+
+
+def _literals(values: list[Any]) -> Iterable[str]:
+    exact = {
+        quoted(v) if isinstance(v, str) else str(v) for v in values if isinstance(v, str | int)
+    }
+    if exact:
+        yield f"Literal[{', '.join(sorted(exact))}]"
+    for value in values:
+        if not isinstance(value, str | int):
+            yield "None" if value is None else "float" if isinstance(value, float) else "Any"
+
+
+def _array(schema: Schema, key: str) -> list[Any]:
+    return value if isinstance(value := schema.get(key), list) else []
+
+
+def _object(schema: Schema, key: str) -> Schema:
+    return value if isinstance(value := schema.get(key), dict) else {}

@@ -1,0 +1,87 @@
+"""Which server a command talks to: this installation's host, another command, or a URL."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+
+from mcp_host import RunOptions
+
+HOST_NAME = "mcp-host"
+"""What the host calls itself to a client."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """A server on standard input and output."""
+
+    words: Sequence[str]
+    environment: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+    folder: Path | None = None
+
+    def __str__(self) -> str:
+        return shell_line(self.words)
+
+
+@dataclass(frozen=True)
+class Address:
+    """A server on streamable HTTP."""
+
+    url: str
+    token: str | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        parts = urlsplit(self.url)  # a password or a query may hold a secret
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+Target = Program | Address
+
+
+def host_command(subcommand: str, *arguments: str) -> list[str]:
+    # Without -P, a json.py in the current folder, where a model may write, would be imported.
+    return [sys.executable, "-P", "-m", "mcp_host", subcommand, *arguments]
+
+
+def shell_line(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def server_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a click command the `server` and `token_env` that `choose` takes."""
+    server = click.argument("server", metavar="[URL | -- COMMAND...]", nargs=-1)
+    token = click.option(
+        "--token-env", metavar="NAME", help="The environment variable with a URL's bearer token."
+    )
+    return server(token(command))
+
+
+def choose(options: RunOptions, server: Sequence[str], token_env: str | None) -> Target:
+    is_url = len(server) == 1 and server[0].lower().startswith(("http://", "https://"))
+    if token_env and not is_url:
+        raise click.UsageError("--token-env goes with a URL.")
+    if not server:
+        return Program(host_command("run", *options.arguments()))
+    if options != RunOptions():
+        raise click.UsageError(
+            "The options of `run` do not reach another server. Put a command's own options "
+            "after it, and -- before it."
+        )
+    if is_url:
+        if token_env and not os.environ.get(token_env):
+            raise click.UsageError(f"The environment variable {token_env} is not set.")
+        return Address(server[0], os.environ[token_env] if token_env else None)
+    if not shutil.which(server[0]):
+        raise click.UsageError(
+            f'No program "{server[0]}" was found. Give a URL with its http:// or https://, '
+            "or -- and then a command as separate words."
+        )
+    return Program(server)
