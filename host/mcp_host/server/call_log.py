@@ -12,6 +12,7 @@ from typing import Any
 
 from mcp.server.context import ServerRequestContext
 
+from mcp_host.results import encode
 from mcp_host.runner import BusyError, CrashError, OvertimeError
 from mcp_host.server.callers import InputRequiredError
 
@@ -53,9 +54,9 @@ class CallLog:
             line["ms"] = round((time.perf_counter() - start) * 1000, 1)
             line["protocol"] = request.protocol_version
             if self._with_arguments:
-                text = json.dumps(arguments)
+                text = encode(arguments).decode()  # a client may send NaN, which JSON lacks
                 fits = len(text) <= _LONGEST_ARGUMENTS
-                line["arguments"] = arguments if fits else f"{text[:_LONGEST_ARGUMENTS]}..."
+                line["arguments"] = json.loads(text) if fits else f"{text[:_LONGEST_ARGUMENTS]}..."
             self.write("call", getattr(request.request, "client", None), **line)
 
     def write(self, event: str, client: tuple[str, int] | None, **fields: object) -> None:

@@ -56,7 +56,9 @@ async def serve_http(engine: Engine, endpoint: Endpoint, listener: socket.socket
         await until_signalled(until_failure())
         web.should_exit = True
         await until_signalled(engine.runner.drain(engine.settings.shutdown_seconds))
-        await service.finish_replies()
+        if not await service.finish_replies():
+            web.hang_up()
+            await service.finish_replies()
     await asyncio.wait([serving], timeout=_LAST_REPLIES_SECONDS)
 
 
@@ -78,12 +80,10 @@ class Service:
             max_request_body_size=settings.max_request_bytes,
         )
         checks = Checks(endpoint, settings)
-        routes = [
-            Route("/mcp", Guarded(self._mcp, log, checks.token, checks.size)),
-            Route("/health", self._health),
-        ]
+        mcp = Guarded(self._mcp, log, checks.token, checks.size)
+        routes = [Route("/mcp", mcp), Route("/mcp/", mcp), Route("/health", self._health)]
         for_browsers = CORSMiddleware(
-            Router(routes),
+            Router(routes, redirect_slashes=False),  # behind a proxy, a redirect would drop TLS
             allow_origins=settings.allowed_origins,
             allow_methods=["GET", "POST", "DELETE"],
             allow_headers=["*"],
@@ -91,13 +91,14 @@ class Service:
         )
         self.app = Guarded(for_browsers, log, checks.host, checks.origin)
 
-    async def finish_replies(self) -> None:
-        """Wait until what has been answered is also sent."""
+    async def finish_replies(self) -> bool:
+        """Wait until what has been answered is also sent. False means that a client stalls."""
         self._server.notices.listen.close()
         with suppress(TimeoutError):
             async with asyncio.timeout(_LAST_REPLIES_SECONDS):
                 while self._unanswered:
                     await asyncio.sleep(0.02)
+        return not self._unanswered
 
     async def _mcp(self, scope: Scope, receive: Receive, send: Send) -> None:
         owes_reply = scope["method"] == "POST"
@@ -118,6 +119,10 @@ class _WebServer(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """uvicorn's handlers would cut every event stream at once, with the reply it owes."""
         yield
+
+    def hang_up(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
 
 def _state_key(token: str | None) -> bytes:

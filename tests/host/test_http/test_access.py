@@ -35,8 +35,9 @@ def test_only_the_right_token_gets_in(start):
             assert client.status({"Authorization": value}) == 401
     del client.headers["Authorization"]  # a session is no substitute
     for method in ("GET", "POST", "DELETE"):
-        refusal = server.http.request(method, server.url, headers=client.headers)
-        assert (refusal.status_code, refusal.headers["WWW-Authenticate"]) == (401, "Bearer")
+        for url in (server.url, f"{server.url}/"):
+            refusal = server.http.request(method, url, headers=client.headers)
+            assert (refusal.status_code, refusal.headers["WWW-Authenticate"]) == (401, "Bearer")
     assert server.http.get(server.url.replace("/mcp", "/health")).json() == {"status": "ok"}
 
 

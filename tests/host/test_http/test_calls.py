@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import re
 import signal
+import socket
 import time
 
 import httpx2
@@ -202,6 +204,32 @@ def test_calls_that_outlast_the_wait_are_told_why_they_end(start, tmp_path, seco
     assert server.process.wait(30) == 0
     assert {file.name for file in tmp_path.iterdir()} == {"modern.ended", "legacy.ended"}
     assert "Traceback" not in server.stderr
+
+
+@posix_only
+def test_broken_requests_harm_neither_the_server_nor_its_exit(start):
+    server = start()
+    for era in ERAS:
+        headers = server.client(era).headers | {"Content-Type": "application/json"}
+        headers.setdefault("MCP-Protocol-Version", "2026-07-28")
+        for body in (b"", b"\xff{", b"[]", b"[" * 100_000, b'{"jsonrpc": "2.0", "id": 1}'):
+            assert server.http.post(server.url, content=body, headers=headers).status_code == 400
+    half = b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"
+    for sent in (b"not http\r\n\r\n", b"GET /health HTTP/1.0\r\n\r\n", half):
+        with socket.create_connection(("127.0.0.1", server.port)) as gone:
+            gone.sendall(sent)
+    with socket.create_connection(("127.0.0.1", server.port)) as stalled:
+        stalled.sendall(half)
+        assert server.client().call("echo", text="fine") == "fine"
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+    assert "Traceback" not in server.stderr
+
+
+def test_stdio_loads_nothing_of_the_http_server(cli):
+    imports = cli("run", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = set(re.findall(r"mcp_host\.server\.(\w+)", imports))
+    assert loaded == {"stdio", "protocol", "callers", "notices"}
 
 
 @posix_only
