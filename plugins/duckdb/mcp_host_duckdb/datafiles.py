@@ -1,0 +1,148 @@
+"""The query_files tool: from the caller's paths to a worker's job."""
+
+import codecs
+import shutil
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from mcp_host import Brief, Context, Host, ToolError, did_you_mean, tabular
+from mcp_host_duckdb import delimited
+from mcp_host_duckdb.jobs import FilesJob, FilesResult, Output, Source
+from mcp_host_duckdb.pool import Pool
+from mcp_host_duckdb.queries import Query
+from mcp_host_duckdb.tools import Limit, Parameters
+
+_PARQUET = (".parquet", ".pq")
+_JSON = (".json", ".jsonl", ".ndjson")
+_OUTPUTS: dict[str, Literal["csv", "tsv", "parquet"]] = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+}
+_MARKED_ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_MOST_WARNINGS = 20
+
+OptionsByTable = Annotated[
+    dict[str, tabular.Options] | None,
+    Brief(
+        'CSV overrides by table: {"t":{"delimiter":";"}}. Also encoding, skip_rows, '
+        "decimal_separator, date_formats, column_types."
+    ),
+]
+
+
+@dataclass(frozen=True)
+class DataFiles:
+    host: Host
+    pool: Pool
+
+    def query_files(
+        self,
+        context: Context,
+        query: str,
+        files: dict[str, str],
+        parameters: Parameters = None,
+        limit: Limit = 1000,
+        options: OptionsByTable = None,
+        output_file: str | None = None,
+        overwrite: bool = False,
+    ) -> FilesResult:
+        """Run one reading DuckDB statement over CSV, TSV, Parquet and JSON files: joins, windows,
+        pivots, computed columns. Decimals and integers past 2^53 come as strings.
+
+        Args:
+            files: Table name to path: {"t":"a.csv"}.
+            parameters: Values for the ? marks.
+            output_file: Save all rows as .csv, .tsv or .parquet.
+        """
+        workspace, options = self.host.workspace, options or {}
+        _check_names(files, options)
+        if output_file:
+            workspace.destination(output_file, overwrite=overwrite)
+        form = _output_format(output_file) if output_file else None
+        with ExitStack() as stack:
+            output = None
+            if output_file and form:
+                # Locked before anything is read, since the output may also be an input.
+                temporary = stack.enter_context(workspace.write(output_file, overwrite=overwrite))
+                output = Output(temporary, form)
+            read = [
+                self._source(name, workspace.file(path), options.get(name), query, context)
+                for name, path in files.items()
+            ]
+            sources = [source for source, _ in read]
+            job = FilesJob(Query(query, parameters or (), limit), sources, output)
+            result = self.pool.run(job, context)
+        if output_file:
+            result["output_file"] = workspace.display(workspace.resolve(output_file))
+        warnings = result.pop("warnings", []) + [note for _, notes in read for note in notes]
+        if (extra := len(warnings) - _MOST_WARNINGS) > 0:
+            warnings[_MOST_WARNINGS:] = [f"And {extra:,} more notes on how the files were read."]
+        if warnings:
+            result["warnings"] = warnings
+        return result
+
+    def _source(
+        self, name: str, file: Path, options: tabular.Options | None, query: str, context: Context
+    ) -> tuple[Source, list[str]]:
+        suffix = file.suffix.lower()
+        if options and suffix in (*_PARQUET, *_JSON):
+            raise ToolError(f"options.{name} applies to delimited files, and {file.name} is none.")
+        if suffix in _PARQUET:
+            return Source(name, file, "parquet"), []
+        if suffix in _JSON:
+            return Source(name, self._plain_json(file), "json"), []
+        try:
+            table = tabular.load(file, self.host.cache, options, progress=context.progress)
+        except ToolError as error:
+            raise ToolError(delimited.for_table(str(error), name)) from None
+        if not table.columns:
+            raise ToolError(f"{name}: {file.name} is empty, so it has no columns to query.")
+        # Notes on the columns that the query names come first, in case there are too many.
+        columns = sorted(table.columns, key=lambda c: c.name.casefold() not in query.casefold())
+        notes = [*table.warnings, *(note for c in columns for note in delimited.notes(c))]
+        source = Source(name, table.plain_file, "delimited", delimited.select(table, name))
+        return source, [delimited.for_table(note, name) for note in notes]
+
+    def _plain_json(self, file: Path) -> Path:
+        """Windows programs save JSON with a byte order mark, which DuckDB misreads."""
+        with file.open("rb") as stream:
+            start = stream.read(3)
+        encoding = next((e for mark, e in _MARKED_ENCODINGS.items() if start.startswith(mark)), "")
+        if not encoding:
+            return file
+
+        def build(folder: Path) -> None:
+            with (
+                file.open(encoding=encoding) as marked,
+                (folder / "plain.json").open("w", encoding="utf-8") as plain,
+            ):
+                shutil.copyfileobj(marked, plain)
+
+        try:
+            return self.host.cache.entry("duckdb-json", file, build) / "plain.json"
+        except UnicodeError:
+            raise ToolError(f"{file.name} is not valid {encoding}. Save it as UTF-8.") from None
+
+
+def _check_names(files: dict[str, str], options: dict[str, tabular.Options]) -> None:
+    if not all(name.strip() and "\0" not in name for name in files):
+        raise ToolError('Each key of files must be a table name, as in {"sales": "sales.csv"}.')
+    if len({name.lower() for name in files}) < len(files):
+        raise ToolError("Two table names in files differ only in case, which SQL ignores.")
+    for name in options.keys() - files.keys():
+        raise ToolError(
+            f'options has "{name}", which is not a table name in files.{did_you_mean(name, files)}'
+        )
+
+
+def _output_format(path: str) -> Literal["csv", "tsv", "parquet"]:
+    if form := _OUTPUTS.get(Path(path).suffix.lower()):
+        return form
+    raise ToolError(f'output_file "{path}" must end in {", ".join(_OUTPUTS)}.')

@@ -1,0 +1,52 @@
+"""What the server sends to a worker. Importing this loads no engine."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NotRequired
+
+from mcp_host_duckdb.queries import Query, Result
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A worker's first message: what its queries may use."""
+
+    memory_mb: int
+    spill_mb: int
+    spill_folder: Path
+
+
+@dataclass(frozen=True)
+class DatabaseJob:
+    query: Query
+    database: Path
+    lock_wait_seconds: float
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that a query sees as the table `name`."""
+
+    name: str
+    file: Path
+    format: Literal["delimited", "parquet", "json"]
+    select: str = ""
+    """For a delimited file, the query that reads it."""
+
+
+@dataclass(frozen=True)
+class Output:
+    file: Path
+    format: Literal["csv", "tsv", "parquet"]
+
+
+@dataclass(frozen=True)
+class FilesJob:
+    query: Query
+    sources: list[Source]
+    output: Output | None = None
+
+
+class FilesResult(Result):
+    output_file: NotRequired[str]
+    rows_written: NotRequired[int]

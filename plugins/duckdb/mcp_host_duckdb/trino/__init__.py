@@ -1,0 +1,1 @@
+"""A Trino cluster as the database."""

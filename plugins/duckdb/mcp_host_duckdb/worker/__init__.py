@@ -1,0 +1,1 @@
+"""The process that runs DuckDB. Nothing in the server imports this package."""

@@ -1,0 +1,62 @@
+"""Answers pickled jobs from standard input, and ends when the server does."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+import duckdb
+
+from mcp_host import ToolError
+from mcp_host_duckdb.jobs import DatabaseJob
+from mcp_host_duckdb.worker.database import Databases
+from mcp_host_duckdb.worker.errors import explain
+from mcp_host_duckdb.worker.files import query_files
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
+    sys.setrecursionlimit(5000)  # for the syntax tree of the deepest query that DuckDB takes
+    with suppress(OSError):  # when Linux runs out of memory, let it choose us and not the server
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+    def send(message: object) -> None:
+        answers.write(pickle.dumps(message))
+        answers.flush()
+
+    messages: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_listen, args=[messages], daemon=True).start()
+    send(os.getpid())
+    allowance = messages.get()
+    databases = Databases(allowance)
+    while True:
+        job = messages.get()
+        try:
+            is_database = isinstance(job, DatabaseJob)
+            send(databases.query(job) if is_database else query_files(job, allowance))
+        except ToolError as error:
+            send(error)
+        except Exception as error:
+            if isinstance(error, duckdb.FatalException | duckdb.InternalException):
+                databases.close()  # such an instance refuses all further work
+            send(explain(error))
+
+
+def _listen(messages: SimpleQueue[Any]) -> None:
+    """The pipe closes however the server ends, even if it is killed during a query."""
+    try:
+        while True:
+            messages.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

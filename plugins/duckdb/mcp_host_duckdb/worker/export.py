@@ -1,0 +1,70 @@
+"""Writing a whole result to the temporary file that the workspace lent us."""
+
+import typing
+
+from duckdb import DuckDBPyConnection as Cursor
+from duckdb import DuckDBPyRelation as Relation
+from duckdb.sqltypes import DuckDBPyType
+
+from mcp_host_duckdb.jobs import FilesResult, Output
+from mcp_host_duckdb.queries import literal, quote
+from mcp_host_duckdb.worker.values import cast, fetch
+
+_OPTIONS = {
+    "csv": "FORMAT csv, HEADER",
+    "tsv": "FORMAT csv, HEADER, DELIMITER '\t'",
+    "parquet": "FORMAT parquet",
+}
+# DuckDB would write these to Parquet as doubles, as whole milliseconds, and without their zone.
+_FOR_PARQUET = {
+    "hugeint": "DECIMAL(38,0)",
+    "uhugeint": "DECIMAL(38,0)",
+    "interval": "VARCHAR",
+    "time with time zone": "VARCHAR",
+}
+_PREVIEW_ROWS = 10
+_TABLE = '"mcp-host output"'
+
+
+def export(cursor: Cursor, relation: Relation, output: Output, limit: int) -> FilesResult:
+    """Run the query once, into a table, so that the file and the rows shown agree."""
+    relation.create(_TABLE)
+    table = cursor.sql(f"FROM {_TABLE}")
+
+    def storable(type_: DuckDBPyType) -> str | None:
+        return _FOR_PARQUET.get(type_.id) if output.format == "parquet" else None
+
+    names = [quote(name) for name in table.columns]
+    cells = [f"{cast(n, t, storable)} AS {n}" for n, t in zip(names, table.types, strict=True)]
+    [(written,)] = cursor.execute(
+        f"COPY (SELECT {', '.join(cells)} FROM {_TABLE}) TO {literal(output.file)} "
+        f"({_OPTIONS[output.format]}, USE_TMP_FILE false)"
+    ).fetchall()
+    result = typing.cast(FilesResult, fetch("", table, min(limit, _PREVIEW_ROWS)))
+    result["rows_written"] = written
+    warnings = result.setdefault("warnings", [])
+    if table.columns != relation.columns:
+        warnings.append("Columns with the same name were numbered. Name them with AS to choose.")
+    if output.format != "parquet":
+        warnings += _formula_warnings(cursor, table)
+    return result
+
+
+def _formula_warnings(cursor: Cursor, table: Relation) -> list[str]:
+    """Such cells are written as they are, since an apostrophe would change the data."""
+    pairs = zip(table.columns, table.types, strict=True)
+    texts = [
+        f"CAST({quote(n)} AS VARCHAR)" for n, type_ in pairs if type_.id in ("varchar", "enum")
+    ]
+    [(count,)] = cursor.execute(
+        f"SELECT count(*) FROM (SELECT unnest(CAST([{', '.join(texts)}] AS VARCHAR[])) "
+        f"FROM {_TABLE} UNION ALL SELECT unnest(?)) cells(cell) "
+        "WHERE regexp_matches(cell, ?) AND NOT regexp_full_match(cell, '[-+][0-9.,]*')",
+        [table.columns, r"^\s*[=+@-]"],
+    ).fetchall()
+    if not count:
+        return []
+    return [
+        f"{count:,} cell(s) begin with =, +, - or @ and were written as they are. "
+        "A spreadsheet may run them as formulas: import those columns as text."
+    ]

@@ -1,0 +1,95 @@
+"""Rows as exact JSON. The Python client would round nanoseconds, months and infinite dates."""
+
+from collections.abc import Callable
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection as Cursor
+from duckdb import DuckDBPyRelation as Relation
+from duckdb.sqltypes import DuckDBPyType
+
+from mcp_host_duckdb.queries import Column, Query, Result, gather, quote
+from mcp_host_duckdb.worker.errors import relocate
+from mcp_host_duckdb.worker.gate import admit
+
+Retyping = Callable[[DuckDBPyType], str | None]
+"""Gives another type for one that holds no others, or None to keep it."""
+
+_AS_THEY_ARE = {"boolean", "double", "null"} | {
+    sign + size
+    for sign in ("", "u")
+    for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
+}
+
+
+def bind(cursor: Cursor, query: Query) -> tuple[str, Relation]:
+    """The admitted text of a query, and its result, which is not yet computed."""
+    text = admit(cursor, query.text)
+    try:
+        return text, cursor.sql(text, params=list(query.parameters))
+    except (duckdb.BinderException, duckdb.CatalogException):
+        # It fails in the same way here, but with the position.
+        cursor.execute(text, query.parameters)
+        raise
+
+
+def fetch(text: str, relation: Relation, limit: int) -> Result:
+    # Columns go by position, since names may repeat.
+    cells = ", ".join(_exact(f"#{at}", type_) for at, type_ in enumerate(relation.types, 1))
+    rows = relation.limit(limit + 1).project(f"system.main.json_array({cells})")
+    try:
+        return gather(columns_of(relation), (row for (row,) in rows.iter_rows()), limit)
+    except duckdb.Error as error:
+        raise relocate(error, text, rows.sql_query()) from None
+
+
+def columns_of(relation: Relation) -> list[Column]:
+    pairs = zip(relation.columns, relation.types, strict=True)
+    return [Column(name=name, type=str(type_)) for name, type_ in pairs]
+
+
+def cast(expression: str, type_: DuckDBPyType, change: Retyping) -> str:
+    """The expression with `change` applied at every depth of its type."""
+    wanted = retype(type_, change)
+    return expression if wanted == retype(type_, _keep) else f"CAST({expression} AS {wanted})"
+
+
+def retype(type_: DuckDBPyType, change: Retyping) -> str:
+    if type_.id not in ("list", "array", "map", "tuple", "struct", "union"):
+        return change(type_) or str(type_)
+    children: list[tuple[str, Any]] = type_.children
+    if type_.id in ("list", "array"):
+        size = children[1][1] if type_.id == "array" else ""
+        return f"{retype(children[0][1], change)}[{size}]"
+    if type_.id in ("map", "tuple"):
+        parts = [retype(child, change) for _, child in children]
+    else:
+        members = children[1:] if type_.id == "union" else children  # the first is its tag
+        parts = [f"{quote(name)} {retype(child, change)}" for name, child in members]
+    return f"{type_.id.upper()}({', '.join(parts)})"
+
+
+def _exact(expression: str, type_: DuckDBPyType) -> str:
+    """Two casts, after which DuckDB's JSON holds the value whole."""
+    prepared = cast(expression, type_, _prepare)
+    wanted = retype(type_, _finish)
+    return prepared if wanted == retype(type_, _prepare) else f"CAST({prepared} AS {wanted})"
+
+
+def _prepare(type_: DuckDBPyType) -> str | None:
+    if type_.id == "decimal":
+        sizes: dict[str, Any] = dict(type_.children)
+        # Without room for a whole digit, 0.5 is written as .5.
+        return f"DECIMAL(38,{sizes['scale']})" if sizes["precision"] == sizes["scale"] else None
+    # Cast directly, the FLOAT 0.1 becomes the DOUBLE 0.10000000149011612.
+    return {"float": "VARCHAR", "variant": "JSON"}.get(type_.id)
+
+
+def _finish(type_: DuckDBPyType) -> str | None:
+    if type_.id in _AS_THEY_ARE:
+        return None
+    return "DOUBLE" if type_.id == "float" else "VARCHAR"
+
+
+def _keep(_type: DuckDBPyType) -> None:
+    return None
