@@ -1,0 +1,158 @@
+"""Reading the `mcpServers` config that MCP clients share."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mcp_host import did_you_mean
+from mcp_host_agent.errors import ConfigError
+
+_SECTIONS = ("mcpServers", "servers")
+_URL_KEYS = ("url", "httpUrl", "serverUrl")
+_HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamableHttp", "sse")
+_VARIABLE = re.compile(r"\$(\$)?\{(?:env:)?([^{}]*?)(?::-([^{}]*))?\}")
+_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StdioServer:
+    command: str
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    cwd: str | None = None
+    mode: str = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpServer:
+    url: str = field(repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    sse: bool = False
+    mode: str = "auto"
+
+
+Server = StdioServer | HttpServer
+Config = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def read_servers(config: Config) -> dict[str, Server]:
+    """The enabled servers by name. Keys that only other clients know are passed over."""
+    origin = "The config" if isinstance(config, Mapping) else os.fspath(config)
+    document = config if isinstance(config, Mapping) else _load(Path(origin).expanduser())
+    sections = [document.get(key) for key in _SECTIONS] if isinstance(document, Mapping) else []
+    entries = next((section for section in sections if section), None)
+    if not isinstance(entries, Mapping):
+        raise ConfigError(
+            f'{origin} lists no servers. It needs {{"mcpServers": {{"NAME": {{"command": ...}}}}}}.'
+        )
+    servers = {}
+    for name, entry in entries.items():
+        try:
+            if not isinstance(entry, Mapping):
+                raise ValueError('it must be an object with a "command" or a "url".')
+            if entry.get("disabled") is not True:
+                servers[name] = _server({k: v for k, v in entry.items() if v is not None})
+        except ValueError as error:
+            raise ConfigError(f'{origin}, server "{name}": {error}') from None
+    if not servers:
+        raise ConfigError(f'{origin}: every server is "disabled".')
+    return servers
+
+
+def _load(file: Path) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if found.setdefault(key, value) != value:
+                raise ConfigError(f'{file} has "{key}" twice in one object. Rename or remove one.')
+        return found
+
+    try:
+        return json.loads(file.read_bytes(), object_pairs_hook=unique)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{file} is not Unicode text. Save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise ConfigError(
+            f"{file} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno}). "
+            "JSON has no comments or trailing commas, and a backslash is written twice."
+        ) from None
+
+
+def _server(entry: Mapping[str, Any]) -> Server:
+    addresses = [key for key in ("command", *_URL_KEYS) if key in entry]
+    if not addresses:
+        raise ValueError(f'it needs a "command" or a "url", and has {json.dumps(list(entry))}.')
+    if len(addresses) > 1:
+        raise ValueError(f'it has both "{addresses[0]}" and "{addresses[1]}". Keep one.')
+    key = addresses[0]
+    address, mode = _text(entry[key], key), _choice(entry, "mode", ("auto", "legacy"))
+    if not address.strip():
+        raise ValueError(f'"{key}" is empty.')
+    if key != "command":
+        kind = _choice(entry, "type", _HTTP_TYPES)
+        if not re.match(r"https?://[^/\s]", address, re.IGNORECASE):
+            raise ValueError(f'"{key}" must start with http:// or https:// and a host.')
+        return HttpServer(url=address, headers=_headers(entry), sse=kind == "sse", mode=mode)
+    _choice(entry, "type", ("stdio",))
+    args = entry.get("args", [])
+    if not isinstance(args, list | tuple):
+        raise ValueError('"args" must be a list, with one item for each word.')
+    return StdioServer(
+        command=os.path.expanduser(address),
+        args=[_text(word, "args") for word in args],
+        env=_table(entry, "env"),
+        cwd=os.path.expanduser(_text(entry.get("cwd", ""), "cwd")) or None,
+        mode=mode,
+    )
+
+
+def _choice(entry: Mapping[str, Any], key: str, choices: tuple[str, ...]) -> str:
+    value = str(entry.get(key, choices[0]))
+    if value not in choices:
+        raise ValueError(f'"{key}" cannot be "{value}" here. Choices: {", ".join(choices)}.')
+    return value
+
+
+def _headers(entry: Mapping[str, Any]) -> dict[str, str]:
+    headers = {name: value.strip() for name, value in _table(entry, "headers").items()}
+    for name, value in headers.items():
+        if ":" in name or not _HEADER.fullmatch(f"{name}:{value}"):
+            raise ValueError(f'the header "{name}" must be a plain name and one line of ASCII.')
+    return headers
+
+
+def _table(entry: Mapping[str, Any], key: str) -> dict[str, str]:
+    table = entry.get(key, {})
+    if not isinstance(table, Mapping):
+        raise ValueError(f'"{key}" must be an object of names and values.')
+    return {name: _text(value, f"{key}.{name}") for name, value in table.items()}
+
+
+def _text(value: Any, key: str) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, int):
+        return json.dumps(value)
+    if not isinstance(value, str):
+        raise ValueError(f'"{key}" must be text, in quotes.')
+    return _VARIABLE.sub(_expand, value)
+
+
+def _expand(match: re.Match[str]) -> str:
+    escaped, name, default = match.groups()
+    if escaped:
+        return match[0][1:]
+    if default is not None:
+        return os.environ.get(name) or default
+    if name not in os.environ:
+        raise ValueError(
+            f"the environment variable {name} is not set.{did_you_mean(name, os.environ)} "
+            f"Set it, or write ${match[0]} to pass that text on."
+        )
+    return os.environ[name]

@@ -1,0 +1,46 @@
+"""Checking a model's reply before any of its tool calls is run."""
+
+import json
+import uuid
+from typing import Any
+
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages.tool import tool_call
+
+_STOP_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+
+
+def was_cut(reply: AIMessage) -> bool:
+    """The model reached its limit of output."""
+    reasons = {str(reply.response_metadata.get(key)).lower() for key in _STOP_KEYS}
+    return bool(reasons & {"length", "max_tokens"})
+
+
+def vet_calls(reply: AIMessage, chunks: list[AIMessageChunk]) -> set[str]:
+    """Make every call of the reply one that can be answered. Return the ids that must not run.
+
+    LangChain completes streamed arguments that break off. Run so, a call would write half a file,
+    or delete rows by half a filter.
+    """
+    streamed = (chunks[0] + chunks[1:]).tool_call_chunks if chunks else []
+    broken_off = {chunk["id"] for chunk in streamed if not _is_whole(chunk["args"])}
+    given: list[Any] = [*reply.tool_calls, *reply.invalid_tool_calls]
+    calls, unsound = {}, set()
+    for call in given:
+        # Some local servers give no ids, or the same one to every call.
+        key = call["id"] if call["id"] and call["id"] not in calls else uuid.uuid4().hex[:9]
+        lost_end = was_cut(reply) and call is given[-1]
+        if lost_end or call["id"] in broken_off or not isinstance(call["args"], dict):
+            unsound.add(key)
+        arguments = {} if key in unsound else call["args"]
+        calls[key] = tool_call(name=call["name"] or "unnamed", args=arguments, id=key)
+    reply.tool_calls, reply.invalid_tool_calls = list(calls.values()), []
+    return unsound
+
+
+def _is_whole(arguments: str | None) -> bool:
+    try:
+        json.loads(arguments or "{}", strict=False)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,129 @@
+"""One life of a server: from its start, or the first request to it, until it ends."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from http import HTTPStatus
+from typing import TypeVar
+
+import anyio
+import httpx2
+import mcp.types as types
+from mcp import Client
+from mcp.shared.exceptions import ConnectionClosedError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from mcp_host import __version__
+from mcp_host_agent.config import Server, StdioServer
+from mcp_host_agent.errors import one_line
+from mcp_host_agent.transports import open_transport
+
+T = TypeVar("T")
+
+_CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
+
+
+class Session:
+    """The SDK's client in a task of its own, where its failures cannot cancel the caller."""
+
+    def __init__(self, server: Server, connect_timeout: float) -> None:
+        self.client: Client | None = None
+        """Set once `started` is, unless there is a `failure`."""
+        self.started = asyncio.Event()
+        self.failure = "The client was closed."
+        self.usable = True
+        self._server = server
+        self._connect_timeout = connect_timeout
+        self._changes = 0
+        self._deaf = False
+        self._requests = 0
+        self._status = 0
+        # Unlike Task.cancel, a scope lets the SDK finish stopping the server's process.
+        self._scope = anyio.CancelScope(deadline=anyio.current_time() + connect_timeout)
+        self.task = asyncio.create_task(self._live())
+
+    @property
+    def revision(self) -> object:
+        """Equal to an earlier value only if the server's lists are not known to have changed."""
+        return object() if self._deaf or not self.usable else (self, self._changes)
+
+    async def send(self, request: Callable[[Client], Awaitable[T]]) -> T:
+        assert self.client
+        self._requests += 1
+        try:
+            return await request(self.client)
+        finally:
+            self._requests -= 1
+            if not self.usable:
+                self.retire()
+
+    def retire(self) -> None:
+        """Take no new requests, and close when those under way have ended."""
+        self.usable = False
+        if self.client and not self._requests:
+            self.close()
+
+    def close(self) -> None:
+        self.usable = False
+        self._scope.cancel()
+
+    async def _live(self) -> None:
+        client = Client(
+            open_transport(self._server, self.retire, self._note_status),
+            mode=self._server.mode,
+            client_info=types.Implementation(name="mcp-host-agent", version=__version__),
+            message_handler=self._notice,
+            cache=None,
+        )
+        try:
+            with self._scope:
+                async with client:
+                    self._scope.deadline = math.inf
+                    self.client = client
+                    self.started.set()
+                    await self._listen(client)
+                    await anyio.sleep_forever()
+            if anyio.current_time() >= self._scope.deadline:
+                self.failure = f"It did not answer within {self._connect_timeout:g} seconds."
+        except Exception as error:
+            self.failure = self._explain(error)
+        finally:
+            self.usable = False
+            self.started.set()
+
+    async def _listen(self, client: Client) -> None:
+        """Legacy servers send change notices unasked. Modern ones need a subscription."""
+        offers = (client.server_capabilities.tools, client.server_capabilities.prompts)
+        tools, prompts = (bool(offer and offer.list_changed) for offer in offers)
+        if client.protocol_version not in MODERN_PROTOCOL_VERSIONS or not (tools or prompts):
+            return
+        with suppress(Exception):  # without notices, the lists are fetched for every call
+            async with client.listen(
+                tools_list_changed=tools, prompts_list_changed=prompts
+            ) as news:
+                async for _ in news:
+                    self._changes += 1
+        self._deaf = True
+
+    async def _notice(self, message: object) -> None:
+        if isinstance(message, _CHANGES):
+            self._changes += 1
+
+    def _note_status(self, status: int) -> None:
+        self._status = status
+
+    def _explain(self, error: BaseException) -> str:
+        """Why the server did not start. Never its URL, which may hold a secret."""
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(self._server, StdioServer):
+            if isinstance(error, OSError):
+                return f'Cannot use "{error.filename or self._server.command}": {error.strerror}.'
+            if isinstance(error, ConnectionClosedError):
+                return "It exited while starting; what it said is on standard error."
+        status = error.response.status_code if isinstance(error, httpx2.HTTPStatusError) else 0
+        if (status := status or self._status) >= HTTPStatus.MULTIPLE_CHOICES:
+            refused = status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+            return f'It answered HTTP {status}. Check its "{"headers" if refused else "url"}".'
+        return f"{one_line(error.__cause__ or error).rstrip('.')}."
