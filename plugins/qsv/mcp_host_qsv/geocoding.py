@@ -1,0 +1,24 @@
+"""geocode needs an index of cities, which qsv downloads unasked when it has none."""
+
+from mcp_host import Found, Missing, ToolError
+from mcp_host_qsv.processes import Reach
+from mcp_host_qsv.settings import Settings
+
+
+def find_index(version: str, settings: Settings) -> Found | Missing:
+    index = settings.geocode_dir / f"qsv-{version}-geocode-index.rkyv"
+    if settings.allow_network or index.is_file():
+        return Found(str(index))
+    return Missing(
+        f"geocode would download its index, since there is no {index}.",
+        "Pass --set qsv.allow_network=true, or run `qsv geocode index-load 15000` once yourself.",
+    )
+
+
+def reach_of_geocode(version: str, settings: Settings) -> Reach:
+    if isinstance(index := find_index(version, settings), Missing):
+        raise ToolError(f"{index.reason} {index.fix}")
+    if not settings.allow_network:
+        return Reach(readable=(settings.geocode_dir,))
+    settings.geocode_dir.mkdir(parents=True, exist_ok=True)
+    return Reach(network=True, writable=(settings.geocode_dir,))

@@ -1,0 +1,262 @@
+"""Running one checked step in a scratch folder."""
+
+import csv
+import json
+import os
+import re
+import shutil
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mcp_host import Cache, Context, ToolError, tabular
+from mcp_host_qsv import embedded, formats, habits
+from mcp_host_qsv.binary import Binary
+from mcp_host_qsv.calls import Call
+from mcp_host_qsv.conversions import Conversions, Source
+from mcp_host_qsv.processes import Exit, read_messages
+from mcp_host_qsv.settings import Settings
+from mcp_host_qsv.steps import Input, Step
+from mcp_host_qsv.tables import Field, Prepared, Tables
+
+_THROUGH_STDOUT = (".csv", ".txt", ".json", ".jsonl")
+_COUNTED_BYTES = 4 << 20
+_SHAPE = re.compile(r"\(([\d_,]+), \d+\)$")
+
+
+@dataclass
+class Outcome:
+    output: Path
+    exit_code: int
+    messages: str
+    row_count: int | None
+    warnings: list[str]
+    fields: list[Field]
+    """Of every input so far, for the steps that follow."""
+    byproducts: list[Path] = field(default_factory=list)
+    cached: bool = False
+
+
+@dataclass
+class Run:
+    step: Step
+    folder: Path
+    previous: Outcome | None
+    binary: Binary
+    cache: Cache
+    settings: Settings
+    context: Context
+    counts: Counter[str]
+    """Hits and misses of remembered statistics."""
+
+    def finish(self) -> Outcome:
+        call = self.step.call
+        tables = [self._stage(each) for each in self.step.inputs]
+        self._stage_others()
+        warnings = self._fit_to_columns(tables)
+        output = self.folder / f"output{self.step.suffix}"
+        if self.step.suffix not in _THROUGH_STDOUT and formats.writes_by_name(call):
+            call.values["output"] = output.name
+        misses = self.counts["misses"]
+        remembered = self._remembered(tables, output)
+        ended = remembered or self._launch(output)
+        first = self.folder / self.step.inputs[0].names[0] if self.step.inputs else None
+        habits.mend(call, output, first, ended.messages)
+        row_count = self._row_count(output, ended.messages, tables)
+        fields = [field for table in tables if table for field in table.fields]
+        return Outcome(
+            output,
+            ended.code,
+            ended.messages,
+            row_count,
+            warnings,
+            [*(self.previous.fields if self.previous else ()), *fields],
+            [file for file in self._beside_input(habits.BYPRODUCTS) if file.suffix != ".idx"],
+            cached=remembered is not None and misses == self.counts["misses"],
+        )
+
+    def _stage(self, each: Input) -> Prepared | None:
+        places = [self.folder / name for name in each.names]
+        places[0].parent.mkdir(parents=True, exist_ok=True)
+        if each.source and each.reading in ("bytes", "text"):
+            self._stage_raw(each.source, each.reading, places[0])
+            return None
+        tables = Tables(self.binary, self.cache, self.settings, self.context, each.headed)
+        if each.source:
+            table = tables.prepare(each.source, each.options, typed=each.reading == "values")
+        else:
+            table = self._previous_table(each, tables)
+        for place in places:
+            table.lend(place)
+        if self.step.call.command == "extsort" and not Path(f"{places[0]}.idx").exists():
+            self.binary.run(["index", each.names[0]], self.folder, self.context)
+        return table
+
+    def _stage_raw(self, source: Source, reading: habits.Reading, place: Path) -> None:
+        call = self.step.call
+        shutil.copyfile(source.file, place)
+        if call.command == "excel" and call.has("sheet"):
+            chosen = replace(source, sheet=call.text("sheet"))
+            call.values["sheet"] = Conversions(self.binary, self.cache, self.context).sheet(chosen)[
+                0
+            ]
+        if reading == "text" and not call.has("delimiter") and not call.command.startswith("ext"):
+            call.values["delimiter"] = tabular.detect(source.file).dialect.delimiter
+
+    def _previous_table(self, each: Input, tables: Tables) -> Prepared:
+        """What qsv wrote is plain already, so it is read again only where types matter."""
+        assert self.previous is not None
+        output, fields = self.previous.output, self.previous.fields
+        is_plain = not any(field.rewritten or field.notes for field in fields)
+        if each.reading != "values" or (is_plain and self.step.call.command not in habits.POLARS):
+            return Prepared(output, [], self.previous.row_count, [])
+        # The few rows that are left may no longer show that 1,234 has a decimal comma.
+        marks = {field.decimal_separator for field in fields} - {""}
+        options = tabular.Options(
+            delimiter=",",
+            encoding="utf-8",
+            skip_rows=0,
+            skip_blank_rows=False,
+            trim_spaces=False,
+            header_mode=each.options.header_mode,
+            null_values=each.options.null_values,
+            decimal_separator="," if marks == {","} else each.options.decimal_separator,
+        )
+        private = replace(tables, cache=Cache(self.folder.with_name("cache")))
+        return replace(private.prepare(Source(output), options, typed=True), warnings=[])
+
+    def _stage_others(self) -> None:
+        for name in self.step.writes:
+            (self.folder / name).parent.mkdir()
+        for name, file in self.step.copies.items():
+            shutil.copyfile(file, self.folder / name)
+        for name, text in self.step.texts.items():
+            (self.folder / name).write_text(text, encoding="utf-8", errors="replace", newline="")
+
+    def _fit_to_columns(self, tables: list[Prepared | None]) -> list[str]:
+        """Do what needs the inputs' columns, and return what the caller should be told."""
+        call, warnings = self.step.call, []
+        asked = " ".join([*map(call.text, self.step.asked.values), *self.step.texts.values()])
+        read = [
+            (each, table) for each, table in zip(self.step.inputs, tables, strict=True) if table
+        ]
+        for each, table in read:
+            notes = [
+                *table.warnings,
+                *(_notes(table.fields, asked) if each.reading == "values" else ()),
+            ]
+            about = f"{each.source.file.name}: " if each.source and len(read) > 1 else ""
+            warnings += [about + note for note in notes]
+        if call.command in habits.POLARS and habits.reading(call) == "values":
+            schemas = habits.polars_schemas(call, [table.fields for _, table in read])
+            for (each, _), schema in zip(read, schemas, strict=True):
+                for name in each.names:
+                    (self.folder / f"{name}.pschema.json").write_text(schema)
+        if not call.has("no_headers"):
+            given = read if call.has("columns2") else read[:1]
+            before = dict(call.values)
+            warnings += habits.select_by_position(call, [_header(table) for _, table in given])
+            self.step.asked.values |= {n: v for n, v in call.values.items() if v != before[n]}
+        if call.command == "edit" and read:
+            _refuse_absent_row(call, read[0][1].row_count)
+        return warnings
+
+    def _remembered(self, tables: list[Prepared | None], output: Path) -> Exit | None:
+        """Statistics from the cache. A table's folder is named for its source's identity."""
+        call = self.step.call
+        if call.command not in habits.REMEMBERED or self.previous or call.has("force", "bivariate"):
+            return None
+
+        def build(folder: Path) -> None:
+            self.counts["misses"] += 1
+            ended = self._launch(output)
+            output.replace(folder / "output")
+            (folder / "messages").write_text(ended.messages, encoding="utf-8")
+
+        self.counts["requests"] += 1
+        files = [str(table.file) for table in tables if table]
+        key = json.dumps([1, self.binary.identity, files, call.words()])
+        folder = self.cache.entry("qsv.statistics", None, build, key=key)
+        shutil.copyfile(folder / "output", output)
+        return Exit(0, output, (folder / "messages").read_text(encoding="utf-8"))
+
+    def _launch(self, output: Path) -> Exit:
+        call = self.step.call
+        ended = self.binary.run(call.words(), self.folder, self.context, self.step.reach)
+        messages = self._in_callers_terms(ended.messages)
+        if not habits.is_answer(call, ended.code, messages):
+            said = messages or self._in_callers_terms(read_messages(ended.stdout))
+            raise ToolError(
+                f"qsv {call.label} failed (exit code {ended.code}): {said}{self._columns(said)}"
+            )
+        if not output.exists():
+            results = self._beside_input(habits.RESULT_FILES)
+            is_printed = call.has("stdout") or not results
+            (ended.stdout if is_printed else results[0]).replace(output)
+        return Exit(ended.code, output, messages)
+
+    def _columns(self, message: str) -> str:
+        """The first input's columns, for a message about one that is not there."""
+        about_columns = re.search(r"(?i)selector|column.*not found|not found.*column", message)
+        if not about_columns or not self.step.inputs or self.step.inputs[0].reading == "bytes":
+            return ""
+        header = _header(Prepared(self.folder / self.step.inputs[0].names[0], [], None, []))
+        return f" Columns: {', '.join(header[:60])}."
+
+    def _beside_input(self, patterns: dict[str, str]) -> list[Path]:
+        pattern = patterns.get(self.step.call.command)
+        if pattern is None or not self.step.inputs:
+            return []
+        first = self.folder / self.step.inputs[0].names[0]
+        return sorted(file for file in first.parent.glob(pattern) if file != first)
+
+    def _in_callers_terms(self, text: str) -> str:
+        text = text.replace(f"{self.folder}{os.sep}", "").replace(embedded.TABLE, "_t_")
+        for each in self.step.inputs:
+            folder = each.names[-1].rpartition("/")[0]
+            text = text.replace(f"{folder}/", "") if folder else text
+        return text
+
+    def _row_count(self, output: Path, messages: str, tables: list[Prepared | None]) -> int | None:
+        call = self.step.call
+        if call.command in habits.POLARS and (shape := _SHAPE.search(messages)):
+            return int(re.sub(r"\D", "", shape[1]))
+        if call.command == "count":
+            number = re.match(r"[\d,]+", read_messages(output))
+            return int(number[0].replace(",", "")) if number else None
+        if call.has("no_headers", "quick", "no_output") or call.command in ("behead", "fmt"):
+            return None
+        known = tables[0].row_count if tables and tables[0] else None
+        if call.command in habits.KEEPS_ROWS and known is not None:
+            return known
+        if output.suffix not in (".csv", ".tsv") or output.stat().st_size > _COUNTED_BYTES:
+            return None
+        unquoted = output.read_bytes().split(b'"')[::2]
+        return max(0, sum(part.count(b"\n") for part in unquoted) - 1)
+
+
+def _header(table: Prepared) -> list[str]:
+    with table.file.open(encoding="utf-8", errors="replace", newline="") as stream:
+        return next(csv.reader(stream), [])
+
+
+def _notes(fields: list[Field], asked: str) -> list[str]:
+    """About the columns that a call names, or all if it names none. A guess is refused."""
+    named = [f for f in fields if re.search(rf"(?<!\w){re.escape(f.name)}(?!\w)", asked)]
+    for each in named:
+        if each.doubt:
+            raise ToolError(each.doubt)
+    used = fields if not named or re.search(r"(?<!\()\*", asked) else named
+    notes = [note for each in used for note in each.notes]
+    if rewritten := ", ".join(each.name for each in used if each.rewritten):
+        notes.append(
+            f"Read with plain numbers, ISO dates and empty cells for missing values: {rewritten}."
+        )
+    return notes
+
+
+def _refuse_absent_row(call: Call, row_count: int | None) -> None:
+    """qsv edit changes nothing and reports success."""
+    row = call.text("row")
+    if row_count is not None and row.isdecimal() and int(row) >= row_count + call.has("no_headers"):
+        raise ToolError(f"There is no row {row}: the file has {row_count:,}, counted from 0.")

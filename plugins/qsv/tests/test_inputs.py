@@ -1,0 +1,171 @@
+"""Files as people save them."""
+
+import csv
+import gzip
+import io
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from mcp_host import ToolError
+
+TARGETS = Path(__file__).parents[3] / "examples" / "data" / "targets.xlsx"
+MESSY = {
+    "semicolons.csv": "city;amount\nKöln;1.200,50\nBonn;2,25\nUlm;\n",
+    "title.csv": "Sales report\n\ncity,amount\nKöln,1200.50\nBonn,2.25\nUlm,\n",
+    "missing.csv": "city,amount\nKöln,1200.50\nBonn,2.25\nUlm,NA\n",
+    "money.csv": 'city,amount\nKöln,"$1,205.00"\nBonn,($2.25)\nUlm,-\n',
+    "windows.csv": "city,amount\r\nKöln,1200.5\r\nBonn,2.25\r\nUlm,\r\n".encode("cp1252"),
+    "unicode.txt": "city\tamount\nKöln\t1200.5\nBonn\t2.25\nUlm\t\n".encode("utf-16"),
+    "packed.tsv.gz": gzip.compress("city\tamount\nKöln\t1200.5\nBonn\t2.25\nUlm\t\n".encode()),
+    "late.jsonl": '{"city":"Köln","amount":1200.5}\n\n'
+    '{"amount":2.25,"city":"Bonn"}\n{"city":"Ulm"}\n',
+    "wrapped.json": '{"data":[{"city":"Köln","amount":1200.50},{"city":"Bonn","amount":2.25},'
+    '{"city":"Ulm","amount":null}]}',
+}
+
+
+@pytest.mark.parametrize("name", MESSY)
+def test_messy_files_give_the_clean_sum(call, write, rows, name):
+    write(name, MESSY[name])
+    sql = "select sum(amount) as total, count(*) as n, min(city) as a from _t_1 where city <> 'K'"
+    assert call("qsv_sqlp", input_file=name, sql=sql)["output"] == "total,n,a\n1202.75,3,Bonn\n"
+    [stats] = rows(call("qsv_stats", input_file=name, select="amount"))
+    assert (stats["sum"], stats["nullcount"]) == ("1202.75", "1")
+    assert call("qsv_search", input_file=name, regex="Köln")["row_count"] == 1
+
+
+def test_commands_that_move_cells_keep_their_spelling(call, write, rows):
+    write("a.csv", MESSY["semicolons.csv"])
+    assert rows(call("qsv_slice", input_file="a.csv", len=1))[0]["amount"] == "1.200,50"
+    assert "plain numbers" in call("qsv_stats", input_file="a.csv")["warnings"][0]
+
+
+def test_ambiguous_numbers_are_never_guessed_silently(call, write):
+    write("a.csv", "k;n\na;1.234\nb;2.000\n")
+    query = {"input_file": "a.csv", "sql": "select sum(n) as n from a"}
+    with pytest.raises(ToolError, match=r"ambiguous.*read_options\.decimal_separator"):
+        call("qsv_sqlp", **query)
+    assert "ambiguous" in call("qsv_stats", input_file="a.csv")["warnings"][0]
+    assert (
+        call("qsv_sqlp", **query, read_options={"decimal_separator": ","})["output"] == "n\n3234\n"
+    )
+
+
+def test_a_stray_cell_is_named(call, write, rows):
+    write("a.csv", "n\n1\n2\nlots\n")
+    assert '"lots"' in call("qsv_stats", input_file="a.csv")["warnings"][0]
+    result = call("qsv_stats", input_file="a.csv", read_options={"null_values": ["lots"]})
+    assert rows(result)[0]["sum"] == "3"
+
+
+def test_day_first_dates_sort_as_dates(call, write):
+    write("d.csv", "day\n31/01/2024\n01/02/2024\n")
+    assert (
+        call("qsv_sqlp", input_file="d.csv", sql="select max(day) d from d")["output"]
+        == "d\n2024-02-01\n"
+    )
+    sql = "select extract(month from day) as m from d"
+    assert (
+        call("qsv_sqlp", input_file="d.csv", sql=sql, try_parsedates=True)["output"] == "m\n1\n2\n"
+    )
+
+
+def test_files_without_a_header(call, write):
+    write("n.csv", "1;2\n3;4\n")
+    assert (
+        call("qsv_select", input_file="n.csv", selection="2", no_headers=True)["output"] == "2\n4\n"
+    )
+    options = {"header_mode": "none"}
+    assert (
+        call("qsv_slice", input_file="n.csv", len=1, read_options=options)["output"]
+        == "column_1,column_2\n1,2\n"
+    )
+
+
+def test_warnings_about_the_file_are_passed_on(call, write):
+    write("r.csv", "a,b\n1,2\n3\nTotal,2\n")
+    warnings = " ".join(call("qsv_count", input_file="r.csv")["warnings"])
+    assert "line 3 has 1 of 2 cells" in warnings
+    assert "read_options.skip_footer_rows=1" in warnings
+
+
+def test_a_very_large_file_is_judged_by_its_start_and_says_so(start, write):
+    write("big.csv", "zip,n\n" + '01234,1\n"0\n1",1\n' * 500)
+    call = start(max_scan_bytes=500).call
+    result = call("qsv_sqlp", input_file="big.csv", sql="select max(zip) z, sum(n) n from big")
+    assert result["output"] == "z,n\n01234,1000\n"
+    assert "only its start" in result["warnings"][0]
+
+
+def test_json_keeps_late_keys_digits_and_nesting(call, write):
+    write("a.jsonl", '{"id":12345678901234567890}\n{"id":2,"at":{"x":1.10},"tags":["a",1]}\n')
+    assert call("qsv_slice", input_file="a.jsonl", start=0)["output"] == (
+        'id,at.x,tags\n12345678901234567890,,\n2,1.10,"[""a"",1]"\n'
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", '{"a":1}\n{oops\n', "line 2"),
+        ("a.json", "[1, 2]", "not a list of objects"),
+        ("a.xlsx", "not a workbook", "a.xlsx cannot be read"),
+        ("a.csv.gz", "not packed", "cannot be unpacked"),
+        ("a.zip", "PK", "Unpack it"),
+    ],
+)
+def test_unreadable_files_are_explained(call, write, name, content, message):
+    write(name, content)
+    with pytest.raises(ToolError, match=message):
+        call("qsv_count", input_file=name)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "ods"])
+def test_workbooks_are_written_and_read_by_sheet(call, write, sales, kind):
+    write("other.csv", "x\ny\n")
+    book = f"book.{kind}"
+    call(
+        "qsv_command", command=f"to {kind}", args={"input": ["sales.csv", "other.csv"], kind: book}
+    )
+    first = call("qsv_slice", input_file=book, start=0)
+    assert first["output"] == sales.read_text()
+    assert "sheets sales, other" in first["warnings"][0]
+    for choice in ({"sheet": "OTHER"}, {"sheet": "-1"}, {"input_file": f"{book}#other"}):
+        assert call("qsv_slice", **{"input_file": book} | choice, start=0)["output"] == "x\ny\n"
+    assert (
+        call("qsv_command", command="excel", input_file=book, sheet="other")["output"] == "x\ny\n"
+    )
+    for command in ("count", "excel"):
+        with pytest.raises(ToolError, match='No sheet "othr"'):
+            call("qsv_command", command=command, input_file=book, sheet="othr")
+
+
+def test_the_example_workbook(call, write):
+    write("targets.xlsx", TARGETS.read_bytes())
+    result = call("qsv_frequency", input_file="targets.xlsx", sheet="2025", select="region")
+    assert result["row_count"] == 4
+
+
+cells = st.text(alphabet='ab ,;"\né', max_size=5).map("x{}x".format)
+
+
+@settings(
+    derandomize=True,
+    max_examples=10,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(
+    table=st.lists(st.tuples(cells, cells), min_size=1, max_size=5),
+    delimiter=st.sampled_from(",;\t"),
+)
+def test_cells_pass_through_unchanged(call, write, table, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("one", "two"), *table])
+    write("any.csv", text.getvalue())
+    result = call("qsv_sqlp", input_file="any.csv", sql="select * from _t_1", delimiter=delimiter)
+    assert list(map(tuple, csv.reader(io.StringIO(result["output"]))))[1:] == table
