@@ -13,7 +13,7 @@ PROGRAMS = Path(__file__).resolve().parent.parent / ".venv" / "programs"
 
 
 def conda_prefix(*packages: str) -> Path | None:
-    """The prefix that holds these packages, such as "qsv=14.0.0". None if no installer is at hand."""
+    """The prefix that holds these packages, such as "qsv=14.0.0"; None without an installer."""
     home = PROGRAMS / re.sub(r"[^\w.]+", "-", " ".join(packages))
     prefix = home / ".pixi" / "envs" / "default"  # pixi's choice, which suits the others too
     with FileLock(f"{home}.lock"):

@@ -15,10 +15,13 @@ class Docstring(NamedTuple):
     arguments: dict[str, str]
 
 
+def original(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function behind any `functools.partial`."""
+    return original(function.func) if isinstance(function, partial) else function
+
+
 def parse_docstring(function: Callable[..., Any]) -> Docstring:
-    while isinstance(function, partial):
-        function = function.func
-    text = inspect.getdoc(function) or ""
+    text = inspect.getdoc(original(function)) or ""
     section = _ARGS_SECTION.search(text)
     if section is None:
         return Docstring(_unwrap(text), {})

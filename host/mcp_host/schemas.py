@@ -55,17 +55,17 @@ def for_input(schema: Schema, *, optional: bool = False) -> Schema:
             listed["enum"] = [value for value in listed["enum"] if value is not None]
     listed["type"] = types[0] if len(types) == 1 else types
     if _BRIEF in listed:
-        return {"type": listed["type"], "description": listed[_BRIEF]}
+        items = {"items": {"type": for_input(listed["items"])["type"]}} if "items" in listed else {}
+        return {"type": listed["type"], **items, "description": listed[_BRIEF]}
     if "properties" in listed:
         required = listed.get("required", ())
         listed["properties"] = {
             name: for_input(part, optional=name not in required)
             for name, part in listed["properties"].items()
         }
+        # The host refuses unknown names itself, with a better message than a client would.
         if listed.get("additionalProperties") is False:
-            del listed[
-                "additionalProperties"
-            ]  # the host refuses unknown names with a better message
+            del listed["additionalProperties"]
     for key in ("items", "additionalProperties"):
         if isinstance(listed.get(key), dict):
             listed[key] = for_input(listed[key])

@@ -13,7 +13,7 @@ from typing_extensions import TypedDict, is_typeddict
 
 from mcp_host import arguments, schemas
 from mcp_host.context import Context
-from mcp_host.docstrings import parse_docstring
+from mcp_host.docstrings import original, parse_docstring
 from mcp_host.results import is_content_type
 from mcp_host.schemas import Schema
 
@@ -70,8 +70,7 @@ class Signature:
 
 
 def _type_hints(function: Callable[..., Any]) -> dict[str, Any]:
-    while isinstance(function, partial):
-        function = function.func
+    function = original(function)
     plain = inspect.isroutine(function) or inspect.isclass(function)
     return typing.get_type_hints(
         function if plain else type(function).__call__, include_extras=True

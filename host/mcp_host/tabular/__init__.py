@@ -6,22 +6,28 @@ column, and a plain CSV that any engine reads alike. Python's `csv` defines what
 Every refusal is a `ToolError`. Only the standard library is used.
 """
 
-from mcp_host.tabular.columns import Column, Kind
+from mcp_host.tabular.columns import Booleans, Column, Kind, Notation
 from mcp_host.tabular.dates import Dates
+from mcp_host.tabular.dialects import Dialect
+from mcp_host.tabular.headers import find_column
 from mcp_host.tabular.layout import Layout, detect
 from mcp_host.tabular.numbers import Numbers
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.records import Batch, Record, batches, margins
 from mcp_host.tabular.table import Table, load
-from mcp_host.tabular.text import WrongEncodingError, sql_text
+from mcp_host.tabular.text import Encoding, WrongEncodingError, sql_path, sql_text
 
 __all__ = [
     "Batch",
+    "Booleans",
     "Column",
     "Dates",
+    "Dialect",
+    "Encoding",
     "Kind",
     "Layout",
     "Limits",
+    "Notation",
     "Numbers",
     "Options",
     "Record",
@@ -29,7 +35,9 @@ __all__ = [
     "WrongEncodingError",
     "batches",
     "detect",
+    "find_column",
     "load",
     "margins",
+    "sql_path",
     "sql_text",
 ]

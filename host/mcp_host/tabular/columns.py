@@ -43,6 +43,8 @@ class Column:
     """How to read the values. A string column has one too if most of its cells fit it."""
     rival: Notation | None = None
     """Another notation that fits as well. An answer that differs under it is a guess."""
+    readable: int = 0
+    """Cells that `notation` reads."""
     strays: int = 0
     """Cells with a value that `notation` cannot read."""
     example: str = ""
@@ -233,6 +235,7 @@ def _finish(
         base,
         kind="string" if strays else kind,
         notation=notation,
+        readable=tally.filled - strays,
         strays=strays,
         example=next((cell for key, cell in tally.examples.items() if key not in readable), ""),
         missing=(*base.missing, *tally.missing),

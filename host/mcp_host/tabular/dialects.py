@@ -101,6 +101,8 @@ def _score(lines: list[str], dialect: Dialect) -> tuple[float, bool]:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0, False
+    if not any(cell for row in rows for cell in row[1:]):
+        return 0.1, False  # it only ever ends a line
     width, count = max(widths.items(), key=lambda item: (item[1], item[0]))
     first = next(at for at, row in enumerate(rows) if len(row) > 1)
     table = rows[first:]
@@ -130,5 +132,12 @@ def _is_spaced(lines: list[str], dialect: Dialect) -> bool:
 
 
 def _misquoted(lines: list[str], dialect: Dialect) -> int:
-    mark = f"\\{dialect.quotechar}"
-    return sum(not dialect.is_well_quoted([line]) for line in lines if mark in line)
+    """How many lines with a backslash before a quote are badly quoted or of the wrong width."""
+    [(width, _)] = Counter(len(row) for row in dialect.reader(lines) if row).most_common(1) or [
+        (0, 0)
+    ]
+    return sum(
+        not dialect.is_well_quoted([line]) or len(next(dialect.reader([line]))) != width
+        for line in lines
+        if f"\\{dialect.quotechar}" in line
+    )

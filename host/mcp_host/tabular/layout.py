@@ -43,6 +43,10 @@ class Layout:
         """Find a column by name, or raise an error that suggests the near one."""
         return find_column(column, self.columns, self.path.name)
 
+    def without_footer(self, rows: int) -> "Layout":
+        """The layout that ends before the last `rows` rows. Finding them reads the file."""
+        return replace(self, last_line=footer_line(self, rows) - 1)
+
 
 def detect(
     path: Path, options: Options | None = None, limits: Limits | None = None, *, whole: bool = False
@@ -94,9 +98,7 @@ def detect(
         limits=limits,
         notes=tuple(note for note in (encoding.note, *notes) if note),
     )
-    if options.skip_footer_rows:
-        return replace(layout, last_line=footer_line(layout, options.skip_footer_rows) - 1)
-    return layout
+    return layout.without_footer(options.skip_footer_rows) if options.skip_footer_rows else layout
 
 
 def _sample(path: Path, encoding: Encoding, options: Options, limits: Limits) -> str:

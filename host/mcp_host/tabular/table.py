@@ -15,7 +15,7 @@ from mcp_host.tabular.layout import Layout, detect
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.records import Batch, Progress, batches, margins
 from mcp_host.tabular.tally import Tally
-from mcp_host.tabular.text import Encoding, WrongEncodingError, sql_text
+from mcp_host.tabular.text import Encoding, WrongEncodingError, sql_path
 
 if TYPE_CHECKING:
     from mcp_host.cache import Cache
@@ -56,8 +56,7 @@ class Table:
 
         Empty cells are NULL. Nothing is left to DuckDB's own detection, which guesses.
         """
-        # Without escaping, DuckDB would take the brackets in a[1].csv for a pattern.
-        path = sql_text(re.sub(r"([*?[])", r"[\1]", str(self.plain_file)))
+        path = sql_path(self.plain_file)
         columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(len(self.columns)))
         longest = max(self.longest_row, 2_000_000)
         return (

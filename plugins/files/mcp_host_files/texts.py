@@ -79,7 +79,7 @@ class Texts:
             text, count = _replace(self._read(file), old_text, new_text)
             if count != expected_replacements:
                 way_out = (
-                    f"Add surrounding text to single one out, or pass expected_replacements={count}."
+                    f"Add text around it to single one out, or pass expected_replacements={count}."
                     if count
                     else "Copy it from the file, with its spaces."
                 )

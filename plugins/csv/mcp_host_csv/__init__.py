@@ -1,0 +1,1 @@
+"""The csv plugin of mcp-host. `plugin.py` declares what it serves."""

@@ -1,0 +1,91 @@
+"""Cells as they are written: splitting a record without losing a byte, and quoting new text."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from mcp_host import ToolError, tabular
+from mcp_host_csv.arguments import Value
+
+
+def text_of(value: Value, decimal_separator: str = ".") -> str:
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise ToolError(f"{value} is not a number that a cell can hold. Pass it as text.")
+        return f"{Decimal(repr(value)):f}".replace(".", decimal_separator)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return "" if value is None else str(value)
+
+
+class Splicer:
+    """Rewrites single cells of a file's records. No writer keeps the bytes of the others."""
+
+    def __init__(self, dialect: tabular.Dialect) -> None:
+        self._dialect = dialect
+        delimiter, quote = re.escape(dialect.delimiter), re.escape(dialect.quotechar)
+        escape = re.escape(dialect.escapechar or "")
+        escaped = f"{escape}.|" if escape else ""
+        doubled = f"{quote}{quote}|" if dialect.doublequote else ""
+        quoted = f"(?:{quote}(?:{escaped}{doubled}[^{quote}{escape}]++)*+{quote})?" if quote else ""
+        spaces = " *" if dialect.trim_spaces else ""
+        bare = rf"(?:{escaped}[^{delimiter}{escape}\r\n]++)*+"
+        self._cell = re.compile(f"(?:^|{delimiter})({spaces}{quoted}{bare})", re.DOTALL)
+        self._special = re.compile(rf"[{delimiter}{quote}{escape}\r\n]")
+
+    def split(self, text: str) -> tuple[list[str], str]:
+        """A well-formed record's cells as they are written, and its line end."""
+        delimiter = self._dialect.delimiter
+        if text.startswith(delimiter):  # the pattern cannot match twice at the start
+            cells, end = self.split(f"_{text}")
+            return ["", *cells[1:]], end
+        cells = self._cell.findall(text)
+        return cells, text[sum(map(len, cells)) + len(cells) - 1 :]
+
+    def replace(self, record: tabular.Record, changes: Mapping[int, str]) -> str:
+        """The record with new text in some cells, each quoted if the old one was."""
+        cells, end = self.split(record.text)
+        for at, text in changes.items():
+            indent = (
+                cells[at][: -len(cells[at].lstrip(" ")) or None]
+                if self._dialect.trim_spaces
+                else ""
+            )
+            cells[at] = indent + self.quote(text, self.is_quoted(cells[at]))
+        return self._join(cells) + end
+
+    def row(self, texts: Sequence[str], quoted: Sequence[bool]) -> str:
+        return self._join(
+            [self.quote(text, force) for text, force in zip(texts, quoted, strict=True)]
+        )
+
+    def is_quoted(self, cell: str) -> bool:
+        quote = self._dialect.quotechar
+        return bool(quote) and (cell.lstrip(" ") if self._dialect.trim_spaces else cell).startswith(
+            quote
+        )
+
+    def needs_quotes(self, text: str) -> bool:
+        return bool(self._special.search(text))
+
+    def quote(self, text: str, force: bool) -> str:
+        if not force and not self.needs_quotes(text):
+            return text
+        quote, escape = self._dialect.quotechar, self._dialect.escapechar
+        if escape and not quote:
+            return self._special.sub(lambda match: escape + match[0], text)
+        if escape:
+            text = text.replace(escape, escape * 2).replace(quote, escape + quote)
+        elif quote and (self._dialect.doublequote or quote not in text):
+            text = text.replace(quote, quote * 2)
+        else:
+            raise ToolError(
+                f"{text[:60]!r} cannot be written without a way to quote it. Check options."
+            )
+        return f"{quote}{text}{quote}"
+
+    def _join(self, cells: list[str]) -> str:
+        if not "".join(cells).strip():  # without quotes it would be read as a blank line
+            cells[0] = self.quote(cells[0], force=True)
+        return self._dialect.delimiter.join(cells)

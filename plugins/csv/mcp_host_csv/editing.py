@@ -1,0 +1,157 @@
+"""Adding, changing and removing rows."""
+
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from mcp_host import Context
+from mcp_host_csv.arguments import ColumnTypes, ReadOptions, Value
+from mcp_host_csv.filters import Match, compared_with_numbers
+from mcp_host_csv.formulas import Guard, Policy
+from mcp_host_csv.matches import Matches
+from mcp_host_csv.outputs import Counted, Written, default_name, output
+from mcp_host_csv.rewriting import Change, Rewriter
+from mcp_host_csv.rows import Row, as_row, shown
+from mcp_host_csv.sources import Sources
+from mcp_host_csv.supplied import Supplier, with_types
+
+_SAMPLE_ROWS = 5
+
+
+class Appended(Counted):
+    appended_rows: int
+
+
+class CellChange(TypedDict):
+    row_number: int
+    column: str
+    old_value: str | None
+    new_value: str | None
+
+
+class Updated(Written):
+    matched_rows: int
+    changed_rows: int
+    changes: list[CellChange]
+    changes_truncated: bool
+
+
+class Deleted(Counted):
+    matched_rows: int
+    sample_rows: list[Row]
+
+
+def append_rows(
+    sources: Sources,
+    context: Context,
+    path: str,
+    rows: Annotated[list[dict[str, Value]], Field(min_length=1)],
+    output_file: str | None = None,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    spreadsheet_formula_policy: Policy = "escape",
+    column_types: ColumnTypes = None,
+    options: ReadOptions = None,
+) -> Appended:
+    """Add rows to a copy, by default in output/. To edit in place, name the file as output_file."""
+    name = output_file or default_name(sources, path, "appended")
+    with output(sources, context, name, overwrite=overwrite, dry_run=dry_run) as out:
+        source = sources.open(path, with_types(options, column_types), context)
+        guard = Guard(spreadsheet_formula_policy)
+        rewriter, supplier = Rewriter(source, out, guard), Supplier.of(source, guard)
+        count = rewriter.rewrite(appended=[supplier.row(row) for row in rows])
+    written = out.result(source.table.warnings, supplier.warnings, guard.warnings())
+    return Appended(appended_rows=len(rows), row_count=count, **written)
+
+
+def update_rows(
+    sources: Sources,
+    context: Context,
+    path: str,
+    match: Match,
+    set: Annotated[dict[str, Value], Field(min_length=1)],
+    output_file: str | None = None,
+    dry_run: bool = True,
+    overwrite: bool = False,
+    spreadsheet_formula_policy: Policy = "escape",
+    column_types: ColumnTypes = None,
+    options: ReadOptions = None,
+) -> Updated:
+    """Set cells in matching rows of a copy, by default in output/. All other bytes stay."""
+    name = output_file or default_name(sources, path, "updated")
+    most, changes, changed_rows, changed_cells = (
+        sources.settings.max_returned_rows,
+        list[CellChange](),
+        0,
+        0,
+    )
+
+    def change(number: int, cells: list[str]) -> Change:
+        nonlocal changed_rows, changed_cells
+        new = {
+            at: supplier.guarded(at, *given)
+            for at, given in wanted.items()
+            if given[0] != cells[at]
+        }
+        new = {at: text for at, text in new.items() if text != cells[at]}
+        changed_rows += bool(new)
+        changed_cells += len(new)
+        for at in list(new)[: max(0, most - len(changes))]:
+            old, text = shown(cells[at], source.options), shown(new[at], source.options)
+            changes.append(
+                CellChange(
+                    row_number=number,
+                    column=source.layout.columns[at],
+                    old_value=old,
+                    new_value=text,
+                )
+            )
+        return new
+
+    with output(sources, context, name, overwrite=overwrite, dry_run=dry_run) as out:
+        source = sources.open(
+            path, with_types(options, column_types), context, compared_with_numbers(match)
+        )
+        guard = Guard(spreadsheet_formula_policy)
+        rewriter, supplier = Rewriter(source, out, guard), Supplier.of(source, guard)
+        wanted = supplier.texts(set)
+        with Matches.found(sources, context, source, match) as matches:
+            rewriter.rewrite(matches.editor(change))
+    return Updated(
+        matched_rows=matches.count,
+        changed_rows=changed_rows,
+        changes=changes,
+        changes_truncated=changed_cells > len(changes),
+        **out.result(matches.warnings(), supplier.warnings, guard.warnings()),
+    )
+
+
+def delete_rows(
+    sources: Sources,
+    context: Context,
+    path: str,
+    match: Match,
+    output_file: str | None = None,
+    dry_run: bool = True,
+    overwrite: bool = False,
+    spreadsheet_formula_policy: Policy = "escape",
+    column_types: ColumnTypes = None,
+    options: ReadOptions = None,
+) -> Deleted:
+    """Remove matching rows from a copy, by default in output/. row_count is what is left."""
+    name, sample = output_file or default_name(sources, path, "filtered"), list[Row]()
+
+    def remove(_number: int, cells: list[str]) -> None:
+        if len(sample) < _SAMPLE_ROWS:
+            sample.append(as_row(source.layout.columns, cells, source.options))
+
+    with output(sources, context, name, overwrite=overwrite, dry_run=dry_run) as out:
+        source = sources.open(
+            path, with_types(options, column_types), context, compared_with_numbers(match)
+        )
+        guard = Guard(spreadsheet_formula_policy)
+        with Matches.found(sources, context, source, match) as matches:
+            count = Rewriter(source, out, guard).rewrite(matches.editor(remove))
+    written = out.result(matches.warnings(), guard.warnings())
+    return Deleted(matched_rows=matches.count, row_count=count, sample_rows=sample, **written)

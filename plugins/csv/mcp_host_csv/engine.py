@@ -1,0 +1,136 @@
+"""DuckDB for one call. It computes; it is never asked to detect or to infer."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mcp_host import Context, ToolError
+from mcp_host.tabular import sql_path, sql_text
+from mcp_host_csv.sources import Source, Sources
+
+if TYPE_CHECKING:
+    import duckdb
+
+# Below this, reading the text again is as quick as keeping a columnar copy.
+COPY_FROM_BYTES = 4 << 20
+_ROW_GROUP_BYTES = 8 << 20
+_FETCH_ROWS = 2048
+
+
+class Engine:
+    def __init__(
+        self,
+        connection: "duckdb.DuckDBPyConnection",
+        sources: Sources,
+        context: Context,
+        scratch: Path,
+    ) -> None:
+        self._connection = connection
+        self._sources = sources
+        self._context = context
+        self.scratch = scratch
+
+    def attach(self, source: Source, view: str) -> None:
+        """Make a view of text columns c0, c1, ... (NULL where empty) and `n`, the row's index."""
+        table = source.table
+        if not table.columns:
+            raise ToolError(f"{source.name} is empty.")
+        if source.identity.size < COPY_FROM_BYTES:
+            self.run(
+                f"CREATE VIEW {view} AS SELECT *, row_number() OVER () - 1 AS n "
+                f"FROM {table.sql_source()}"
+            )
+            return
+
+        def build(folder: Path) -> None:
+            rows = _ROW_GROUP_BYTES * table.row_count // source.identity.size
+            [(copied,)] = self.run(
+                f"COPY (FROM {table.sql_source()}) TO {sql_text(str(folder / 'rows.parquet'))} "
+                f"(FORMAT parquet, ROW_GROUP_SIZE {min(max(rows, 2048), 122_880)})"
+            )
+            source.check_unchanged()
+            if copied != table.row_count:
+                raise ToolError(
+                    f"The engine read {copied:,} of the {table.row_count:,} rows in {source.name}, "
+                    "so no answer is given. This is a fault in mcp-host; please report it."
+                )
+
+        folder = self._sources.host.cache.entry("csv.parquet", table.plain_file, build, key="1")
+        self.run(
+            f"CREATE VIEW {view} AS SELECT COLUMNS('^c[0-9]+$'), file_row_number AS n FROM "
+            f"read_parquet({sql_path(folder / 'rows.parquet')}, file_row_number=true, "
+            "hive_partitioning=false)"
+        )
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        self._context.check_cancelled()
+        return self._connection.execute(sql).fetchall()
+
+    def chunks(self, sql: str) -> Iterator[list[tuple[Any, ...]]]:
+        """A large result, a few thousand rows at a time. Run nothing else until it ends."""
+        self._connection.execute(sql)
+        while chunk := self._connection.fetchmany(_FETCH_ROWS):
+            self._context.check_cancelled()
+            yield chunk
+
+    def numbers(self, sql: str) -> Iterator[int]:
+        """The one column of a large result."""
+        return (number for (number,) in chain.from_iterable(self.chunks(sql)))
+
+
+@contextmanager
+def engine(sources: Sources, context: Context, **views: Source) -> Iterator[Engine]:
+    """An engine with a view of each source. Cancelling the call interrupts it."""
+    import duckdb
+
+    tables = [source.table for source in views.values()]
+    # The reader's buffers grow with the longest row, and its vectors with the number of columns.
+    needed = sum(16 * table.longest_row // 2**20 + len(table.columns) // 4 for table in tables)
+    finished = threading.Event()
+
+    def interrupt() -> None:
+        # An interrupt that arrives just before a query starts is lost, so repeat it.
+        while not finished.wait(0.05):
+            try:
+                connection.interrupt()
+            except duckdb.Error:
+                return
+
+    with sources.host.cache.scratch() as scratch:
+        connection = duckdb.connect(
+            config={
+                "memory_limit": f"{sources.settings.memory_mb + needed}MB",
+                "threads": min(os.cpu_count() or 1, max(1, sources.settings.memory_mb // 128)),
+                "temp_directory": str(scratch / "spill"),
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "enable_external_file_cache": False,
+                "python_enable_replacements": False,
+            }
+        )
+        try:
+            with context.on_cancel(interrupt):
+                connection.execute("SET TimeZone = 'UTC'")
+                running = Engine(connection, sources, context, scratch)
+                for view, source in views.items():
+                    running.attach(source, view)
+                yield running
+        except duckdb.OutOfMemoryException:
+            raise ToolError(
+                f"This needs more than {sources.settings.memory_mb} MB of memory, or more disk "
+                "for the cache. Ask for less, or raise the setting csv.memory_mb."
+            ) from None
+        except duckdb.Error as error:
+            context.check_cancelled()
+            for source in views.values():
+                source.check_unchanged()
+            raise ToolError(f"The query failed: {str(error).splitlines()[0]}") from error
+        finally:
+            finished.set()
+            connection.close()
+    for source in views.values():
+        source.check_unchanged()
