@@ -1,15 +1,15 @@
-"""What icfpy passes in silence, or cannot see in one part of a file."""
+"""What icfpy passes in silence."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from icfpy import IcfDocument, IcfNode, SchemaNode
+from icfpy import IcfDocument
 
 from mcp_host_icf.lines import indent
 from mcp_host_icf.parsing import Problem
 from mcp_host_icf.scan import Piece
+from mcp_host_icf.values import find
 
 _WINDOWS_PATH = re.compile(r"\b[A-Za-z]:\\\w[^\s,]*")
 
@@ -33,7 +33,7 @@ def check_lines(piece: Piece, data: dict[str, Any], escape: str) -> Iterator[Pro
         path = (*owners[-1][1], content.partition(":")[0].rstrip().removesuffix("[]"))
         owners.append((depth, path))
         # A continued row's "Topic:db" looks like an object too; the parsed data tells them apart.
-        if path in seen and _is_object(data, path):
+        if path in seen and find(data, path) is not None:
             message = f"'{path[-1]}' replaces the one on line {seen[path]}, whose values are lost."
             yield Problem("REPEATED_OBJECT", f"{message} Merge the two.", number, is_error=True)
         seen[path] = number
@@ -49,32 +49,3 @@ def check_directives(frame: IcfDocument, record_count: int) -> Iterator[Problem]
     if metadata.checksum:
         message = "@checksum is not verified, because ICF libraries compute it differently."
         yield Problem("UNVERIFIED_CHECKSUM", message)
-
-
-def unique_fields(node: SchemaNode) -> list[str]:
-    return [field for field, rules in node.constraints().items() if "unique" in rules]
-
-
-class UniqueValues:
-    """The `unique` constraint, across all the parts of a file."""
-
-    def __init__(self) -> None:
-        self._seen: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
-
-    def check(
-        self, schema: str, path: tuple[str, ...], field: str, rows: IcfNode, line: int | None
-    ) -> Iterator[Problem]:
-        seen = self._seen[schema, path, field]
-        for row in rows.elements() if rows.is_array() else [rows]:
-            value = row.path(field).text_value
-            if value in seen:
-                message = f"'{path[-1]}.{field}' value \"{value}\" violates the unique constraint."
-                yield Problem("UNIQUE_CONSTRAINT_VIOLATION", message, line)
-            elif value:
-                seen.add(value)
-
-
-def _is_object(data: Any, path: tuple[str, ...]) -> bool:
-    for name in path:
-        data = data.get(name) if isinstance(data, dict) else None
-    return isinstance(data, dict | list)

@@ -107,8 +107,9 @@ class Store:
 
     def content(self, number: int) -> tuple[dict[str, str], Item]:
         """The attributes and the resolved data."""
-        [row] = self._rows("SELECT attributes, data FROM contents WHERE number = ?", number)
-        return json.loads(row["attributes"]), json.loads(row["data"])
+        [saved] = self._column("SELECT attributes_and_data FROM contents WHERE number = ?", number)
+        attributes, data = json.loads(saved)
+        return attributes, data
 
     def linked(self, number: int, *, incoming: bool) -> list[int]:
         """Master rows first, then records, both in the file's order."""

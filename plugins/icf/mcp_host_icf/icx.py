@@ -15,6 +15,8 @@ from mcp_host_icf.scan import Piece, Scan
 # The specification writes a + in a tag as \+ and the libraries as \\+. Parsing turns the first
 # into a bare +, which splits the tag, so it passes through as this non-character.
 _PLUS = "\uffff"
+# Half of a generated row is its checksum, which is not used, and icfpy reads by the character.
+_CHECKSUM = re.compile(r"(, \d+, \d+, \d+, )sha256:[0-9a-f]{64}")
 _COUNTS = re.compile(r"expects (\d+) value\(s\) but found (\d+)")
 
 
@@ -35,12 +37,15 @@ class Icx:
         scan = Scan(path)
         self._pieces = [piece for piece in scan if piece.section == "data"]
         frame, problems = parse_frame(scan.frame)
-        nodes = values.schema_nodes(frame.schemas)
+        nodes = list(values.schema_nodes(frame.schemas))
+        if any(len(path) > values.MAX_DEPTH - 2 for _, path, _ in nodes):
+            raise UnreadableError("nests too deeply to be an ICX index.")
         columns = {field.lower() for _, _, node in nodes for field in node.fields}
         # Quote nothing from such a file: @index may name any file in the roots.
         if not columns & {"recordid", "recordids"}:
             raise UnreadableError("is not an ICX index: its schema has no RecordID column.")
         self.metadata: IcfMetadata = frame.metadata
+        self.is_generated = frame.metadata.source_checksum is not None
         self.problems: list[Problem] = list(filter(_loses_data, problems))
 
     def rows(self, report: Callable[[float], None]) -> Iterator[Row]:
@@ -48,7 +53,8 @@ class Icx:
         size, before = sum(piece.size for piece in self._pieces), 0
         escape = self.metadata.get_escape_char()
         for piece in self._pieces:
-            for (document, problems), done in parse_rows(piece, _protected(piece, escape)):
+            lines = _prepared(piece, escape, self.is_generated)
+            for (document, problems), done in parse_rows(piece, lines):
                 self.problems += filter(_loses_data, problems)
                 for record in document.records:
                     for table, cells in _tables("", values.plain(record.data)):
@@ -57,12 +63,15 @@ class Icx:
             before += piece.size
 
 
-def _protected(piece: Piece, escape: str) -> list[str]:
+def _prepared(piece: Piece, escape: str, is_generated: bool) -> list[str]:
     def hide(match: re.Match[str]) -> str:
         return _PLUS if match[0].endswith("+") else match[0]
 
     pair, mark = re.compile(re.escape(escape) + "."), escape + "+"
-    return [pair.sub(hide, line) if mark in line else line for line in piece.lines]
+    lines = (pair.sub(hide, line) if mark in line else line for line in piece.lines)
+    if not is_generated:
+        return list(lines)
+    return [_CHECKSUM.sub(lambda match: match[1] + "0", line) for line in lines]
 
 
 def _tables(name: str, data: Any) -> Iterator[tuple[str, dict[str, str]]]:
@@ -82,8 +91,9 @@ def _rows(table: str, cells: dict[str, str], escape: str) -> Iterator[Row]:
         return cells.get(column, "").replace(_PLUS, "+")
 
     def joined(column: str) -> tuple[str, ...]:
-        parts = (part.strip() for part in split_tags(cells.get(column), escape))
-        return tuple(part.replace(_PLUS, "+") for part in parts if part)
+        text = cells.get(column, "")
+        parts = split_tags(text, escape) if escape in text else text.split("+")
+        return tuple(part.replace(_PLUS, "+") for part in map(str.strip, parts) if part)
 
     if "recordids" in cells and cell("tag"):
         yield from (Row(table, name, tags=(cell("tag"),)) for name in joined("recordids"))

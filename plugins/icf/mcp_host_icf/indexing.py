@@ -34,7 +34,7 @@ def build(folder: Path, path: Path, index: Path | None, note: str, report: Repor
     except UnreadableError as error:
         about = {"unreadable": str(error)}
     except RecursionError:
-        about = {"unreadable": "or its index nests too deeply to be parsed. Flatten it."}
+        about = {"unreadable": "nests too deeply to be parsed. Flatten it."}
     (folder / tables.ABOUT).write_text(json.dumps(about))
     report(1)
 

@@ -3,8 +3,13 @@
 import codecs
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
+SYNTAX = {"delimiter", "escape"}
+"""The directives that change how later lines are read."""
+
+_HEADER_LINES = 10_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _DIRECTIVE = re.compile(r"@([^ \t]*)(.*)")
 
@@ -47,7 +52,7 @@ def declared_index(path: Path) -> str:
     """The header's `@index`, read without loading the parser."""
     target = ""
     with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        for line in stream:
+        for line in islice(stream, _HEADER_LINES):
             name, value = directive(line.strip())
             if name in ("masters", "data", "record"):
                 break

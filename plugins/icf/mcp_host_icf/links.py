@@ -14,7 +14,7 @@ _REFERENCE = re.compile(r"[^\s:]{1,100}:\S.{0,400}")
 
 def is_reference(value: str) -> bool:
     """Whether it has the shape of one. So has a URL or a time, until the types are known."""
-    return ":" in value and _REFERENCE.fullmatch(value) is not None
+    return _REFERENCE.fullmatch(value) is not None
 
 
 def link(
@@ -24,21 +24,28 @@ def link(
     schemas: Collection[str],
 ) -> None:
     """A master type's reference is a tag and a link. `Schema:id` is a link to that record."""
-    for number, value in db.execute("SELECT number, value FROM mentions"):
-        for reference in [value] if value in masters else _parts(value):
-            kind, _, key = reference.partition(":")
-            targets = [masters[reference]] if reference in masters else []
-            if not targets and kind in schemas:
-                query = "SELECT number FROM entries WHERE id = ? AND schema = ? LIMIT 20"
-                targets = [target for (target,) in db.execute(query, (key, kind))]
-            for target in targets:
-                db.execute("INSERT OR IGNORE INTO links VALUES (?, ?)", (number, target))
-            # With a space in it, a value that resolves to nothing is more likely prose.
-            dangles = not targets and kind in master_types and len(reference.split()) == 1
-            if dangles:
-                _note_dangling(db, number, reference)
-            if number > 0 and (dangles or reference in masters):
-                db.execute("INSERT OR IGNORE INTO tags VALUES (?, ?)", (number, reference))
+    mentions = db.execute("SELECT number, value FROM mentions")
+    while some := mentions.fetchmany(1000):
+        links, tags = [], []
+        for number, value in dict.fromkeys(some):
+            for reference in [value] if value in masters else _parts(value):
+                kind, _, key = reference.partition(":")
+                if reference in masters:
+                    links.append((number, masters[reference]))
+                    tags.append((number, reference))
+                elif kind in schemas and (found := _records(db, kind, key)):
+                    links += [(number, target) for target in found]
+                # With a space in it, a value that resolves to nothing is more likely prose.
+                elif kind in master_types and len(reference.split()) == 1:
+                    _note_dangling(db, number, reference)
+                    tags.append((number, reference))
+        db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", links)
+        db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", [t for t in tags if t[0] > 0])
+
+
+def _records(db: sqlite3.Connection, schema: str, name: str) -> list[int]:
+    query = "SELECT number FROM entries WHERE id = ? AND schema = ? LIMIT 20"
+    return [number for (number,) in db.execute(query, (name, schema))]
 
 
 def _parts(value: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Laying an ICX file's tags and summaries over those that the source gave."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from icfpy import IcfDocument
@@ -33,21 +33,23 @@ class Overlay:
             add_problems(self._db, [Problem("UNUSABLE_INDEX", f"{index.name} {error}")])
             return IndexState(state="unusable", reason=reason)
         state, reason = judge(icx.metadata, self._frame.metadata, path)
-        generated = icx.metadata.source_checksum is not None
-        for row in icx.rows(report):
-            if not self._is_master(row) and (number := self._find(row)):
-                self._add(number, row, stale=state == "stale", generated=generated)
+        rows: Iterable[Row] = (row for row in icx.rows(report) if not self._is_master(row))
+        if state == "unverified":
+            rows = list(rows)
+            if any(row.id and not self._numbers("id", row.id) for row in rows):
+                state, reason = "stale", "it lists records that the file does not have"
+        for row in rows:
+            if number := self._find(row):
+                self._add(number, row, stale=state == "stale", generated=icx.is_generated)
         problems = list(self._problems(index.name, icx))
         found = IndexState(state=state)
-        if state == "unverified" and self._unknown:
-            found["state"], reason = "stale", "it lists records that the file does not have"
         if reason:
             found["reason"] = reason
         if problems:
             found["problem_count"] = len(problems)
         if missing := self._source.record_count - len(self._covered):
             found["records_not_listed"] = missing
-        if found["state"] == "stale":
+        if state == "stale":
             problems.insert(0, Problem("STALE_INDEX", f"{index.name} is stale: {reason}."))
         add_problems(self._db, problems)
         return found

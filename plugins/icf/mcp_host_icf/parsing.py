@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from icfpy import IcfDocument, IcfParser, Severity, ValidationMessage
 
-from mcp_host_icf.lines import indent
+from mcp_host_icf.lines import SYNTAX, directive, indent
 from mcp_host_icf.scan import Piece
 
-_BATCH_BYTES = 100_000
+_BATCH_BYTES = 50_000
 _CHUNK_LINES = 200
-# These need the whole file, so checks.py and links.py make them.
+# These need the whole file, so rules.py and links.py make them.
 _WHOLE_FILE_CODES = {"UNRESOLVED_MASTER_REFERENCE", "UNIQUE_CONSTRAINT_VIOLATION"}
 
 
@@ -71,9 +71,9 @@ def _continues(batch: list[Piece], piece: Piece) -> bool:
 
 
 def _chunks(lines: list[str]) -> Iterator[tuple[str, int, int]]:
-    """Ranges that start at a table or a row, each with the `Name:` lines that own its start."""
+    """Ranges that start at a table or a row, each with the earlier lines that it depends on."""
     owners: list[str] = []
-    carried, start, annotated = "", 0, False
+    syntax, carried, start, annotated = "", "", 0, False
     for at, line in enumerate(lines):
         content = line.strip()
         mark = content[:1]
@@ -84,9 +84,11 @@ def _chunks(lines: list[str]) -> Iterator[tuple[str, int, int]]:
             owners = [owner for owner in owners if indent(owner) < indent(line)]
         if (is_owner and not indent(line) and at) or (is_row and at - start >= _CHUNK_LINES):
             yield carried, start, at
-            carried, start = "".join(owners), at
+            carried, start = syntax + "".join(owners), at
         if is_owner:
             owners.append(line)
+        elif mark == "@" and directive(content)[0] in SYNTAX:
+            syntax += line
     yield carried, start, len(lines)
 
 

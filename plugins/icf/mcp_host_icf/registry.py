@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
@@ -85,8 +84,8 @@ class Registry:
                 yield self._open(name, path, report)
             except ToolError as error:
                 yield error
-            except (OSError, sqlite3.Error) as error:
-                yield ToolError(f"{self.display(path)} could not be indexed: {error}.")
+            except Exception as error:  # whatever one file does, the others are served
+                yield ToolError(f"{self.display(path)} could not be indexed: {error!r}.")
 
     @property
     def nothing_found(self) -> str:

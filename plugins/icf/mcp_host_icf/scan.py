@@ -7,11 +7,10 @@ from pathlib import Path
 
 from icfpy import IcfParser
 
-from mcp_host_icf.lines import bom_size, directive, indent, read_lines
+from mcp_host_icf.lines import SYNTAX, bom_size, directive, indent, read_lines
 
 _SECTIONS = {"metadata", "schema", "masters", "data"}
-_SYNTAX = {"delimiter", "escape"}
-_DECISIVE = {"record", *_SECTIONS, *_SYNTAX}
+_DECISIVE = {"record", *_SECTIONS, *SYNTAX}
 _OPENER = re.compile(r"<<([^ \t<>]+)")
 
 
@@ -83,7 +82,7 @@ class Scan:
             return self._begin(number)
         if name in _SECTIONS:
             self._section = name
-        self._keep(number, line, in_prelude=name == "schema" or name in _SYNTAX)
+        self._keep(number, line, in_prelude=name == "schema" or name in SYNTAX)
         return None
 
     def _on_content(

@@ -53,7 +53,7 @@ class Searching:
         limit: Count = 10,
         offset: Offset = 0,
     ) -> Records:
-        """Search ICF records for words, a "phrase" or a prefix*, ignoring case and accents.
+        """Search ICF records for whole words or a "phrase", ignoring case and accents.
 
         Gives ranked hits with snippets. Labels of master rows and tags are searched too.
 

@@ -28,7 +28,7 @@ CREATE TABLE entries(
 );
 CREATE INDEX entries_by_id ON entries(id);
 CREATE INDEX entries_by_uuid ON entries(uuid) WHERE uuid NOT NULL;
-CREATE TABLE contents(number INTEGER PRIMARY KEY, attributes TEXT, data TEXT, text TEXT);
+CREATE TABLE contents(number INTEGER PRIMARY KEY, attributes_and_data BLOB, text TEXT);
 
 CREATE TABLE tags(number INT, tag TEXT, UNIQUE(number, tag));
 CREATE TABLE vocabulary(

@@ -15,26 +15,35 @@ _LABEL_ENDINGS = ("label", "name", "title")
 
 
 def plain(node: IcfNode, room: int = MAX_DEPTH) -> Any:
-    """Dicts, lists, strings and None. Raises `RecursionError` past `MAX_DEPTH`."""
+    """Dicts, lists, strings and None, with `!overrides` applied.
+
+    Raises `RecursionError` past `MAX_DEPTH`.
+    """
     if room < 0:
         raise RecursionError
     if type(node) is IcfObject:
         fields = node.fields().items()
-        return {name: child.text_value or plain(child, room - 1) for name, child in fields}
+        data = {name: child.text_value or plain(child, room - 1) for name, child in fields}
+        return data | node.overrides() if node.has_row_annotations() else data
     if type(node) is IcfArray:
         return [plain(element, room - 1) for element in node.elements()]
     return node.text_value
 
 
-def texts(data: Any) -> list[str]:
+def find(data: Any, path: tuple[str, ...]) -> dict[str, Any] | list[Any] | None:
+    """The object or collection at a path, if there is one."""
+    for name in path:
+        data = data.get(name) if isinstance(data, dict) else None
+    return data if isinstance(data, dict | list) else None
+
+
+def texts(data: dict[str, Any] | list[Any]) -> list[str]:
     """Every value that is not empty, in the file's order."""
-    if not isinstance(data, dict | list):
-        return [data] if data else []
     found = []
     for item in data.values() if isinstance(data, dict) else data:
-        if type(item) is str and item:
+        if item and type(item) is str:
             found.append(item)
-        else:
+        elif item:
             found += texts(item)
     return found
 
@@ -42,7 +51,7 @@ def texts(data: Any) -> list[str]:
 def stated_summary(attributes: Mapping[str, str], data: dict[str, Any]) -> str:
     """The `summary` attribute, else a field or object of that name outside collections."""
     for name, value in (*attributes.items(), *data.items()):
-        if name.lower() == "summary" and (found := texts(value)):
+        if name.lower() == "summary" and (found := texts([value])):
             return " | ".join(found)
         if isinstance(value, dict) and (summary := stated_summary({}, value)):
             return summary

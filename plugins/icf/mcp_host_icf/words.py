@@ -34,12 +34,15 @@ def one_line(text: str, most: int) -> str:
 
 
 def terms(query: str) -> list[str]:
-    """Each word or "quoted phrase" as an FTS5 string, in which no character is an operator."""
+    """Each word or "quoted phrase" as an FTS5 string, in which no character is an operator.
+
+    There is no prefix*, because the index holds stems and it would miss words without saying so.
+    """
     found = []
     for phrase, word in _TERM.findall(query):
         text = re.sub('["\0]', " ", fold(phrase or word))
         if any(character.isalnum() for character in text):
-            found.append(f'"{text}"*' if word.endswith("*") else f'"{text}"')
+            found.append(f'"{text}"')
     return list(dict.fromkeys(found))
 
 
