@@ -5,13 +5,14 @@ import os
 import shutil
 import time
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import click
 import tomlkit
+from tomlkit.items import InlineTable
 
 from mcp_host_devtools.install import jsonc
 from mcp_host_devtools.saving import save
@@ -100,21 +101,23 @@ class Config:
         )
 
 
-def _put_toml(text: str, path: tuple[str, ...], value: Any) -> str:
-    document = tomlkit.parse(text)
-    table: Any = document
-    for key in path[:-1]:
-        if key not in table:
-            inline = isinstance(table, tomlkit.items.InlineTable)
-            table[key] = tomlkit.inline_table() if inline else tomlkit.table(key != HOST_NAME)
-        table = table[key]
-    table[path[-1]] = value
-    edited = document.as_string()
+def _put_toml(text: str, path: Sequence[str], value: Any) -> str:
+    table, name, key = path
+    document: Any = tomlkit.parse(text)
+    servers = document.get(table, {})
+    if name in servers:
+        servers[name][key] = value
+    elif isinstance(servers, InlineTable):
+        servers[name] = {key: value}
+    else:  # tomlkit would put it between the next table and that table's comment
+        document = tomlkit.parse(f"{text}\n{tomlkit.dumps({table: {name: {key: value}}})}")
+    edited: str = document.as_string()
+    edited = edited if text else edited.lstrip()
     all_crlf = text.count("\r\n") == text.count("\n") > 0
     return edited.replace("\r\n", "\n").replace("\n", "\r\n") if all_crlf else edited
 
 
-def _remove_toml(text: str, path: tuple[str, ...]) -> str:
+def _remove_toml(text: str, path: Sequence[str]) -> str:
     document = tomlkit.parse(text)
     table: Any = document
     for key in path[:-1]:

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,8 @@ from mcp_host_devtools.targets import Program, host_command
 
 _MASKED_SECRET = "**********"
 
-_PROGRAMS = {"qsv.bin_path": "qsv.path"}
-"""Settings that name a program, each with the capability that says where it was found."""
+_PROGRAMS = {"qsv.binary": "qsv.bin_path"}
+"""Capabilities whose `path` says where a program was found, each with the setting that names it."""
 
 
 @dataclass(frozen=True)
@@ -32,52 +31,59 @@ class Launch:
 
 def proven_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch:
     """Work out the command, and start it once as a client would, with the entry's `variables`."""
-    bare = get_default_environment() | {"PATH": _system_path()} | dict(variables)
-    elsewhere = Path(Path.home().anchor)
-    with ThreadPoolExecutor() as pool:
-        unaided = pool.submit(host_report, RunOptions(config=options.config), bare, elsewhere)
-        here = host_report(options, os.environ | dict(variables))
+    here = host_report(options, os.environ | dict(variables))
     if not here["roots"]:
         raise click.UsageError("Name the folder to serve with --root DIR, or run this inside it.")
-    anyway = {} if unaided.exception() else _settings(unaided.result())
-    pinned, secrets = _pin(options, here, anyway)
-    words = host_command("run", *pinned.arguments())
+    options = _made_absolute(options, here)
+
+    bare = get_default_environment() | {"PATH": _system_path()} | dict(variables)
+    elsewhere = Path(Path.home().anchor)
+    try:
+        there = host_report(options, bare, elsewhere)
+    except click.ClickException as error:
+        raise click.ClickException(
+            f"The server starts in this shell, but not in a client's environment. {error.message}"
+        ) from None
+    inherited = _inherited(here, there)
+    secrets = [name for name, text in inherited.items() if _MASKED_SECRET in text]
+    options = _with(options, {n: text for n, text in inherited.items() if n not in secrets})
+
+    words = host_command("run", *options.arguments())
     _name, listed = fetch_tools(Program(words, bare, elsewhere))
     tools = [tool["name"] for tool in listed]
     return Launch(words, here["roots"], tools, list(_warnings(here, tools, secrets, words)))
 
 
-def _pin(options: RunOptions, here: Json, anyway: Json) -> tuple[RunOptions, list[str]]:
-    """Spell out what came from this folder and this shell, and name the secrets left out.
+def _made_absolute(options: RunOptions, here: Json) -> RunOptions:
+    """Spell out what depends on the current folder, and where this PATH found each program."""
+    resolved = _settings(here)
+    typed = [setting.partition("=")[0] for setting in options.settings]
+    paths = {name: _text(resolved[name]) for name in typed if _is_absolute(resolved.get(name))}
+    for plugin in here["plugins"]:
+        for capability, finding in plugin.get("capabilities", {}).items():
+            if capability in _PROGRAMS and isinstance(finding.get("value"), dict):
+                paths[_PROGRAMS[capability]] = finding["value"]["path"]
+    roots = options.roots if resolved["host.roots"] else tuple(here["roots"])
+    return _with(replace(options, roots=roots), paths)
 
-    `anyway` has the settings that a client would get with no options.
-    """
-    wanted = _settings(here)
-    typed = dict(setting.split("=", 1) for setting in options.settings)
-    settings = {
-        name: _text(wanted[name]) if _is_absolute(wanted.get(name)) else text
-        for name, text in typed.items()
+
+def _inherited(here: Json, there: Json) -> dict[str, str]:
+    """The settings that came from this shell's variables."""
+    installed = {"host", *(plugin["name"] for plugin in there["plugins"])}
+    given = _settings(there)
+    return {
+        name: _text(value)
+        for name, value in _settings(here).items()
+        if name.partition(".")[0] in installed
+        and name not in _PROGRAMS.values()
+        and value not in (None, given.get(name))
+        and (name, value) != ("host.roots", [])
     }
-    secrets = []
-    for name, value in wanted.items():
-        has_option = name.startswith("host.") and getattr(options, name.removeprefix("host."), None)
-        if name in typed or has_option or value is None or value == anyway.get(name):
-            continue
-        if _MASKED_SECRET in _text(value):
-            secrets.append(name)
-        else:
-            settings[name] = _text(value)
-    found = {
-        name: finding.get("value")
-        for plugin in here["plugins"]
-        for name, finding in plugin.get("capabilities", {}).items()
-    }
-    for name, capability in _PROGRAMS.items():
-        if _is_absolute(found.get(capability)):
-            settings[name] = found[capability]
-    roots = options.roots if wanted["host.roots"] else tuple(here["roots"])
-    words = tuple(f"{name}={text}" for name, text in settings.items())
-    return replace(options, roots=roots, settings=words), secrets
+
+
+def _with(options: RunOptions, settings: Mapping[str, str]) -> RunOptions:
+    merged = dict(setting.split("=", 1) for setting in options.settings) | dict(settings)
+    return replace(options, settings=tuple(f"{name}={text}" for name, text in merged.items()))
 
 
 def _warnings(here: Json, tools: list[str], secrets: list[str], words: list[str]) -> Iterator[str]:

@@ -37,19 +37,18 @@ def camel(name: str) -> str:
 
 
 def quoted(text: str) -> str:
-    return f'"{"".join(map(_escape, text))}"'
+    return '"' + _escaped(text).replace('"', '\\"') + '"'
 
 
 def docstring(text: str, margin: str) -> str:
-    first, *rest = ("".join(map(_escape, line.rstrip())) for line in text.strip().split("\n"))
+    safe = "\n".join(_escaped(line.rstrip()) for line in text.strip().split("\n"))
+    first, *rest = re.sub(r'"(?="|$)', r'\\"', safe).split("\n")
     lines = [first, *(line and margin + line for line in rest), *([margin] if rest else [])]
     return margin + '"""' + "\n".join(lines) + '"""'
 
 
-def _escape(character: str) -> str:
-    if character in '"\\':
-        return f"\\{character}"
-    return character if character.isprintable() else ascii(character)[1:-1]
+def _escaped(text: str) -> str:
+    return "".join(c if c.isprintable() and c != "\\" else ascii(c)[1:-1] for c in text)
 
 
 def _words(name: str) -> list[str]:

@@ -16,6 +16,8 @@ export function overview() {
       const plugins = pluginsOf(catalog);
       fill(element, h("div.stack", {},
         h("div.columns", {}, cost(catalog, plugins), server(catalog)),
+        catalog.server.name === "mcp-host" && (!catalog.status || catalog.status.truncation) &&
+          note("warn", "Incomplete", prose("`host_status` is hidden or was cut. `mcp-host plugins` shows every plugin.")),
         h("div.columns", {}, plugins.map(plugin))));
       return null;
     },

@@ -1,0 +1,213 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b>"
+
+
+@pytest.fixture
+def page(visit, sample):
+    return visit("--plugins=sample")
+
+
+def choose(page, name, view="Tools"):
+    page.get_by_role("navigation").get_by_role("link", name=view).click()
+    page.locator("aside").get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+
+
+def field(page, name):
+    return page.locator(f'[name="{name}"]')
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def result(page):
+    return page.get_by_role("region", name="Result")
+
+
+def test_the_overview_shows_plugins_obstacles_and_cost(page):
+    plugin = page.get_by_role("region", name="Plugin sample")
+    for text in ("ready", "print_out", "No paper.", "Buy some.", "sample.ink", "blue"):
+        expect(plugin).to_contain_text(text)
+    cost = page.get_by_role("region", name="Size of the tool list")
+    expect(cost).to_contain_text(re.compile(r"\d\.\d kB for 8 tools"))
+    plugin.get_by_role("link", name="print_out").click()
+    expect(page.get_by_role("article")).to_contain_text("Buy some.")
+
+
+def test_the_keyboard_alone_finds_runs_and_shows_the_log(page):
+    page.keyboard.press("/")
+    page.keyboard.type("e")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator(".hints")).to_have_text("CAUTIONIt is very polite.")
+    page.keyboard.type("Ada 1")
+    page.keyboard.press("Enter")
+    expect(result(page)).to_contain_text("Hello, Ada 1!")
+    page.keyboard.type("2")
+    page.keyboard.press("Control+Enter")
+    expect(result(page)).to_contain_text("Hello, Ada 12!")
+
+    page.keyboard.press("Escape")
+    page.keyboard.press("5")
+    entry = page.locator(".log details", has_text="tools/call greet").first
+    expect(entry).to_contain_text(re.compile(r"ok[\d.]+ m?s"))
+    entry.click()
+    expect(entry).to_contain_text("Hello, Ada 12!")
+    page.keyboard.press("2")
+    expect(field(page, "name")).to_have_value("Ada 12")
+
+
+def test_the_form_sends_exactly_what_was_typed(page):
+    choose(page, "echo")
+    field(page, "text").fill("007\n two")
+    field(page, "count").fill("1,5")
+    press(page, "Run")
+    expect(page.locator('[name="count"]:invalid')).to_be_focused()
+    expect(result(page)).to_be_hidden()
+
+    field(page, "count").fill(str(2**53 + 1))
+    field(page, "loud").select_option("false")
+    field(page, "code").fill("1e3")
+    field(page, "extra").fill('{"a": 0}')
+    for column in ("gone", "kept"):
+        press(page, "Add to order")
+        page.keyboard.type(column)
+    page.get_by_role("button", name="Remove from order").first.click()
+    press(page, "Run")
+    result(page).get_by_role("button", name="JSON").click()
+    assert json.loads(result(page).locator("pre").inner_text())["structuredContent"] == {
+        "text": "007\n two",
+        "count": 2**53 + 1,
+        "loud": False,
+        "unit": "cm",
+        "code": "1e3",
+        "order": [{"column": "kept"}],
+        "extra": {"a": 0},
+    }
+
+    page.locator("form.card").get_by_role("button", name="JSON").click()
+    page.get_by_label("Arguments as JSON").fill('{"text": "a", "unit": "mile"}')
+    press(page, "Run")
+    expect(result(page)).to_contain_text(re.compile("Failed.*inch"))
+
+
+def test_results_are_tables_and_images_and_markup_stays_text(page):
+    choose(page, "rows")
+    press(page, "Run")
+    expect(page.get_by_role("columnheader")).to_have_text(["name", "2024", "note"])
+    expect(page.get_by_role("cell")).to_have_text([MARKUP, "9007199254740993", "null"])
+    expect(result(page).locator(".note")).to_contain_text(MARKUP)
+    expect(page.locator("main img, main b")).to_have_count(0)
+    field(page, "count").fill("2000")
+    press(page, "Run")
+    expect(result(page)).to_contain_text("Cut to fit")
+
+    choose(page, "interview")
+    expect(page.get_by_role("article")).to_contain_text(MARKUP)
+    choose(page, "picture")
+    press(page, "Run")
+    expect(result(page).get_by_role("img")).to_have_js_property("naturalWidth", 1)
+    expect(page).to_have_title("mcp-host · Inspector")
+
+
+def test_progress_shows_and_cancel_reaches_the_tool(page, tmp_path):
+    choose(page, "wait_for")
+    field(page, "file").fill(str(tmp_path / "never"))
+    press(page, "Run")
+    expect(page.locator("form.card")).to_contain_text("Waiting · 25%")
+    page.keyboard.press("Escape")
+    expect(result(page)).to_contain_text("Cancelled")
+    page.get_by_role("link", name="Log").click()
+    expect(page.locator(".log details", has_text="wait_for")).to_contain_text("cancelled")
+
+    choose(page, "wait_for")
+    field(page, "file").fill(str(tmp_path / "never.cancelled"))
+    press(page, "Run")
+    expect(result(page)).to_contain_text("Hello")
+
+
+def test_resources_prompts_and_questions(page):
+    choose(page, "sample://greeting/{name}", "Resources")
+    field(page, "name").fill("Zoë & co")
+    press(page, "Read")
+    expect(result(page)).to_contain_text("Hello, Zoë & co!")
+
+    choose(page, "welcome", "Prompts")
+    field(page, "name").fill("Gr")
+    expect(page.locator("datalist option")).to_have_count(1)
+    expect(page.locator("datalist option")).to_have_attribute("value", "Grace")
+    press(page, "Get")
+    expect(result(page)).to_contain_text("userHello, Gr!")
+
+    choose(page, "interview")
+    press(page, "Run")
+    expect(page.get_by_role("dialog")).to_contain_text("Who is there?")
+    page.keyboard.type("Ada\n")
+    expect(result(page)).to_contain_text("Hello, Ada!")
+    press(page, "Run")
+    press(page, "Decline")
+    expect(result(page)).to_contain_text("Nobody")
+
+
+def test_it_goes_dark_and_fits_a_phone(page):
+    light, dark = "rgb(246, 247, 246)", "rgb(17, 21, 20)"
+    expect(page.locator("body")).to_have_css("background-color", light)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", dark)
+    press(page, "Switch between light and dark")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", light)
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    overflowing = """() => [...document.querySelectorAll("body, nav, .page, .detail")]
+        .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.outerHTML)"""
+    expect(page.get_by_role("region", name="Plugin sample")).to_be_visible()
+    assert page.evaluate(overflowing) == []
+    choose(page, "rows")
+    press(page, "Run")
+    expect(page.get_by_role("table")).to_be_visible()
+    assert page.evaluate(overflowing) == []
+    page.get_by_role("link", name="All tools").click()
+    expect(page.get_by_role("link", name="greet")).to_be_visible()
+
+
+def test_without_the_token_the_page_shows_nothing(page):
+    assert "token" not in page.url
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.get_by_role("alert")).to_contain_text("Open the whole address")
+    expect(other.locator("main")).to_be_empty()
+
+
+def test_another_server_with_its_stderr_and_its_crash(visit, other_server):
+    page = visit("--", *other_server)
+    choose(page, "mirror")
+    for name, text in {"x": "1", "y": "2", "label": "it"}.items():
+        field(page, name).fill(text)
+    press(page, "Run")
+    expect(result(page)).to_contain_text("x2y1")
+    choose(page, "crash")
+    press(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("has ended")
+    press(page, "Reconnect")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    page.get_by_role("link", name="Log").click()
+    expect(page.locator(".log")).to_contain_text("stderr Mirroring it")
+
+
+def test_with_reload_the_page_follows_an_edit(visit, sample):
+    page = visit("--reload", "--plugins=sample")
+    page.get_by_role("link", name="Log").click()
+    expect(page.locator(".log")).to_contain_text("Watching")
+    choose(page, "greet")
+    field(page, "name").fill("Ada")
+    sample.write_text(sample.read_text().replace("hello to", "howdy to").replace("Hello", "Howdy"))
+    expect(page.get_by_role("article")).to_contain_text("Say howdy to someone.")
+    press(page, "Run")
+    expect(result(page)).to_contain_text("Howdy, Ada!")
