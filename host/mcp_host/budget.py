@@ -12,6 +12,8 @@ from mcp_host.results import Reply, as_table, encode, text_block
 
 # Room for JSON-RPC and the SDK's own fields around the result.
 _ENVELOPE_BYTES = 400
+# Room for the counts in a truncation note to gain digits.
+_COUNT_BYTES = 64
 _CLIP_LENGTHS = (8192, 2048, 512, 128, 32)
 
 
@@ -41,12 +43,23 @@ class Budget:
         return len(encoded) + _ENVELOPE_BYTES <= self.max_bytes
 
     def _fits(self, reply: Reply) -> bool:
-        return self.holds(encode([reply.content, reply.data]))
+        return _size(reply) + _ENVELOPE_BYTES <= self.max_bytes
 
     def _most(self, limit: int, reply_with: Callable[[int], Reply]) -> int:
         """The largest count from 1 to `limit` whose reply fits, or 0."""
         counts = range(1, min(limit, self.max_bytes) + 1)
         return bisect_right(counts, False, key=lambda count: not self._fits(reply_with(count)))
+
+    def _most_items(self, items: list[Any], reply_with: Callable[[int], Reply]) -> int:
+        """`_most` for a list, found by adding up its items, which is quicker than searching."""
+        room = self.max_bytes - _ENVELOPE_BYTES - _size(reply_with(1)) - _COUNT_BYTES
+        for count, item in enumerate(items[1:]):
+            if room < 0:
+                return count
+            # Each item travels twice: once as it is, and once escaped inside the text.
+            encoded = encode(item)
+            room -= 2 * (len(encoded) + 1) + encoded.count(b'"') + encoded.count(b"\\")
+        return len(items) - 1
 
     def _fit_text(self, text: str, is_error: bool) -> Reply:
         file = self._save("result.txt", text.encode())
@@ -69,7 +82,12 @@ class Budget:
             def reply_with(count: int) -> Reply:
                 return Reply.of(self._page(data, paging, given, count, file))
 
-            if count := self._most(len(items) - 1, reply_with):
+            count = (
+                self._most_items(items, reply_with)
+                if isinstance(items, list)
+                else self._most(len(items) - 1, reply_with)
+            )
+            if count:
                 return reply_with(count)
         return self._fit_wide(data, paging, given)
 
@@ -144,6 +162,10 @@ class Budget:
             return str(file)
 
 
+def _size(reply: Reply) -> int:
+    return len(encode([reply.content, reply.data]))
+
+
 def _guess_paging(data: dict[str, Any]) -> Paging:
     sizes = {
         key: len(encode(value)) for key, value in data.items() if isinstance(value, list | str)
@@ -154,7 +176,7 @@ def _guess_paging(data: dict[str, Any]) -> Paging:
 def _cell(value: Any) -> str:
     if value is None:
         return ""
-    return value if isinstance(value, str) else encode(value).decode()
+    return str(value) if type(value) in (str, int) else encode(value).decode()
 
 
 def _clip(value: Any, length: int) -> Any:

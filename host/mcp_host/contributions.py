@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, get_args
 
-from mcp_host.docstrings import parse_docstring
+from mcp_host.docstrings import original, parse_docstring
 from mcp_host.errors import did_you_mean
 
 Capabilities = Mapping[str, Any]
@@ -63,7 +63,7 @@ class Contribution:
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise TypeError(f"{type(self).__name__} needs a function, not {self.function!r}.")
-        self.name = self.name or getattr(self.function, "__name__", "")
+        self.name = self.name or getattr(original(self.function), "__name__", "")
         self.description = self.description or parse_docstring(self.function).description
         self.requires = _names(self.requires)
 
