@@ -10,11 +10,14 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from mcp_host import Cache, Cancelled, Context, ToolError
 from mcp_host_duckdb.jobs import Allowance, DatabaseJob, FilesJob, FilesResult
 from mcp_host_duckdb.settings import Settings
+
+if TYPE_CHECKING:
+    import psutil
 
 _WATCH_SECONDS = 0.02
 _IDLE_MB = 250
@@ -72,7 +75,7 @@ class _Worker:
     def __init__(self, cache: Cache, settings: Settings) -> None:
         self._max_mb = settings.max_memory_mb
         self._answers: SimpleQueue[Any] = SimpleQueue()
-        self._pid: int | None = None
+        self._watched: psutil.Process | None = None
         with ExitStack() as stack:
             folder = stack.enter_context(cache.scratch())
             # Without -P, a duckdb.py in the current folder, where a model can write, would run.
@@ -111,7 +114,7 @@ class _Worker:
         import psutil
 
         with suppress(psutil.Error):
-            return psutil.Process(self._pid).memory_info().rss / 2**20 if self._pid else 0
+            return self._watched.memory_info().rss / 2**20 if self._watched else 0
         return 0
 
     def stop(self) -> None:
@@ -129,9 +132,11 @@ class _Worker:
             self._process.stdin.flush()
 
     def _read(self, answers: IO[bytes]) -> None:
-        with answers, suppress(EOFError, OSError, pickle.UnpicklingError):
+        import psutil
+
+        with answers, suppress(EOFError, OSError, pickle.UnpicklingError, psutil.Error):
             # On Windows the process that we started only launches the real one.
-            self._pid = pickle.load(answers)
+            self._watched = psutil.Process(pickle.load(answers))
             while True:
                 self._answers.put(pickle.load(answers))
         self._answers.put(None)

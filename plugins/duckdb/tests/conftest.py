@@ -104,6 +104,7 @@ def writer():
 
     @contextmanager
     def hold(file, statement="SELECT 1"):
+        time.sleep(1)  # the promise: the file is free a second after our last query
         code = (
             "import duckdb, sys; database = duckdb.connect(sys.argv[1]); "
             "database.execute(sys.argv[2]); print('open', flush=True); sys.stdin.read(); "

@@ -7,16 +7,19 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import duckdb
 
 from mcp_host import ToolError
 from mcp_host_duckdb.jobs import DatabaseJob
-from mcp_host_duckdb.worker.database import Databases
+from mcp_host_duckdb.worker.database import Attachment
 from mcp_host_duckdb.worker.errors import explain
 from mcp_host_duckdb.worker.files import query_files
+
+# Calls come in bursts, and those after the first find the catalog and the data in memory.
+_LINGER_SECONDS = 0.25
 
 
 def main() -> None:
@@ -35,17 +38,24 @@ def main() -> None:
     threading.Thread(target=_listen, args=[messages], daemon=True).start()
     send(os.getpid())
     allowance = messages.get()
-    databases = Databases(allowance)
+    database = Attachment(allowance)
     while True:
-        job = messages.get()
         try:
-            is_database = isinstance(job, DatabaseJob)
-            send(databases.query(job) if is_database else query_files(job, allowance))
+            job = messages.get(timeout=_LINGER_SECONDS)
+        except Empty:
+            database.release()
+            job = messages.get()
+        try:
+            if isinstance(job, DatabaseJob):
+                send(database.query(job))
+            else:
+                database.release()
+                send(query_files(job, allowance))
         except ToolError as error:
             send(error)
         except Exception as error:
             if isinstance(error, duckdb.FatalException | duckdb.InternalException):
-                databases.close()  # such an instance refuses all further work
+                database.close()  # such an instance refuses all further work
             send(explain(error))
 
 

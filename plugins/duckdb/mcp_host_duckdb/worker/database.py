@@ -1,4 +1,4 @@
-"""Queries on the user's database, which is attached only while one runs."""
+"""Queries on the user's database, which is attached only while they keep coming."""
 
 import re
 import time
@@ -6,52 +6,66 @@ from pathlib import Path
 
 import duckdb
 
-from mcp_host import ToolError
+from mcp_host import FileIdentity, ToolError
 from mcp_host_duckdb.jobs import Allowance, DatabaseJob
 from mcp_host_duckdb.queries import Result, literal, quote
 from mcp_host_duckdb.worker.engine import locked_engine
-from mcp_host_duckdb.worker.values import bind, fetch
+from mcp_host_duckdb.worker.statements import prepare
+from mcp_host_duckdb.worker.values import fetch
 
 # As DuckDB words it on POSIX systems and on Windows.
 _HELD = re.compile("Could not set lock|already open in|used by another process")
 _LOGS = (".wal", ".wal.checkpoint", ".wal.recovery")
 
 
-class Databases:
+class Attachment:
     """Keeps the engine between queries: starting one costs twenty times as much as attaching."""
 
     def __init__(self, allowance: Allowance) -> None:
         self._allowance = allowance
-        self._engines: dict[Path, duckdb.DuckDBPyConnection] = {}
+        self._engine: duckdb.DuckDBPyConnection | None = None
+        self._file = Path()
+        self._attached: FileIdentity | None = None
 
     def query(self, job: DatabaseJob) -> Result:
-        engine = self._engine_for(job.database)
-        name = quote(_catalog_name(job.database))
-        _attach(engine, job, name)
-        try:
-            # A cursor of its own takes along whatever the query leaves behind.
-            with engine.cursor() as cursor:
-                cursor.execute(f"USE {name}")
-                return fetch(*bind(cursor, job.query), job.query.limit)
-        finally:
-            engine.execute(f"DETACH {name}")
+        # A cursor of its own takes along whatever the query leaves behind.
+        with self._hold(job).cursor() as cursor:
+            cursor.execute(f"USE {self._name}")
+            return fetch(cursor, prepare(cursor, job.query), job.query.limit)
+
+    def release(self) -> None:
+        """Let a writer have the file."""
+        if self._engine and self._attached:
+            self._attached = None
+            self._engine.execute(f"DETACH {self._name}")
 
     def close(self) -> None:
-        while self._engines:
-            self._engines.popitem()[1].close()
+        if self._engine:
+            self._engine.close()
+        self._engine = self._attached = None
 
-    def _engine_for(self, database: Path) -> duckdb.DuckDBPyConnection:
-        if database not in self._engines:
+    @property
+    def _name(self) -> str:
+        """The name that DuckDB gives the file. dbt writes it into every view."""
+        name = self._file.name.lstrip(".").partition(".")[0] or "database"
+        return quote(f"{name}_db" if name.lower() in ("main", "memory", "system", "temp") else name)
+
+    def _hold(self, job: DatabaseJob) -> duckdb.DuckDBPyConnection:
+        if self._engine is None or self._file != job.database:
             self.close()
-            files = [f"{database}{suffix}" for suffix in ("", *_LOGS)]
-            self._engines[database] = locked_engine(self._allowance, files)
-        return self._engines[database]
-
-
-def _catalog_name(database: Path) -> str:
-    """The name that DuckDB gives the file. dbt writes it into every view."""
-    name = database.name.lstrip(".").partition(".")[0] or "database"
-    return f"{name}_db" if name.lower() in ("main", "memory", "system", "temp") else name
+            self._file = job.database
+            files = [f"{job.database}{suffix}" for suffix in ("", *_LOGS)]
+            self._engine = locked_engine(self._allowance, files)
+        try:
+            identity = FileIdentity.of(job.database)
+        except OSError as error:
+            raise ToolError(f"{job.database} cannot be opened: {error.strerror}.") from None
+        # No writer gets in while we hold the file, but it can be replaced.
+        if identity != self._attached:
+            self.release()
+            _attach(self._engine, job, self._name)
+            self._attached = identity
+        return self._engine
 
 
 def _attach(engine: duckdb.DuckDBPyConnection, job: DatabaseJob, name: str) -> None:

@@ -1,12 +1,14 @@
 """DuckDB's own messages, with the way out where ours differs from its."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import duckdb
 
 from mcp_host import ToolError
 
-_POSITION = re.compile(r"^LINE (\d+): (.*)\n( *)(?=\^)", re.MULTILINE)
+_POSITION = re.compile(r"^LINE (\d+): (.*)\n( *)(\^+)", re.MULTILINE)
 
 
 def explain(error: Exception) -> ToolError:
@@ -28,18 +30,18 @@ def explain(error: Exception) -> ToolError:
     return ToolError(str(error) if known else f"{type(error).__name__}: {error}")
 
 
-def relocate(error: duckdb.Error, text: str, wrapped: str) -> duckdb.Error:
-    """Count an error's line from the start of the caller's text, not of the SQL around it."""
-    opening, found, _ = wrapped.partition(f"\n{text.strip()}\n")
-    if not found:
-        return error
-    before = opening.count("\n") + 1 - text.removesuffix(text.lstrip()).count("\n")
+@contextmanager
+def positions_in(source: str, *, after: str) -> Iterator[None]:
+    """Count an error's line in the caller's text, which starts on the second line of `source`."""
 
     def shift(position: re.Match[str]) -> str:
-        line = int(position[1]) - before
-        if not 1 <= line <= text.count("\n") + 1:
-            return position[0]
-        narrower = len(position[1]) - len(str(line))
-        return f"LINE {line}: {position[2]}\n{' ' * (len(position[3]) - narrower)}"
+        line = int(position[1]) - after.count("\n") - 1
+        if not 1 <= line < source.count("\n"):
+            return ""  # it points into our own SQL
+        indent = len(position[3]) - len(position[1]) + len(str(line))
+        return f"LINE {line}: {position[2]}\n{' ' * indent}{position[4]}"
 
-    return type(error)(_POSITION.sub(shift, str(error)))
+    try:
+        yield
+    except duckdb.Error as error:
+        raise type(error)(_POSITION.sub(shift, str(error)).rstrip()) from None

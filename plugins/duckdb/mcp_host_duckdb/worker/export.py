@@ -8,6 +8,8 @@ from duckdb.sqltypes import DuckDBPyType
 
 from mcp_host_duckdb.jobs import FilesResult, Output
 from mcp_host_duckdb.queries import literal, quote
+from mcp_host_duckdb.worker.errors import positions_in
+from mcp_host_duckdb.worker.statements import Statement
 from mcp_host_duckdb.worker.values import cast, fetch
 
 _OPTIONS = {
@@ -26,9 +28,11 @@ _PREVIEW_ROWS = 10
 _TABLE = '"mcp-host output"'
 
 
-def export(cursor: Cursor, relation: Relation, output: Output, limit: int) -> FilesResult:
+def export(cursor: Cursor, statement: Statement, output: Output, limit: int) -> FilesResult:
     """Run the query once, into a table, so that the file and the rows shown agree."""
-    relation.create(_TABLE)
+    opening = f"CREATE TABLE {_TABLE} AS FROM "
+    with positions_in(statement.source, after=opening):
+        cursor.execute(opening + statement.source, statement.parameters)
     table = cursor.sql(f"FROM {_TABLE}")
 
     def storable(type_: DuckDBPyType) -> str | None:
@@ -40,10 +44,11 @@ def export(cursor: Cursor, relation: Relation, output: Output, limit: int) -> Fi
         f"COPY (SELECT {', '.join(cells)} FROM {_TABLE}) TO {literal(output.file)} "
         f"({_OPTIONS[output.format]}, USE_TMP_FILE false)"
     ).fetchall()
-    result = typing.cast(FilesResult, fetch("", table, min(limit, _PREVIEW_ROWS)))
+    saved = Statement(_TABLE, (), table.columns, table.types)
+    result = typing.cast(FilesResult, fetch(cursor, saved, min(limit, _PREVIEW_ROWS)))
     result["rows_written"] = written
     warnings = result.setdefault("warnings", [])
-    if table.columns != relation.columns:
+    if table.columns != statement.names:
         warnings.append("Columns with the same name were numbered. Name them with AS to choose.")
     if output.format != "parquet":
         warnings += _formula_warnings(cursor, table)

@@ -15,7 +15,8 @@ from mcp_host_duckdb.jobs import Allowance, FilesJob, FilesResult, Source
 from mcp_host_duckdb.queries import literal, quote
 from mcp_host_duckdb.worker.engine import locked_engine
 from mcp_host_duckdb.worker.export import export
-from mcp_host_duckdb.worker.values import bind, fetch, retype
+from mcp_host_duckdb.worker.statements import prepare
+from mcp_host_duckdb.worker.values import fetch, retype
 
 _JSON_TYPES = {"boolean", "bigint", "ubigint", "hugeint", "double", "varchar", "null"}
 _LONG_NUMBER = re.compile(rb"[:,\[]\s*-?((?=[0-9.]{16})[0-9]+(?:\.[0-9]+)?)")
@@ -28,11 +29,11 @@ def query_files(job: FilesJob, allowance: Allowance) -> FilesResult:
     files += [str(job.output.file)] if job.output else []
     with locked_engine(allowance, files) as cursor:
         warnings = [note for source in job.sources for note in _create_view(cursor, source)]
-        text, relation = bind(cursor, job.query)
+        statement = prepare(cursor, job.query)
         if job.output:
-            result = export(cursor, relation, job.output, job.query.limit)
+            result = export(cursor, statement, job.output, job.query.limit)
         else:
-            result = cast(FilesResult, fetch(text, relation, job.query.limit))
+            result = cast(FilesResult, fetch(cursor, statement, job.query.limit))
     result["warnings"] = warnings + result.get("warnings", [])
     return result
 

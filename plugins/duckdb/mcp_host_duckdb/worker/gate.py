@@ -29,8 +29,14 @@ class _Token(NamedTuple):
     word: str
 
 
-def admit(cursor: Cursor, text: str) -> str:
-    """Return the text without semicolons if it is one statement that only reads, else refuse."""
+class Admitted(NamedTuple):
+    text: str
+    """Without semicolons, so that it can stand in brackets."""
+    is_select: bool
+
+
+def admit(cursor: Cursor, text: str) -> Admitted:
+    """Refuse all but one statement that only reads."""
     kind = _kind(cursor, text)
     if ";" in text:
         encoded = bytearray(text.encode())
@@ -48,7 +54,7 @@ def admit(cursor: Cursor, text: str) -> str:
         raise _refusal(kind, "Use the table function instead, as in FROM pragma_table_info('t').")
     else:
         raise _refusal(f"This {kind} statement" if kind else "This statement")
-    return text
+    return Admitted(text, kind == "SELECT")
 
 
 def _kind(cursor: Cursor, text: str) -> str:

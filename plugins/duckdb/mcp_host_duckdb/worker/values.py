@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import duckdb
 from duckdb import DuckDBPyConnection as Cursor
-from duckdb import DuckDBPyRelation as Relation
 from duckdb.sqltypes import DuckDBPyType
 
-from mcp_host_duckdb.queries import Column, Query, Result, gather, quote
-from mcp_host_duckdb.worker.errors import relocate
-from mcp_host_duckdb.worker.gate import admit
+from mcp_host_duckdb.queries import Column, Result, gather, quote
+from mcp_host_duckdb.worker.errors import positions_in
+from mcp_host_duckdb.worker.statements import Statement
 
 Retyping = Callable[[DuckDBPyType], str | None]
 """Gives another type for one that holds no others, or None to keep it."""
@@ -22,30 +20,17 @@ _AS_THEY_ARE = {"boolean", "double", "null"} | {
 }
 
 
-def bind(cursor: Cursor, query: Query) -> tuple[str, Relation]:
-    """The admitted text of a query, and its result, which is not yet computed."""
-    text = admit(cursor, query.text)
-    try:
-        return text, cursor.sql(text, params=list(query.parameters))
-    except (duckdb.BinderException, duckdb.CatalogException):
-        # It fails in the same way here, but with the position.
-        cursor.execute(text, query.parameters)
-        raise
-
-
-def fetch(text: str, relation: Relation, limit: int) -> Result:
+def fetch(cursor: Cursor, statement: Statement, limit: int) -> Result:
+    pairs = zip(statement.names, statement.types, strict=True)
+    columns = [Column(name=name, type=str(type_)) for name, type_ in pairs]
     # Columns go by position, since names may repeat.
-    cells = ", ".join(_exact(f"#{at}", type_) for at, type_ in enumerate(relation.types, 1))
-    rows = relation.limit(limit + 1).project(f"system.main.json_array({cells})")
-    try:
-        return gather(columns_of(relation), (row for (row,) in rows.iter_rows()), limit)
-    except duckdb.Error as error:
-        raise relocate(error, text, rows.sql_query()) from None
-
-
-def columns_of(relation: Relation) -> list[Column]:
-    pairs = zip(relation.columns, relation.types, strict=True)
-    return [Column(name=name, type=str(type_)) for name, type_ in pairs]
+    cells = ", ".join(_exact(f"#{at}", type_) for at, type_ in enumerate(statement.types, 1))
+    # The inner LIMIT lets DuckDB sort only the top rows, and convert no others.
+    opening = f"SELECT system.main.json_array({cells}) FROM (FROM "
+    with positions_in(statement.source, after=opening):
+        cursor.execute(f"{opening}{statement.source} LIMIT {limit + 1})", statement.parameters)
+        batches = iter(lambda: cursor.fetchmany(1024), [])
+        return gather(columns, (row for batch in batches for (row,) in batch), limit)
 
 
 def cast(expression: str, type_: DuckDBPyType, change: Retyping) -> str:

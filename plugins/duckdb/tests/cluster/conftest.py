@@ -8,10 +8,11 @@ import time
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
-import programs
 import pytest
 import requests
 from trino import dbapi, exceptions
+
+import programs
 
 # As docs/plugins/trino.md shows it, plus a user who may write.
 RULES = {

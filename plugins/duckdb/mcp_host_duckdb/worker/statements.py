@@ -1,0 +1,38 @@
+"""From the caller's text to a table expression that our own SQL can select from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection as Cursor
+from duckdb.sqltypes import DuckDBPyType
+
+from mcp_host_duckdb.queries import Query
+from mcp_host_duckdb.worker.gate import admit
+
+_RESULT = "mcp_host_result"
+
+
+@dataclass(frozen=True)
+class Statement:
+    source: str
+    """What to put after FROM."""
+    parameters: Sequence[Any]
+    names: list[str]
+    """As the query gives them. In `source`, those that repeat are numbered."""
+    types: list[DuckDBPyType]
+
+
+def prepare(cursor: Cursor, query: Query) -> Statement:
+    text, is_select = admit(cursor, query.text)
+    try:
+        relation = cursor.sql(text, params=list(query.parameters))
+    except (duckdb.BinderException, duckdb.CatalogException):
+        cursor.execute(text, query.parameters)  # fails in the same way, but gives the position
+        raise
+    if is_select:
+        return Statement(f"(\n{text}\n)", query.parameters, relation.columns, relation.types)
+    # An EXPLAIN, or a PIVOT that finds its own columns, has run by now.
+    cursor.register(_RESULT, relation)
+    return Statement(_RESULT, (), relation.columns, relation.types)
