@@ -20,12 +20,13 @@ from mcp_host.tabular.text import Encoding, WrongEncodingError, sql_path
 if TYPE_CHECKING:
     from mcp_host.cache import Cache
 
-_FORMAT = 1
+_FORMAT = 2
 _MOST_MALFORMED = 100
 _PLAIN = Dialect(",", '"', None, True, False)
 _TOTAL = re.compile(
-    r"\W*((grand|sub)\W?)?(totals?|totale|totaal|sum|summe|gesamt\w*|insgesamt|suma|合計|итого)\b.{0,20}",
-    re.IGNORECASE,
+    r"\x1f[ *]*(?:(?:grand|sub)[ -]?)?"
+    r"(?:totals?|totale|totaal|sum|suma|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|合計|итого)"
+    r"(?:[ :*][^\x1f]{0,20})?(?=\x1f)"
 )
 
 
@@ -74,7 +75,8 @@ class _Scan:
     blank_rows: int = 0
     malformed_count: int = 0
     malformed: list[tuple[int, str]] = field(default_factory=list)
-    total_row: str = ""
+    total_rows: int = 0
+    total_label: str = ""
     longest_row: int = 0
 
 
@@ -128,7 +130,7 @@ def load(
         row_count=scan.row_count,
         malformed_count=scan.malformed_count,
         malformed=tuple((line, problem) for line, problem in scan.malformed),
-        warnings=(*layout.notes, *_warnings(scan, options)),
+        warnings=(*layout.notes, *_warnings(scan)),
         plain_file=copy if copy.exists() else path,
         longest_row=scan.longest_row,
     )
@@ -199,13 +201,14 @@ def _count(scan: _Scan, batch: Batch, layout: Layout) -> None:
     scan.malformed += [(record.line, record.problem) for record in malformed[:room]]
     # A character takes four bytes at most, and so does an empty cell or a doubled quote.
     scan.longest_row = max(scan.longest_row, 4 * (len(batch.text) + len(layout.columns)))
-    if batch.rows:
-        filled = [cell for cell in batch.rows[-1] if cell.strip()]
-        is_total = scan.row_count > 1 and len(filled) > 1 and _TOTAL.fullmatch(filled[0])
-        scan.total_row = filled[0] if is_total else ""
+    if len(layout.columns) > 1:
+        labels = "\x1f".join([row[0] or row[1] for row in batch.rows]).lower()
+        for match in _TOTAL.finditer(f"\x1f{labels}\x1f"):
+            scan.total_rows += 1
+            scan.total_label = match[0][1:]
 
 
-def _warnings(scan: _Scan, options: Options) -> list[str]:
+def _warnings(scan: _Scan) -> list[str]:
     warnings = []
     if scan.malformed_count:
         first = "; ".join(f"line {line} {problem}" for line, problem in scan.malformed[:5])
@@ -217,9 +220,10 @@ def _warnings(scan: _Scan, options: Options) -> list[str]:
         warnings.append(
             f"Skipped {scan.blank_rows:,} blank row(s); options.skip_blank_rows=false keeps them."
         )
-    if scan.total_row and not options.skip_footer_rows:
+    # Where every row has such a label, it is a value like any other.
+    if 0 < scan.total_rows < scan.row_count:
         warnings.append(
-            f'The last row ("{scan.total_row}") looks like a totals row but counts as data. '
-            "options.skip_footer_rows=1 leaves it out."
+            f'{scan.total_rows:,} row(s) look like totals ("{scan.total_label}") yet are counted. '
+            "Filter them out; options.skip_footer_rows=1 leaves out the last row."
         )
     return warnings

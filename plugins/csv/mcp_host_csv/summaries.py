@@ -17,7 +17,7 @@ from mcp_host_csv.formulas import Guard, Policy
 from mcp_host_csv.outputs import output
 from mcp_host_csv.queries import Limit
 from mcp_host_csv.rows import require_distinct, select, shown
-from mcp_host_csv.scope import Scope, describe_strays, unambiguous
+from mcp_host_csv.scope import Scope, unambiguous
 from mcp_host_csv.sources import Source, Sources
 
 
@@ -156,7 +156,7 @@ def _left_out_warnings(
             column = aggregate.field.column
             why = " or ".join(["empty", *(f'"{word}"' for word in column.missing[:5])])
             if column.strays and "count" not in aggregate.function:
-                why += f", or unreadable ({describe_strays(column)})"
+                why += f', or unreadable like "{column.example}"'
             functions.setdefault((column.name, count, why), []).append(aggregate.function)
     for (name, count, why), used_by in functions.items():
         yield f'{count:,} cell(s) of "{name}" were left out of {", ".join(used_by)}: {why}.'
