@@ -35,6 +35,16 @@ HINTS = [
     Hint("qsv_joinp", "caution", 'Repeated keys multiply rows; validate "manytoone" checks.'),
     Hint("qsv_joinp", "performance", "Loads both files."),
     Hint("qsv_cat", "caution", "rows goes by position, rowskey by column name."),
+    Hint(
+        "qsv_cat",
+        "pattern",
+        'input may be a folder; group "fstem" with rowskey adds the file\'s name.',
+    ),
+    Hint(
+        "qsv_joinp",
+        "use_when",
+        "Keys are compared as text; for sums after a join, see [[qsv_sqlp]].",
+    ),
     Hint("qsv_command", "use_when", "Find the command with [[qsv_search_tools]]."),
     Hint("qsv_command", "caution", "sort compares text unless numeric."),
     Hint(

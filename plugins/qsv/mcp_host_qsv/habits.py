@@ -35,7 +35,9 @@ BYPRODUCTS = {
 
 _AS_BYTES = frozenset({"excel", "json", "jsonl", "snappy", "sniff"})
 _AS_TEXT = frozenset({"input", "fixlengths"})
-_COMPUTING = frozenset({"stats", "moarstats", "sqlp", "pivotp", "schema", "tojsonl", "to"})
+_COMPUTING = frozenset(
+    {"datefmt", "stats", "moarstats", "sqlp", "pivotp", "schema", "tojsonl", "to"}
+)
 _COMPUTING_WITH = {
     "joinp": ("asof", "non_equi", "filter_left", "filter_right", "sql_filter", "try_parsedates"),
     "sort": ("numeric",),

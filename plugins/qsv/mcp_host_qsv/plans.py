@@ -249,6 +249,10 @@ class _Planner:
     def _write(self, text: str, *, is_folder: bool = False) -> str:
         workspace, anchored = self._folders.workspace, self._folders.anchor(text)
         if is_folder:
+            if text.lower().endswith(".parquet"):
+                raise ToolError(
+                    "This writes a folder. For one Parquet file, give sqlp that output_file."
+                )
             real = workspace.resolve(anchored)
             workspace.destination(real / "_", overwrite=True)
             if real.exists():

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mcp_host import Cache, Context, ToolError, tabular
-from mcp_host_qsv import embedded, formats, habits
+from mcp_host_qsv import cautions, embedded, formats, habits
 from mcp_host_qsv.binary import Binary
-from mcp_host_qsv.calls import Call
 from mcp_host_qsv.conversions import Conversions, Source
 from mcp_host_qsv.processes import Exit, read_messages
 from mcp_host_qsv.settings import Settings
@@ -136,15 +135,13 @@ class Run:
     def _fit_to_columns(self, tables: list[Prepared | None]) -> list[str]:
         """Do what needs the inputs' columns, and return what the caller should be told."""
         call, warnings = self.step.call, []
-        asked = " ".join([*map(call.text, self.step.asked.values), *self.step.texts.values()])
         read = [
             (each, table) for each, table in zip(self.step.inputs, tables, strict=True) if table
         ]
         for each, table in read:
-            notes = [
-                *table.warnings,
-                *(_notes(table.fields, asked) if each.reading == "values" else ()),
-            ]
+            notes = list(table.warnings)
+            if each.reading == "values":
+                notes += cautions.about_values(self.step, table.fields)
             about = f"{each.source.file.name}: " if each.source and len(read) > 1 else ""
             warnings += [about + note for note in notes]
         if call.command in habits.POLARS and habits.reading(call) == "values":
@@ -152,14 +149,12 @@ class Run:
             for (each, _), schema in zip(read, schemas, strict=True):
                 for name in each.names:
                     (self.folder / f"{name}.pschema.json").write_text(schema)
-        if not call.has("no_headers"):
-            given = read if call.has("columns2") else read[:1]
-            before = dict(call.values)
-            warnings += habits.select_by_position(call, [_header(table) for _, table in given])
-            self.step.asked.values |= {n: v for n, v in call.values.items() if v != before[n]}
-        if call.command == "edit" and read:
-            _refuse_absent_row(call, read[0][1].row_count)
-        return warnings
+        headers = [_header(table.file) for _, table in read if habits.is_headed(call)]
+        before = dict(call.values)
+        warnings += habits.select_by_position(call, headers[: 1 + call.has("columns2")])
+        self.step.asked.values |= {n: v for n, v in call.values.items() if v != before[n]}
+        first = read[0][1] if read else Prepared(self.folder, [], None, [])
+        return warnings + cautions.about_call(call, headers, first.fields, first.row_count)
 
     def _remembered(self, tables: list[Prepared | None], output: Path) -> Exit | None:
         """Statistics from the cache. A table's folder is named for its source's identity."""
@@ -200,7 +195,7 @@ class Run:
         about_columns = re.search(r"(?i)selector|column.*not found|not found.*column", message)
         if not about_columns or not self.step.inputs or self.step.inputs[0].reading == "bytes":
             return ""
-        header = _header(Prepared(self.folder / self.step.inputs[0].names[0], [], None, []))
+        header = _header(self.folder / self.step.inputs[0].names[0])
         return f" Columns: {', '.join(header[:60])}."
 
     def _beside_input(self, patterns: dict[str, str]) -> list[Path]:
@@ -235,28 +230,6 @@ class Run:
         return max(0, sum(part.count(b"\n") for part in unquoted) - 1)
 
 
-def _header(table: Prepared) -> list[str]:
-    with table.file.open(encoding="utf-8", errors="replace", newline="") as stream:
+def _header(file: Path) -> list[str]:
+    with file.open(encoding="utf-8", errors="replace", newline="") as stream:
         return next(csv.reader(stream), [])
-
-
-def _notes(fields: list[Field], asked: str) -> list[str]:
-    """About the columns that a call names, or all if it names none. A guess is refused."""
-    named = [f for f in fields if re.search(rf"(?<!\w){re.escape(f.name)}(?!\w)", asked)]
-    for each in named:
-        if each.doubt:
-            raise ToolError(each.doubt)
-    used = fields if not named or re.search(r"(?<!\()\*", asked) else named
-    notes = [note for each in used for note in each.notes]
-    if rewritten := ", ".join(each.name for each in used if each.rewritten):
-        notes.append(
-            f"Read with plain numbers, ISO dates and empty cells for missing values: {rewritten}."
-        )
-    return notes
-
-
-def _refuse_absent_row(call: Call, row_count: int | None) -> None:
-    """qsv edit changes nothing and reports success."""
-    row = call.text("row")
-    if row_count is not None and row.isdecimal() and int(row) >= row_count + call.has("no_headers"):
-        raise ToolError(f"There is no row {row}: the file has {row_count:,}, counted from 0.")

@@ -1,8 +1,9 @@
 """The tools' schemas. Names and types come from the binary; this only chooses what is listed."""
 
+from textwrap import shorten
 from typing import Any, NamedTuple
 
-from mcp_host_qsv.usage import Usage
+from mcp_host_qsv.usage import Flag, Usage, first_sentence
 
 Schema = dict[str, Any]
 
@@ -92,6 +93,8 @@ def input_schema(command: str, usage: Usage | None) -> Schema:
     properties: Schema = dict(_FILES)
     if command in _WITHOUT_TABLE_OUTPUT:
         del properties["overwrite"]
+    if command in ("stats", "sqlp"):  # where messages most often ask for it
+        properties["read_options"] = _OBJECT
     if usage and usage.subcommands:
         properties["subcommand"] = _TEXT | {"enum": usage.subcommands}
     for name, positional in usage.positionals.items() if usage else ():
@@ -101,9 +104,15 @@ def input_schema(command: str, usage: Usage | None) -> Schema:
             properties[name] = _TEXTS if name in _COLUMNS else _TEXT
     for name in LISTED[command].options.split():
         if usage and (flag := usage.flags.get(name)):
-            valued = (
-                {"type": "integer"} if name in _NUMERIC else _TEXTS if name in _COLUMNS else _TEXT
-            )
-            properties[name] = valued if flag.placeholder else _SWITCH
+            properties[name] = _of_flag(flag)
     properties["help"] = _SWITCH
     return {"type": "object", "properties": properties, "additionalProperties": True}
+
+
+def _of_flag(flag: Flag) -> Schema:
+    if not flag.placeholder:
+        return _SWITCH
+    kind = (
+        {"type": "integer"} if flag.name in _NUMERIC else _TEXTS if flag.name in _COLUMNS else _TEXT
+    )
+    return kind | {"description": shorten(first_sentence(flag.description), 70, placeholder="...")}

@@ -292,3 +292,24 @@ def test_column_names_need_no_escaping(call, write, selection, header):
 def test_ignore_case_knows_accents(call, write):
     write("a.csv", "name\nÉlodie\n")
     assert call("qsv_search", input_file="a.csv", regex="élo", ignore_case=True)["row_count"] == 1
+
+
+def test_doubtful_results_carry_a_warning(call, run, write, sales):
+    assert "sorted as text" in run("sort", "sales.csv", select="amount")["warnings"][0]
+    assert run("sort", "sales.csv", select="region")["warnings"] == []
+    write("a.csv", "k,v\n1,a\n")
+    write("b.csv", "v,k\nb,2\n")
+    assert "rowskey" in call("qsv_cat", subcommand="rows", input=["a.csv", "b.csv"])["warnings"][0]
+    write("a.jsonl", '{"a":1}\n{"a":2,"b":3}\n')
+    assert "drops keys" in run("jsonl", "a.jsonl")["warnings"][0]
+
+
+def test_datefmt_reads_a_whole_column_in_one_order(run, write):
+    write("d.csv", "day\n31/01/2024\n01/02/2024\n")
+    assert run("datefmt", "d.csv", column="day", formatstr="%m")["output"] == "day\n01\n02\n"
+
+
+def test_text_stays_text_in_a_workbook(call, write):
+    file = write("f.csv", "note,id\n=1+1,12345678901234567890\n@x,9007199254740993\n")
+    call("qsv_command", command="to xlsx", input_file="f.csv", output_file="f.xlsx")
+    assert call("qsv_slice", input_file="f.xlsx", start=0)["output"] == file.read_text()
