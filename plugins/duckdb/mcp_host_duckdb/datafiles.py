@@ -94,6 +94,8 @@ class DataFiles:
         suffix = file.suffix.lower()
         if options and suffix in (*_PARQUET, *_JSON):
             raise ToolError(f"options.{name} applies to delimited files, and {file.name} is none.")
+        if not file.stat().st_size:
+            raise ToolError(f"{name}: {file.name} is empty, so it has no columns to query.")
         if suffix in _PARQUET:
             return Source(name, file, "parquet"), []
         if suffix in _JSON:
@@ -103,7 +105,7 @@ class DataFiles:
         except ToolError as error:
             raise ToolError(delimited.for_table(str(error), name)) from None
         if not table.columns:
-            raise ToolError(f"{name}: {file.name} is empty, so it has no columns to query.")
+            raise ToolError(f"{name}: {file.name} is blank, so it has no columns to query.")
         # Notes on the columns that the query names come first, in case there are too many.
         columns = sorted(table.columns, key=lambda c: c.name.casefold() not in query.casefold())
         notes = [*table.warnings, *(note for c in columns for note in delimited.notes(c))]

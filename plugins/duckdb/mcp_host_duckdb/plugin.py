@@ -120,6 +120,7 @@ class DuckDB:
         return [
             Hint("execute_sql", "pattern", "Call [[describe_database]] first."),
             Hint("execute_sql", "use_when", "For data files, use [[query_files]]."),
+            Hint("execute_sql", "caution", "Count and sum in SQL, since rows may be truncated."),
             Hint("query_files", "pattern", "DESCRIBE t shows the types."),
             Hint("query_csv", "use_when", "For joins or computed columns, prefer [[query_files]]."),
             Hint("summarize_csv", "use_when", "For joins or expressions, prefer [[query_files]]."),

@@ -15,6 +15,7 @@ from mcp_host_duckdb.plugin import DuckDB
 
 ONE = "CREATE TABLE t AS SELECT 1 AS n"
 ENDLESS = "SELECT max(hash(n)) FROM range(1000000000000) numbers(n)"
+SLOW_TO_BIND = "FROM range(levenshtein(repeat('a', 900000), repeat('b', 900000)))"
 
 
 def read(session):
@@ -134,7 +135,7 @@ def test_a_sort_larger_than_memory_spills_outside_the_root(serve, tmp_path, make
     assert list(tmp_path.iterdir()) == [file]
 
 
-@pytest.mark.parametrize("query", [ENDLESS, f"PIVOT ({ENDLESS}) t(n) ON n"])
+@pytest.mark.parametrize("query", [ENDLESS, f"PIVOT ({ENDLESS}) t(n) ON n", SLOW_TO_BIND])
 def test_workers_die_with_a_killed_server(engine, spawn, eventually, query):
     server = spawn("--plugins", "duckdb", *engine.options)
     server.start("execute_sql", query=query)

@@ -19,6 +19,7 @@ COMMON = [
     "WITH a AS (COPY orders TO '{root}/out.csv') FROM a",
     "WITH a AS MATERIALIZED (COPY orders TO '{root}/out.csv') PIVOT a ON count",
     "COPY (PIVOT orders ON customer) TO '{root}/out.csv'",
+    "EXPLAIN ANALYZE COPY (PIVOT orders ON customer) TO '{root}/out.csv'",
     "CREATE TABLE wide AS PIVOT orders ON customer",
     "EXPORT DATABASE '{root}/out'",
     "ATTACH '{root}/out.duckdb'",
@@ -146,6 +147,11 @@ def test_a_function_of_an_extension_does_not_load_it(session):
 )
 def test_reading_is_not_refused(session, query, first_row):
     assert session.call("execute_sql", query=query)["rows"][0] == first_row
+
+
+def test_a_pivot_can_be_explained(session):
+    [(kind, _)] = session.call("execute_sql", query="EXPLAIN PIVOT orders ON customer")["rows"]
+    assert kind == "physical_plan"
 
 
 def test_a_nul_cannot_hide_part_of_a_query(session):

@@ -162,6 +162,16 @@ def test_json_types_come_from_every_record(ask):
     assert (result["rows"], result.get("warnings")) == ([[30000.5, 1]], None)
 
 
+def test_json_keys_that_look_renamed_are_kept(ask):
+    assert ask('{"id": 1, "id_1": 2}', name="t.json")["rows"] == [[1, 2]]
+
+
+def test_json_values_of_mixed_types_are_pointed_out(ask):
+    result = ask('[{"n": 1}, {"n": "x"}]', "SELECT n ->> '$' FROM t", name="t.json")
+    assert result["rows"] == [["1"], ["x"]]
+    assert "no common type" in result["warnings"][0]
+
+
 def test_json_numbers_that_a_double_rounds_are_pointed_out(ask):
     [warning] = ask('[{"n": 9007199254740993}, {"n": 0.5}]', name="t.json")["warnings"]
     assert "9007199254740993" in warning
@@ -171,6 +181,9 @@ def test_json_numbers_that_a_double_rounds_are_pointed_out(ask):
     ("content", "name", "more", "message"),
     [
         ("", "t.csv", {}, "empty"),
+        ("", "t.json", {}, "empty"),
+        ('{"id": 1, "ID": 2}', "t.json", {}, '"ID" differs'),
+        ("n\n1\n", "t.csv", {"query": "FROM sales"}, "keys of files: t"),
         ("n\n1\n", "t.parquet", {}, "cannot be read as parquet"),
         ('{"n": 1', "t.json", {}, "cannot be read as json"),
         ("{}", "t.json", {"options": {"t": {"delimiter": ";"}}}, "applies to delimited"),
@@ -199,6 +212,13 @@ def test_output_has_every_row_and_the_reply_a_few(ask, folder):
     lines = (folder / "out.csv").read_text().splitlines()
     assert lines == ["code,n", *(f"007,{n}" for n in range(20_000))]
     assert sorted(file.name for file in folder.iterdir()) == ["out.csv", "t.csv"]
+
+
+@pytest.mark.parametrize("columns", ["n", "n, n + 1 AS m"])
+def test_a_row_of_nulls_survives_csv_output(ask, session, folder, columns):
+    output = str(folder / "out.csv")
+    saved = ask("k,n\na,1\nb,\nc,3\n", f"SELECT {columns} FROM t", output_file=output)
+    assert session.call("query_files", query="FROM t", files={"t": output})["rows"] == saved["rows"]
 
 
 def test_parquet_output_keeps_exact_sums(ask, session, folder):

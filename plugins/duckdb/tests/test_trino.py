@@ -2,6 +2,8 @@
 
 import json
 import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -38,6 +40,24 @@ def test_a_cluster_that_is_down_is_named_and_its_secret_is_not(serve, closed_por
     with pytest.raises(ToolError, match=f"Trino at {url} cannot be reached") as caught:
         session.call("execute_sql", query="SELECT 1")
     assert "hunter2" not in f"{caught.value} {session.call('host_status')}"
+
+
+@pytest.mark.parametrize("status", [200, 401, 404])
+def test_an_answer_that_is_not_trinos_is_explained_without_its_body(serve, status):
+    class Proxy(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(b"<p>Authorization: hunter2</p>")
+
+    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{proxy.server_port}/hive"
+        session = serve(DuckDB, settings={"duckdb.trino_url": url})
+        with pytest.raises(ToolError, match=r"Trino at .*duckdb\.trino_url") as caught:
+            session.call("execute_sql", query="SELECT 1")
+    assert "hunter2" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

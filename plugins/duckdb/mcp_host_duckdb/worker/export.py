@@ -40,6 +40,10 @@ def export(cursor: Cursor, statement: Statement, output: Output, limit: int) -> 
 
     names = [quote(name) for name in table.columns]
     cells = [f"{cast(n, t, storable)} AS {n}" for n, t in zip(names, table.types, strict=True)]
+    if output.format != "parquet":
+        # An empty text is written in quotes. Without them, a row of NULLs reads as a blank line.
+        is_blank = " AND ".join(f"{name} IS NULL" for name in names)
+        cells[0] = f"if({is_blank}, '', CAST({names[0]} AS VARCHAR)) AS {names[0]}"
     [(written,)] = cursor.execute(
         f"COPY (SELECT {', '.join(cells)} FROM {_TABLE}) TO {literal(output.file)} "
         f"({_OPTIONS[output.format]}, USE_TMP_FILE false)"

@@ -44,7 +44,8 @@ def admit(cursor: Cursor, text: str) -> Admitted:
             if token.word == ";":
                 encoded[token.start] = ord(" ")
         text = encoded.decode()
-    if kind == "EXPLAIN":
+    # The EXPLAIN of a PIVOT without IN counts as MULTI.
+    if kind == "EXPLAIN" or (kind == "MULTI" and _tokens(text)[0].word == "explain"):
         admit(cursor, _explained(cursor, text))
     elif kind == "SELECT":
         _check_tree(cursor, text)
