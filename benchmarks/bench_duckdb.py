@@ -18,6 +18,7 @@ CASES = [
     ("select 1", "SELECT 1", "1", 0.2),
     ("1,000 rows of 2 columns", "SELECT id, city FROM sales LIMIT 1000", "999", 0.33),
     ("1,000 rows of 8 columns, cut to size", "SELECT * FROM sales LIMIT 1000", "item 99", 0.33),
+    ("a small aggregate", "SELECT count(*) FROM sales WHERE id < 1234", "1234", None),
     ("GROUP BY on 2M rows", "SELECT city, sum(price) FROM sales GROUP BY city", "city 49", None),
 ]
 SALES = """

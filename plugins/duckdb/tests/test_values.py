@@ -75,6 +75,14 @@ def test_what_goes_in_comes_out(shop, integer, double, decimal, text):
     assert isinstance(found[0], str) == (abs(integer) >= 2**53)
 
 
+def test_a_query_leaves_nothing_for_the_next(shop):
+    def draw():
+        value_of(shop, "setseed(0.5)")
+        return value_of(shop, "random()")
+
+    assert draw() != draw()
+
+
 def test_the_order_of_the_query_is_kept(shop):
     query = "SELECT n FROM range(1000000) t(n) ORDER BY n DESC"
     assert shop.call("execute_sql", query=query, limit=3)["rows"] == [[999999], [999998], [999997]]

@@ -40,6 +40,7 @@ def main() -> None:
     allowance = messages.get()
     database = Attachment(allowance)
     while True:
+        database.get_ready()
         try:
             job = messages.get(timeout=_LINGER_SECONDS)
         except Empty:

@@ -26,23 +26,33 @@ class Attachment:
         self._engine: duckdb.DuckDBPyConnection | None = None
         self._file = Path()
         self._attached: FileIdentity | None = None
+        self._unused: duckdb.DuckDBPyConnection | None = None
 
     def query(self, job: DatabaseJob) -> Result:
+        self._hold(job)
+        self.get_ready()
+        cursor, self._unused = self._unused, None
+        assert cursor
         # A cursor of its own takes along whatever the query leaves behind.
-        with self._hold(job).cursor() as cursor:
-            cursor.execute(f"USE {self._name}")
+        with cursor:
             return fetch(cursor, prepare(cursor, job.query), job.query.limit)
+
+    def get_ready(self) -> None:
+        """Make the next query's cursor, which is best done while nobody waits."""
+        if self._engine and self._attached and not self._unused:
+            self._unused = self._engine.cursor()
+            self._unused.execute(f"USE {self._name}")
 
     def release(self) -> None:
         """Let a writer have the file."""
         if self._engine and self._attached:
-            self._attached = None
+            self._attached = self._unused = None
             self._engine.execute(f"DETACH {self._name}")
 
     def close(self) -> None:
         if self._engine:
             self._engine.close()
-        self._engine = self._attached = None
+        self._engine = self._attached = self._unused = None
 
     @property
     def _name(self) -> str:
@@ -50,7 +60,7 @@ class Attachment:
         name = self._file.name.lstrip(".").partition(".")[0] or "database"
         return quote(f"{name}_db" if name.lower() in ("main", "memory", "system", "temp") else name)
 
-    def _hold(self, job: DatabaseJob) -> duckdb.DuckDBPyConnection:
+    def _hold(self, job: DatabaseJob) -> None:
         if self._engine is None or self._file != job.database:
             self.close()
             self._file = job.database
@@ -65,7 +75,6 @@ class Attachment:
             self.release()
             _attach(self._engine, job, self._name)
             self._attached = identity
-        return self._engine
 
 
 def _attach(engine: duckdb.DuckDBPyConnection, job: DatabaseJob, name: str) -> None:

@@ -18,6 +18,8 @@ _READING_TABLE_FUNCTIONS = re.compile(
 )
 _ACTING_FUNCTIONS = {"nextval", "setval", "write_log", "json_serialize_plan"}
 _WRITING_WORDS = {"copy", "insert", "update", "delete", "merge", "truncate"}
+# Without a bracket there is no WITH and no call, and without a quote or a dot no file name.
+_BARE = re.compile(r"[\w\s,*=<>?]*", re.ASCII)
 _FILE_NAME = re.compile(
     r".*[/\\].*|.*\.(csv|tsv|parquet|json|jsonl|ndjson|gz|zst|xlsx|db|ddb|duckdb)", re.IGNORECASE
 )
@@ -48,7 +50,8 @@ def admit(cursor: Cursor, text: str) -> Admitted:
     if kind == "EXPLAIN" or (kind == "MULTI" and _tokens(text)[0].word == "explain"):
         admit(cursor, _explained(cursor, text))
     elif kind == "SELECT":
-        _check_tree(cursor, text)
+        if not _BARE.fullmatch(text):
+            _check_tree(cursor, text)
     elif kind == "MULTI":
         _check_pivot(cursor, text)
     elif kind in ("PRAGMA", "CALL"):
