@@ -1,12 +1,18 @@
 """geocode needs an index of cities, which qsv downloads unasked when it has none."""
 
+from pathlib import Path
+
 from mcp_host import Found, Missing, ToolError
 from mcp_host_qsv.processes import Reach
 from mcp_host_qsv.settings import Settings
 
 
+def index_folder(settings: Settings) -> Path:
+    return settings.geocode_dir or Path.home() / ".qsv-cache"
+
+
 def find_index(version: str, settings: Settings) -> Found | Missing:
-    index = settings.geocode_dir / f"qsv-{version}-geocode-index.rkyv"
+    index = index_folder(settings) / f"qsv-{version}-geocode-index.rkyv"
     if settings.allow_network or index.is_file():
         return Found(str(index))
     return Missing(
@@ -19,6 +25,6 @@ def reach_of_geocode(version: str, settings: Settings) -> Reach:
     if isinstance(index := find_index(version, settings), Missing):
         raise ToolError(f"{index.reason} {index.fix}")
     if not settings.allow_network:
-        return Reach(readable=(settings.geocode_dir,))
-    settings.geocode_dir.mkdir(parents=True, exist_ok=True)
-    return Reach(network=True, writable=(settings.geocode_dir,))
+        return Reach(readable=(index_folder(settings),))
+    index_folder(settings).mkdir(parents=True, exist_ok=True)
+    return Reach(network=True, writable=(index_folder(settings),))

@@ -12,7 +12,7 @@ from mcp_host_qsv.binary import Binary
 from mcp_host_qsv.calls import Call, bind, listed
 from mcp_host_qsv.conversions import CONVERTED, Source, harmless
 from mcp_host_qsv.folders import Folders
-from mcp_host_qsv.geocoding import reach_of_geocode
+from mcp_host_qsv.geocoding import index_folder, reach_of_geocode
 from mcp_host_qsv.processes import Reach
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.steps import PREVIOUS, Input, Request, Step, refuse_input
@@ -77,7 +77,7 @@ class _Planner:
             self._name_tables()
         if call.command == "geocode":
             self.step.reach = reach_of_geocode(binary.version, settings)
-            call.values["cache_dir"] = str(settings.geocode_dir)
+            call.values["cache_dir"] = str(index_folder(settings))
         if request.output_file:
             self.step.destination = self._destination(request.output_file)
             self.step.suffix = formats.fitted(call, self.step.destination)

@@ -17,7 +17,7 @@ from mcp_host import Context, ToolError
 from mcp_host_qsv import landlock
 from mcp_host_qsv.settings import Settings
 
-_ALWAYS = re.compile(r"PATH|SYSTEMROOT|WINDIR|COMSPEC|PATHEXT|(DY)?LD_LIBRARY_PATH", re.IGNORECASE)
+_ALWAYS = re.compile(r"SYSTEMROOT|WINDIR|COMSPEC|PATHEXT|(DY)?LD_LIBRARY_PATH", re.IGNORECASE)
 _WITH_NETWORK = re.compile(r"\w+_PROXY|SSL_CERT_\w+|QSV_(LLM|CKAN)_\w+|QSV_\w*REDIS\w*", re.I)
 _SYSTEM = (
     "/usr /bin /lib /lib64 /nix/store /home/linuxbrew /proc /sys /dev/urandom "
@@ -63,6 +63,7 @@ class Processes:
     ) -> Exit:
         """Run qsv in `folder`, which is also its home and holds what it printed."""
         reach, timeout = reach or Reach(), timeout or self._timeout
+        confined = confined and not reach.code
         with (
             self._slot(context),
             (folder / "stdout").open("wb") as stdout,
@@ -73,7 +74,7 @@ class Processes:
                 return subprocess.Popen(
                     [program, *words],
                     cwd=folder,
-                    env=_environment(folder, reach),
+                    env=_environment(folder, reach) | {"PATH": _search_path(program, confined)},
                     stdin=subprocess.DEVNULL,
                     stdout=stdout,
                     stderr=stderr,
@@ -81,7 +82,7 @@ class Processes:
                 )
 
             try:
-                if confined and not reach.code:
+                if confined:
                     # Landlock binds one thread for good, so each process gets a thread of its own.
                     with ThreadPoolExecutor(1) as thread:
                         thread.submit(_restrict, program, folder, reach).result()
@@ -128,6 +129,12 @@ def _environment(folder: Path, reach: Reach) -> dict[str, str]:
     private = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(folder))
     # A .env in any parent folder would otherwise override all of this.
     return passed | private | {"QSV_DOTENV_PATH": "<NONE>", "QSV_NO_UPDATE": "1"}
+
+
+def _search_path(program: Path, confined: bool) -> str:
+    """A qsv that embeds Python adopts the first one on PATH, and dies if it cannot read that."""
+    others = ["/usr/local/bin", os.defpath] if confined else os.get_exec_path()
+    return os.pathsep.join([str(program.resolve().parent), *others])
 
 
 def _restrict(program: Path, folder: Path, reach: Reach) -> None:

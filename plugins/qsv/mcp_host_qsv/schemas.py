@@ -28,8 +28,8 @@ LISTED = {
     "frequency": Listed("Count each column's values.", "select limit asc ignore_case no_nulls"),
     "headers": Listed("List column names.", "just_names"),
     "count": Listed("Count rows.", ""),
-    "slice": Listed("Take rows by position, from 0.", "start end len index json"),
-    "sqlp": Listed("Run Polars SQL on files.", "format try_parsedates float_precision"),
+    "slice": Listed("Take rows by position, from 0.", "start end len index"),
+    "sqlp": Listed("Run Polars SQL on files.", "format try_parsedates"),
     "joinp": Listed(
         "Join input_file with input2; inner by default.",
         "left left_anti right full cross validate ignore_case sql_filter",
@@ -40,7 +40,7 @@ LISTED = {
 
 _TEXT, _SWITCH, _OBJECT = {"type": "string"}, {"type": "boolean"}, {"type": "object"}
 _TEXTS = {"type": ["string", "array"], "items": _TEXT}
-_NUMERIC = frozenset({"start", "end", "len", "index", "limit", "round", "float_precision"})
+_NUMERIC = frozenset({"start", "end", "len", "index", "limit", "round"})
 _COLUMNS = frozenset({"selection", "select"})
 _FILES = {"input_file": _TEXT, "sheet": _TEXT, "output_file": _TEXT, "overwrite": _SWITCH}
 _WITHOUT_TABLE_OUTPUT = frozenset({"count", "headers", "index"})
@@ -51,6 +51,7 @@ RESULT = {
         "output": _TEXT,
         "output_file": _TEXT,
         "row_count": {"type": "integer"},
+        "warnings": {"type": "array", "items": _TEXT},
     },
 }
 _READ_OPTIONS = _OBJECT | {

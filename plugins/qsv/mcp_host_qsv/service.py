@@ -25,6 +25,20 @@ class Matches(TypedDict):
     commands: list[dict[str, Any]]
 
 
+class Config(TypedDict, total=False):
+    binary: str
+    version: str
+    features: list[str]
+    commands: list[str]
+    landlock: bool
+    working_dir: str
+    allowed_dirs: list[str]
+    settings: dict[str, Any]
+    updates: list[str]
+    problem: str
+    fix: str
+
+
 class Service:
     def __init__(self, settings: Settings, host: Host) -> None:
         self.folders = Folders(host.workspace, settings)
@@ -107,24 +121,26 @@ class Service:
             ]
         )
 
-    def qsv_config(self) -> dict[str, Any]:
+    def qsv_config(self) -> Config:
         """Report the qsv binary, its commands, the settings and any update."""
-        binary = self.binary()
-        shared = {
-            "allowed_dirs": [str(root) for root in self._host.workspace.roots],
-            "settings": self._settings.model_dump(mode="json"),
-            "updates": list(self._updates.notices),
-        }
+        binary, roots = self.binary(), self._host.workspace.roots
+        shared = Config(
+            allowed_dirs=[str(root) for root in roots],
+            settings=self._settings.model_dump(mode="json"),
+            updates=list(self._updates.notices),
+        )
+        if roots:
+            shared["working_dir"] = self.folders.qsv_get_working_dir()
         if isinstance(binary, Missing):
-            return {"problem": binary.reason, "fix": binary.fix} | shared
-        return {
-            "binary": str(binary.path),
-            "version": binary.version,
-            "features": binary.features,
-            "commands": [name for name in binary.commands if name not in policy.INTERACTIVE],
-            "landlock": binary.confined,
-            "working_dir": self.folders.qsv_get_working_dir() if shared["allowed_dirs"] else None,
-        } | shared
+            return Config(problem=binary.reason, fix=binary.fix) | shared
+        about = Config(
+            binary=str(binary.path),
+            version=binary.version,
+            features=binary.features,
+            commands=[name for name in binary.commands if name not in policy.INTERACTIVE],
+            landlock=binary.confined,
+        )
+        return about | shared
 
     def stats_cache(self) -> dict[str, Any]:
         """How often statistics came from the cache, and what the cache holds."""

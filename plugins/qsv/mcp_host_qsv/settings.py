@@ -22,8 +22,8 @@ class Settings(BaseModel):
     landlock: bool = Field(
         default=True, description="On Linux, have the kernel keep qsv inside its scratch folder."
     )
-    geocode_dir: Path = Field(
-        default_factory=lambda: Path("~/.qsv-cache").expanduser(),
+    geocode_dir: Path | None = Field(
+        default=None,
         description="The folder of geocode's index; by default qsv's own, `~/.qsv-cache`.",
     )
     timeout_ms: Annotated[int | None, Env("QSV_MCP_OPERATION_TIMEOUT_MS")] = Field(

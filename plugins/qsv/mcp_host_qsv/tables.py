@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -110,10 +110,11 @@ class Tables:
         file, warnings = Conversions(self.binary, self.cache, self.context).delimited(source)
         if source.suffix in CONVERTED - COMPRESSED:
             options = replace(options, delimiter=",", encoding="utf-8")
+        progress = partial(self.context.progress, message=f"Reading {source.file.name}")
         table = self._sampled(file, options)
         is_whole = table is None
         if table is None:
-            table = tabular.load(file, self.cache, options, progress=self.context.progress)
+            table = tabular.load(file, self.cache, options, progress=progress)
             warnings += table.warnings
         else:
             warnings.append(

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import venv
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 
 from mcp_host import ToolError
 from mcp_host.testing import check_plugin
-from mcp_host_qsv import policy
+from mcp_host_qsv import landlock, policy
 from mcp_host_qsv.binary import parse_version
 from mcp_host_qsv.calls import Call
 from mcp_host_qsv.plugin import Qsv
@@ -224,3 +225,15 @@ def test_the_launcher_reads_the_old_variables(spawn, program, sales, outside, tm
     env = os.environ | {"QSV_MCP_OPERATION_TIMEOUT_MS": "soon"}
     refused = subprocess.run([launcher], env=env, capture_output=True, text=True)
     assert "must be a number" in refused.stderr
+
+
+def test_starts_with_a_virtual_environment_first_on_path(
+    start, sales, monkeypatch, tmp_path_factory
+):
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, symlinks=os.name != "nt")
+    monkeypatch.setenv("PATH", f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    for wanted in (True, False):
+        call = start(landlock=wanted).call
+        assert call("qsv_count", input_file="sales.csv")["row_count"] == 4
+        assert call("qsv_config")["landlock"] == (wanted and landlock.version() > 0)
