@@ -156,7 +156,7 @@ class Conversions:
         except (ValueError, RecursionError) as error:
             raise ToolError(
                 f"{file.name} cannot be read as a table: {error}. "
-                'The command "json" with a "jaq" filter picks a table out of other JSON.'
+                'It must be strict JSON. The command "json" with "jaq" picks a table out of it.'
             ) from None
 
 

@@ -31,7 +31,7 @@ class Outcome:
     row_count: int | None
     warnings: list[str]
     fields: list[Field]
-    """Of every input so far, for the steps that follow."""
+    """The columns whose cells are still spelt as in the user's files."""
     byproducts: list[Path] = field(default_factory=list)
     cached: bool = False
 
@@ -63,13 +63,14 @@ class Run:
         habits.mend(call, output, first, ended.messages)
         row_count = self._row_count(output, ended.messages, tables)
         fields = [field for table in tables if table for field in table.fields]
+        fields += self.previous.fields if self.previous else []
         return Outcome(
             output,
             ended.code,
             ended.messages,
             row_count,
             warnings,
-            [*(self.previous.fields if self.previous else ()), *fields],
+            [] if habits.reading(call) == "values" else fields,
             [file for file in self._beside_input(habits.BYPRODUCTS) if file.suffix != ".idx"],
             cached=remembered is not None and misses == self.counts["misses"],
         )
@@ -109,20 +110,8 @@ class Run:
         is_plain = not any(field.rewritten or field.notes for field in fields)
         if each.reading != "values" or (is_plain and self.step.call.command not in habits.POLARS):
             return Prepared(output, [], self.previous.row_count, [])
-        # The few rows that are left may no longer show that 1,234 has a decimal comma.
-        marks = {field.decimal_separator for field in fields} - {""}
-        options = tabular.Options(
-            delimiter=",",
-            encoding="utf-8",
-            skip_rows=0,
-            skip_blank_rows=False,
-            trim_spaces=False,
-            header_mode=each.options.header_mode,
-            null_values=each.options.null_values,
-            decimal_separator="," if marks == {","} else each.options.decimal_separator,
-        )
-        private = replace(tables, cache=Cache(self.folder.with_name("cache")))
-        return replace(private.prepare(Source(output), options, typed=True), warnings=[])
+        decimal_commas = {field.name for field in fields if field.decimal_comma}
+        return tables.reread(output, each.options, decimal_commas, self.folder / "reread")
 
     def _stage_others(self) -> None:
         for name in self.step.writes:

@@ -7,7 +7,7 @@ alone. It is therefore never shown the user's file, and never meets a cache of a
 import csv
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from decimal import Decimal
@@ -39,8 +39,8 @@ class Field:
     notes: list[str]
     doubt: str
     """Why its numbers cannot be read without being told how."""
-    decimal_separator: str
-    """Empty unless it holds decimals."""
+    decimal_comma: bool
+    """In its numbers a comma marks decimals, and a point thousands."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,32 @@ class Tables:
         except ToolError as error:
             raise ToolError(_reworded(str(error))) from None
 
+    def reread(
+        self, file: Path, options: tabular.Options, decimal_commas: Collection[str], folder: Path
+    ) -> Prepared:
+        """Type the output of a step. The rows left may no longer show that 1,234 is a decimal."""
+        options = tabular.Options(
+            delimiter=",",
+            encoding="utf-8",
+            skip_rows=0,
+            skip_blank_rows=False,
+            trim_spaces=False,
+            header_mode="first_row" if self.headed else "none",
+            null_values=options.null_values,
+            decimal_separator=".",
+        )
+        cache = Cache(folder)
+        table = tabular.load(file, cache, options, progress=self.context.progress)
+        if decimal_commas:
+            other = tabular.load(file, cache, replace(options, decimal_separator=","))
+            pairs = zip(table.columns, other.columns, strict=True)
+            table = replace(table, columns=tuple(_likelier(*p, decimal_commas) for p in pairs))
+        found = [_field(column) for column in table.columns]
+        if any(field.rewritten for field in found):
+            file = folder / "typed.csv"
+            _rewrite(table, file, self.context, typed=True, headed=self.headed)
+        return Prepared(file, found, table.row_count, [])
+
     def _entry(self, source: Source, options: tabular.Options, *, typed: bool) -> Prepared:
         def build(folder: Path) -> None:
             about = self._write(source, options, typed, folder / "table.csv")
@@ -109,7 +135,8 @@ class Tables:
     ) -> dict[str, Any]:
         file, warnings = Conversions(self.binary, self.cache, self.context).delimited(source)
         if source.suffix in CONVERTED - COMPRESSED:
-            options = replace(options, delimiter=",", encoding="utf-8")
+            point = options.decimal_separator or "."
+            options = replace(options, delimiter=",", encoding="utf-8", decimal_separator=point)
         progress = partial(self.context.progress, message=f"Reading {source.file.name}")
         table = self._sampled(file, options)
         is_whole = table is None
@@ -162,6 +189,17 @@ def _reworded(text: str) -> str:
     return text.replace(" options.", " read_options.").replace("(options.", "(read_options.")
 
 
+def _likelier(
+    by_point: tabular.Column, by_comma: tabular.Column, decimal_commas: Collection[str]
+) -> tabular.Column:
+    """A column under a new name may have been renamed, or computed by qsv with points."""
+    if by_comma.name in decimal_commas or by_comma.strays < by_point.strays:
+        return by_comma
+    if by_point.strays == by_comma.strays and by_point.kind != by_comma.kind:
+        return replace(by_point, rival=by_comma.notation, example="after an earlier step")
+    return by_point
+
+
 def _field(column: tabular.Column) -> Field:
     notation, kind, notes = column.notation, str(column.kind), list(column.notes)
     doubt = _reworded(str(column.ambiguity())) if column.rival else ""
@@ -192,7 +230,7 @@ def _field(column: tabular.Column) -> Field:
         rewritten,
         notes=list(map(_reworded, notes)),
         doubt=doubt if numbers else "",
-        decimal_separator=numbers.decimal_separator if numbers and kind == "decimal" else "",
+        decimal_comma=bool(numbers and numbers.decimal_separator == ","),
     )
 
 

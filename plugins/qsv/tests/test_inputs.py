@@ -100,6 +100,11 @@ def test_a_very_large_file_is_judged_by_its_start_and_says_so(start, write):
     assert "only its start" in result["warnings"][0]
 
 
+def test_a_json_number_has_a_decimal_point_whatever_its_neighbours(call, write):
+    write("a.json", '[{"n": 1.234, "note": "2,5"}]')
+    assert call("qsv_sqlp", input_file="a.json", sql="select n from a")["output"] == "n\n1.234\n"
+
+
 def test_json_keeps_late_keys_digits_and_nesting(call, write):
     write("a.jsonl", '{"id":12345678901234567890}\n{"id":2,"at":{"x":1.10},"tags":["a",1]}\n')
     assert call("qsv_slice", input_file="a.jsonl", start=0)["output"] == (

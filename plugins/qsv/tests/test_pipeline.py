@@ -33,6 +33,28 @@ def test_a_decimal_comma_is_remembered_after_a_filter(call, write, rows):
     assert rows(result)[1]["sum"] == "1.234"
 
 
+def test_numbers_that_a_step_computed_keep_their_point(call, write):
+    write("a.csv", "k;n\na;1,234\nb;2,5\n")
+    chain = steps(
+        ("sqlp", {"sql": "select n from a where k = 'a'"}),
+        ("sqlp", {"sql": "select n * 2 as n from _t_1"}),
+    )
+    for options in ({}, {"decimal_separator": ","}):
+        result = call("qsv_pipeline", input_file="a.csv", steps=chain, read_options=options)
+        assert result["output"] == "n\n2.468\n"
+
+
+def test_a_renamed_column_is_not_guessed(call, write):
+    write("a.csv", "k;n\na;1.200\nb;2,5\n")
+    rename, total = ("rename", {"headers": "k,m"}), ("sqlp", {"sql": "select sum(m) m from a"})
+    assert (
+        call("qsv_pipeline", input_file="a.csv", steps=steps(rename, total))["output"]
+        == "m\n1202.5\n"
+    )
+    with pytest.raises(ToolError, match="ambiguous"):
+        call("qsv_pipeline", input_file="a.csv", steps=steps(("slice", {"len": 1}), rename, total))
+
+
 def test_empty_rows_survive_between_steps(call, write):
     write("a.csv", "k,v\na,1\nb,\n")
     chain = steps(("sqlp", {"sql": "select v from a"}), ("count", {}))
