@@ -1,10 +1,15 @@
+import json
 import os
 import sys
+import threading
 import time
 
 import pytest
 
+from mcp_host_devtools.dev.sources import changes
+
 DEV = [sys.executable, "-m", "mcp_host", "dev"]
+CLIENT = {"name": "test", "version": "1"}
 CHANGED = "notifications/tools/list_changed"
 LISTEN = {"notifications": {"toolsListChanged": True}}
 
@@ -85,7 +90,28 @@ def test_a_reload_needs_neither_a_client_nor_the_types_file(dev, sample, tmp_pat
     said(server, "Reloaded")
     assert "The types were not written" in server.stderr
 
-    assert server.call("greet", name="Ada") == "Howdy, Ada!"
+    # The new version was examined in the modern era, and this client turns out to be legacy.
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": CLIENT}
+    for number, method, params in [
+        (1, "initialize", hello),
+        (2, "tools/call", {"name": "greet", "arguments": {"name": "Ada"}}),
+    ]:
+        request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+        server.process.stdin.write(json.dumps(request).encode() + b"\n")
+        server.process.stdin.flush()
+        result = server.reply(number)["result"]
+    assert result["content"][0]["text"] == "Howdy, Ada!"
+
+
+def test_a_lone_file_is_followed_through_renames(tmp_path):
+    file, draft = tmp_path / "mcp-host.toml", tmp_path / "draft"
+    file.touch()
+    batches = changes([file], None, threading.Event())
+    assert next(batches) == set()
+    for text in ("a = 1", "a = 2"):
+        draft.write_text(text)
+        draft.replace(file)
+        assert next(batches) == {file}
 
 
 def test_a_server_that_dies_is_started_again_and_watched_as_before(dev, sample):

@@ -21,7 +21,7 @@ def cursor(home, sample):
 @pytest.fixture
 def unproven(monkeypatch):
     """Saves starting the server, where only the file's shape matters."""
-    ready = launch.Launch(["python", "run"], ["data"], ["host_status"], [])
+    ready = launch.Launch(["python", "run"], ["data"], ["host_status"], 0, [])
     monkeypatch.setattr(launch, "proven_launch", lambda *_: ready)
 
 

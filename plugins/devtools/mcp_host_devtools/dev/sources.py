@@ -11,6 +11,8 @@ from pathlib import Path
 
 import watchfiles
 
+from mcp_host import FileIdentity
+
 
 def plugin_sources(chosen: Collection[str]) -> list[Path]:
     """Each plugin's package or module, found without importing it, unless it is a mere copy."""
@@ -28,17 +30,25 @@ def changes(
     places: Collection[Path], ignored: Path | None, stop: threading.Event
 ) -> Iterator[set[Path]]:
     """Batches of changed files, and an empty one for each quiet moment, until `stop` is set."""
+    folders = [place for place in places if place.is_dir()]
+    # A lone file is polled: editors save by renaming, which ends a watch on it, and its folder
+    # may be the whole home.
+    known = {place: _identity(place) for place in places if place not in folders}
+    for batch in _watch(folders, ignored, stop):
+        before, known = known, {file: _identity(file) for file in known}
+        yield batch | {file for file in known if known[file] != before[file]}
+
+
+def _watch(folders: list[Path], ignored: Path | None, stop: threading.Event) -> Iterator[set[Path]]:
     usual = watchfiles.DefaultFilter()
 
     def matters(change: watchfiles.Change, name: str) -> bool:
         file = Path(name)
-        if ignored and file.parent == ignored.parent and ignored.name in file.name:
-            return False  # the file itself, or the draft that replaces it
-        inside = (file.relative_to(p.parent) for p in places if file.is_relative_to(p))
+        if file == ignored or file.suffix == ".tmp":
+            return False
+        inside = (file.relative_to(folder) for folder in folders if file.is_relative_to(folder))
         return not file.is_dir() and any(usual(change, str(path)) for path in inside)
 
-    # Editors save by renaming, which ends a watch on the file itself.
-    folders = {place if place.is_dir() else place.parent for place in places}
     for batch in watchfiles.watch(
         *folders,
         watch_filter=matters,
@@ -48,6 +58,13 @@ def changes(
         ignore_permission_denied=True,
     ):
         yield {Path(name) for _change, name in batch}
+
+
+def _identity(file: Path) -> FileIdentity | None:
+    try:
+        return FileIdentity.of(file)
+    except OSError:
+        return None
 
 
 def forget_bytecode(file: Path) -> None:

@@ -46,6 +46,8 @@ def _add(client: Client, file: Path, dry_run: bool, options: RunOptions) -> None
     variables = variables if isinstance(variables, dict) else {}
     launch = proven_launch(options, {name: str(value) for name, value in variables.items()})
     click.echo(f"The server starts. Tools: {len(launch.tools)}. Folders: {', '.join(launch.roots)}")
+    if launch.hidden_tools:
+        click.echo(f"Hidden tools: {launch.hidden_tools}. `mcp-host plugins` says why.")
     for warning in launch.warnings:
         click.echo(f"Warning: {warning}", err=True)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 from mcp_host_devtools.install import jsonc
@@ -47,10 +48,10 @@ class Config:
 
     def write(self, entry: Entry | None) -> Path | None:
         """Put in the entry, or take ours out for None. Returns the backup, if there was a file."""
-        text = self._edit(self._text, self.entry or {}, entry)
         try:
+            text = self._edit(self._text, self.entry or {}, entry)
             faithful = self._split(text) == (entry, self._rest)
-        except ValueError:
+        except (ValueError, TOMLKitError):
             faithful = False
         if not faithful:
             raise self._refusal(f'"{self._key}" or "{HOST_NAME}" is written twice or in parts')

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,6 +27,7 @@ class Launch:
     words: list[str]
     roots: list[str]
     tools: list[str]
+    hidden_tools: int
     warnings: list[str]
 
 
@@ -51,7 +53,8 @@ def proven_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch:
     words = host_command("run", *options.arguments())
     _name, listed = fetch_tools(Program(words, bare, elsewhere))
     tools = [tool["name"] for tool in listed]
-    return Launch(words, here["roots"], tools, list(_warnings(here, tools, secrets, words)))
+    hidden = sum(h["kind"] == "tool" for p in here["plugins"] for h in p.get("hidden", ()))
+    return Launch(words, here["roots"], tools, hidden, list(_warnings(here, tools, secrets, words)))
 
 
 def _made_absolute(options: RunOptions, here: Json) -> RunOptions:
@@ -92,11 +95,15 @@ def _warnings(here: Json, tools: list[str], secrets: list[str], words: list[str]
     for plugin in here["plugins"]:
         if plugin["state"] == "unavailable":
             yield f"{plugin['name']} is unavailable. {plugin['reason']} {plugin['fix']}"
+        if plugin["state"] == "broken":
+            yield f"{plugin['name']} is broken. {plugin['error']}"
         if lost := [name for name in plugin.get("tools", ()) if name not in tools]:
             yield (
                 f"Served in this shell, but not to the client: {', '.join(lost)}. Pass what "
                 f'{plugin["name"]} needs with --set, or add it to the entry\'s "env".'
             )
+    if any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents):
+        yield f"{sys.prefix} is in a cache, as uvx makes them. Clearing that breaks the entry."
     for name in secrets:
         yield f"The secret {name} was not copied from this shell. Put it in mcp-host.toml."
     for word in words:

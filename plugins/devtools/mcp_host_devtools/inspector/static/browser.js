@@ -21,14 +21,23 @@ export function browser(view, itemsOf) {
     const named = items.filter(({ key, group }) => has(key) || group === typed);
     const matches = named.length ? named : items.filter(({ source }) => has(source.description));
     const focused = list.contains(document.activeElement) && document.activeElement.hash;
-    fill(list, matches.map((item, at) => [
-      item.group && item.group !== matches[at - 1]?.group && h("h3", {}, item.group),
-      h(item.hidden ? "a.unserved" : "a", {
-        href: `#${view}/${encodeURIComponent(item.key)}`,
-        ariaCurrent: item === chosen ? "true" : null,
-        title: item.key,
-      }, h("span", {}, item.key), item.hidden && badge("hidden")),
-    ]), items.length > 0 && !matches.length && h("p.empty", {}, "Nothing matches."));
+    fill(
+      list,
+      matches.map((item, at) => [
+        item.group && item.group !== matches[at - 1]?.group && h("h3", {}, item.group),
+        h(
+          item.hidden ? "a.unserved" : "a",
+          {
+            href: `#${view}/${encodeURIComponent(item.key)}`,
+            ariaCurrent: item === chosen ? "true" : null,
+            title: item.key,
+          },
+          h("span", {}, item.key),
+          item.hidden && badge("hidden"),
+        ),
+      ]),
+      items.length > 0 && !matches.length && h("p.empty", {}, "Nothing matches."),
+    );
     [...list.children].find(({ hash }) => hash === focused)?.focus();
   }
 
@@ -82,9 +91,13 @@ export function browser(view, itemsOf) {
 
 /** Keep what was typed when a reload changes a tool. */
 function carryOver(old, page) {
-  const controls = (root) => [...root.querySelectorAll("form > div > .fields > .field > [name]")];
+  const controls = (root) => [...root.querySelectorAll(".field > [name]:not(.field .field *)")];
   for (const control of controls(page)) {
-    const before = controls(old).find(({ name, tagName }) => name === control.name && tagName === control.tagName);
-    if (before?.value) control.value = before.value;
+    const before = controls(old).find(
+      ({ name, tagName }) => name === control.name && tagName === control.tagName,
+    );
+    if (!before?.value) continue;
+    control.value = before.value;
+    control.closest("details")?.setAttribute("open", "");
   }
 }

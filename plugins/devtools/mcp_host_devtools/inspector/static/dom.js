@@ -21,7 +21,11 @@ export const note = (tone, title, ...body) =>
 export const folded = (title, ...body) => h("details", {}, h("summary", {}, title), body);
 
 export const facts = (pairs) =>
-  h("dl.facts", {}, pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  h(
+    "dl.facts",
+    {},
+    pairs.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 
 /** Text in which `backticks` mark code. */
 export const prose = (text) =>
@@ -30,14 +34,19 @@ export const prose = (text) =>
 /** Buttons of which one is pressed. `choices` maps each label to what choosing it does. */
 export function switcher(label, choices) {
   const buttons = Object.entries(choices).map(([text, choose], index) =>
-    h("button", {
-      type: "button",
-      ariaPressed: String(index === 0),
-      onclick({ currentTarget }) {
-        if (currentTarget.ariaPressed === "true" || choose() === false) return;
-        for (const button of buttons) button.ariaPressed = String(button === currentTarget);
+    h(
+      "button",
+      {
+        type: "button",
+        ariaPressed: String(index === 0),
+        onclick({ currentTarget }) {
+          if (currentTarget.ariaPressed === "true" || choose() === false) return;
+          for (const button of buttons) button.ariaPressed = String(button === currentTarget);
+        },
       },
-    }, text));
+      text,
+    ),
+  );
   return h("div.switcher", { role: "group", ariaLabel: label }, buttons);
 }
 

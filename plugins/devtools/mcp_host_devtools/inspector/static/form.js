@@ -1,10 +1,11 @@
 // A form from a JSON schema. An editor is `{ element, read }`; `read` gives undefined if it is blank.
 
-import { fill, h, prose } from "./dom.js";
+import { fill, folded, h, prose } from "./dom.js";
 import { asText, isNumber, isObject, parse } from "./json.js";
 
 const DEEPEST = 5;
-const LONG_TEXT = /(^|_)(content|text|sql|body|code|script)$/;
+const MOST_OPTIONS_SHOWN = 4;
+const LONG_TEXT = /(^|_)(content|text|sql|query|body|code|script)$/;
 let serial = 0;
 
 /** `complete(name, typed)` resolves to suggestions for a field. */
@@ -18,8 +19,14 @@ function simplify(schema, root, depth = 0) {
   if (!isObject(schema) || depth > DEEPEST) return {};
   const { $ref, anyOf, oneOf, allOf, ...own } = schema;
   const branches = (anyOf ?? oneOf ?? allOf ?? []).filter((branch) => branch.type !== "null");
-  const inner = $ref ? $ref.split("/").slice(1).reduce((node, key) => node?.[key], root) : branches[0];
-  if (branches.length > 1) return { type: branches.flatMap((branch) => branch.type ?? "any"), ...own };
+  const inner = $ref
+    ? $ref
+        .split("/")
+        .slice(1)
+        .reduce((node, key) => node?.[key], root)
+    : branches[0];
+  if (branches.length > 1)
+    return { type: branches.flatMap((branch) => branch.type ?? "any"), ...own };
   return inner ? { ...simplify(inner, root, depth + 1), ...own } : own;
 }
 
@@ -28,12 +35,27 @@ const typesOf = (schema) => [schema.type ?? "any"].flat().filter((type) => type 
 function fields(schema, context) {
   const editors = Object.entries(schema.properties ?? {}).map(([name, part]) => {
     const required = schema.required?.includes(name) ?? false;
-    return [name, field(name, simplify(part, context.root), required, context)];
+    return { name, required, ...field(name, simplify(part, context.root), required, context) };
   });
+  const { true: needed = [], false: optional = [] } = Object.groupBy(
+    editors,
+    ({ required }) => required,
+  );
+  const grid = (group, ...more) =>
+    h(
+      "div.fields",
+      {},
+      group.map(({ element }) => element),
+      more,
+    );
+  const folds = needed.length > 0 && optional.length > MOST_OPTIONS_SHOWN;
+  const title = `Optional: ${optional.map(({ name }) => name).join(", ")}`;
   return {
-    element: h("div.fields", {}, editors.map(([, editor]) => editor.element)),
+    element: folds ? grid(needed, folded(title, grid(optional))) : grid(editors),
     read() {
-      const given = editors.map(([name, { read }]) => [name, read()]).filter(([, v]) => v !== undefined);
+      const given = editors
+        .map(({ name, read }) => [name, read()])
+        .filter(([, v]) => v !== undefined);
       return given.length ? Object.fromEntries(given) : undefined;
     },
   };
@@ -47,19 +69,20 @@ function field(name, schema, required, context) {
     h("span.type", {}, typesOf(schema).join(" or ")),
     required && h("span.required", {}, "required"),
   ];
-  const about = schema.description && h("p.about", { id: `${id}-about` }, prose(schema.description));
+  const about =
+    schema.description && h("p.about", { id: `${id}-about` }, prose(schema.description));
   if (element.matches(".fields")) {
-    const group = h("details.field.wide", { open: required }, h("summary", {}, title), about, element);
+    const group = h("details.field", { open: required }, h("summary", {}, title), about, element);
     return { element: group, read: () => read() ?? (required ? {} : undefined) };
   }
   const control = element.matches(".list") ? element.lastChild : element;
   Object.assign(control, { id, ariaRequired: String(required) });
   if (about) control.setAttribute("aria-describedby", about.id);
-  const wide = element.matches(".long, .nested") ? ".wide" : "";
-  const suggestions = element.matches("input") && context.complete && suggest(element, name, context);
-  const empty = element.matches(".list") ? [] : typesOf(schema).join() === "string" ? "" : undefined;
+  const suggestions =
+    element.matches("input") && context.complete && suggest(element, name, context);
+  const empty = { string: "", array: [], object: {} }[typesOf(schema).join()];
   return {
-    element: h(`div.field${wide}`, {}, h("label", { htmlFor: id }, title), element, suggestions, about),
+    element: h("div.field", {}, h("label", { htmlFor: id }, title), element, suggestions, about),
     read: () => read() ?? (required && !schema.enum ? empty : undefined),
   };
 }
@@ -71,7 +94,11 @@ function editor(name, schema, context) {
   if (type === "boolean") return choice(name, [true, false], schema);
   if (context.depth < DEEPEST && schema.properties) return fields(schema, inner);
   if (context.depth < DEEPEST && type === "array" && isObject(schema.items)) {
-    return list(name, simplify(schema.items, context.root), inner);
+    const item = simplify(schema.items, context.root);
+    return list(name, () => orBlank(editor(name, item, inner), item));
+  }
+  if (context.depth < DEEPEST && type === "object" && schema.additionalProperties?.type) {
+    return pairs(name, simplify(schema.additionalProperties, context.root), inner);
   }
   return typed(name, schema, context);
 }
@@ -83,32 +110,58 @@ function choice(name, values, schema) {
   return { element, read: () => values[element.selectedIndex - 1] };
 }
 
-function list(name, schema, context) {
+/** In a list, a blank text stays an item: leaving it out would move the cells after it. */
+const orBlank = ({ element, read }, schema) => ({
+  element,
+  read: () => read() ?? (typesOf(schema).includes("string") ? "" : undefined),
+});
+
+function list(name, newItem) {
   const items = new Set();
   const rows = h("div.rows");
   const add = () => {
-    const item = editor(name, schema, context);
+    const item = newItem();
     const drop = () => {
       items.delete(item);
       row.remove();
       adder.focus();
     };
-    const remover = h("button.plain", { type: "button", ariaLabel: `Remove from ${name}`, onclick: drop }, "×");
+    const remover = h(
+      "button.plain",
+      { type: "button", ariaLabel: `Remove from ${name}`, onclick: drop },
+      "×",
+    );
     const row = h("div.row", {}, item.element, remover);
     items.add(item);
     rows.append(row);
     row.querySelector("input, select, textarea, button").focus();
   };
-  const adder = h("button.add", { type: "button", ariaLabel: `Add to ${name}`, onclick: add }, "+ Add");
+  const adder = h(
+    "button.add",
+    { type: "button", ariaLabel: `Add to ${name}`, onclick: add },
+    "+ Add",
+  );
   return {
-    element: h(schema.properties ? "div.list.nested" : "div.list", {}, rows, adder),
+    element: h("div.list", {}, rows, adder),
     read() {
-      // A blank text stays an item: leaving it out would move the cells after it.
-      const blank = typesOf(schema).includes("string") ? "" : undefined;
-      const values = [...items].map((item) => item.read() ?? blank).filter((v) => v !== undefined);
+      const values = [...items].map((item) => item.read()).filter((value) => value !== undefined);
       return values.length ? values : undefined;
     },
   };
+}
+
+/** An object whose keys the user chooses. */
+function pairs(name, schema, context) {
+  const { element, read } = list(name, () => {
+    const key = typed(`${name} key`, { type: "string" }, context);
+    const value = orBlank(editor(`${name} value`, schema, context), schema);
+    key.element.placeholder = "key";
+    return {
+      element: h("div.pair", {}, key.element, value.element),
+      read: () => key.read() && [key.read(), value.read()],
+    };
+  });
+  return { element, read: () => read() && Object.fromEntries(read()) };
 }
 
 function typed(name, schema, context) {
@@ -166,7 +219,11 @@ function suggest(input, name, { complete }) {
   const update = async () => {
     const text = input.value;
     const values = await complete(name, text).catch(() => []);
-    if (text === input.value) fill(options, values.map((value) => h("option", { value })));
+    if (text === input.value)
+      fill(
+        options,
+        values.map((value) => h("option", { value })),
+      );
   };
   input.setAttribute("list", options.id);
   input.addEventListener("focus", update);

@@ -13,7 +13,7 @@ export function tools(catalog) {
     key: listing.name,
     source: listing,
     render: () => [
-      heading(listing.name, traits(listing.annotations ?? {}), badge(bytes(size))),
+      heading(listing.name, traits(listing), badge(bytes(size))),
       listing.title && h("p.lead", {}, listing.title),
       described(listing.description ?? ""),
       runner({ kind: "tool", name: listing.name, schema: listing.inputSchema, verb: "Run" }),
@@ -36,7 +36,13 @@ export function resources(catalog) {
   return grouped(catalog, "resource", [
     ...catalog.resources.map((source) => item("resource", source.uri, source, {})),
     ...catalog.templates.map((source) =>
-      item("template", source.uriTemplate, source, texts(source.variables.map((name) => ({ name }))))),
+      item(
+        "template",
+        source.uriTemplate,
+        source,
+        texts(source.variables.map((name) => ({ name }))),
+      ),
+    ),
   ]);
 }
 
@@ -48,7 +54,13 @@ export function prompts(catalog) {
     render: () => [
       heading(source.name),
       described(source.description ?? ""),
-      runner({ kind: "prompt", name: source.name, schema: texts(source.arguments ?? []), verb: "Get", completes }),
+      runner({
+        kind: "prompt",
+        name: source.name,
+        schema: texts(source.arguments ?? []),
+        verb: "Get",
+        completes,
+      }),
     ],
   }));
   return grouped(catalog, "prompt", served);
@@ -60,34 +72,51 @@ export const obstacle = ({ reason, fix }) => [prose(reason), fix && h("p.fix", {
 function grouped(catalog, kind, served) {
   const items = pluginsOf(catalog).flatMap((plugin) => {
     const own = served.filter(({ key }) => plugin[`${kind}s`]?.includes(key));
-    const hidden = (plugin.hidden ?? []).filter((entry) => entry.kind === kind).map((source) => ({
-      key: source.name,
-      source,
-      hidden: true,
-      render: () => [heading(source.name, badge("hidden", "warn")), note("warn", "Not served", obstacle(source))],
-    }));
+    const hidden = (plugin.hidden ?? [])
+      .filter((entry) => entry.kind === kind)
+      .map((source) => ({
+        key: source.name,
+        source,
+        hidden: true,
+        render: () => [
+          heading(source.name, badge("hidden", "warn")),
+          note("warn", "Not served", obstacle(source)),
+        ],
+      }));
     return [...own, ...hidden].map((item) => ({ ...item, group: plugin.name }));
   });
   const placed = new Set(items.map(({ key }) => key));
   const group = items.length ? "others" : "";
-  return [...items, ...served.filter(({ key }) => !placed.has(key)).map((item) => ({ ...item, group }))];
+  return [
+    ...items,
+    ...served.filter(({ key }) => !placed.has(key)).map((item) => ({ ...item, group })),
+  ];
 }
 
 const heading = (name, ...badges) => h("div.heading", {}, h("h2", {}, name), badges);
 
-function traits({ readOnlyHint, destructiveHint, openWorldHint }) {
-  const writes = destructiveHint === false ? badge("may write", "warn") : badge("may change data", "warn");
-  return [readOnlyHint ? badge("read-only", "good") : writes, openWorldHint && badge("uses the network")];
+function traits({ annotations = {}, _meta = {} }) {
+  const only = _meta["mcp-host/writes_with"];
+  const writes = only
+    ? badge(`writes only with ${only.join(" or ")}`)
+    : badge("may change data", "warn");
+  return [
+    annotations.readOnlyHint ? badge("read-only", "good") : writes,
+    annotations.openWorldHint && badge("reaches beyond this machine"),
+  ];
 }
 
 function described(description) {
   const [summary, ...parts] = description.split(GUIDANCE);
   const hints = parts.flatMap((title, at) =>
-    at % 2 ? [] : note(title === "CAUTION" ? "warn" : "info", title, prose(parts[at + 1].trim())));
+    at % 2 ? [] : note(title === "CAUTION" ? "warn" : "info", title, prose(parts[at + 1].trim())),
+  );
   return [h("p.lead", {}, prose(summary.trim())), hints.length > 0 && h("div.hints", {}, hints)];
 }
 
 const texts = (parameters) => ({
-  properties: Object.fromEntries(parameters.map((p) => [p.name, { type: "string", description: p.description }])),
+  properties: Object.fromEntries(
+    parameters.map((p) => [p.name, { type: "string", description: p.description }]),
+  ),
   required: parameters.filter((p) => p.required).map((p) => p.name),
 });

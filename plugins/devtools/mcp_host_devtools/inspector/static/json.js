@@ -9,7 +9,8 @@ export const parse = (text) =>
   JSON.parse(text, (_key, value, context) =>
     typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source)
       ? JSON.rawJSON(context.source)
-      : value);
+      : value,
+  );
 
 export const isNumber = (value) => typeof value === "number" || Boolean(JSON.isRawJSON?.(value));
 

@@ -47,13 +47,22 @@ function rowOf({ kind, title, time, outcome, milliseconds, bytes: size, message,
   const body = h("div.columns");
   const part = (label, value) => value && h("div", {}, h("h4", {}, label), jsonView(value));
   const ontoggle = () =>
-    fill(body, message ? [part("Message", message), part("Response", response)] : h("pre", {}, title));
-  return h("details", { ontoggle },
-    h("summary", {},
+    fill(
+      body,
+      message ? [part("Message", message), part("Response", response)] : h("pre", {}, title),
+    );
+  return h(
+    "details",
+    { ontoggle },
+    h(
+      "summary",
+      {},
       h("span.quiet.when", {}, new Date(time * 1000).toLocaleTimeString([], { hour12: false })),
       h("span.name", {}, h("span.quiet", { title: kind }, `${MARKS[kind]} `), title),
       h("span", {}, outcome && badge(outcome, TONES[outcome])),
       h("span.right.timing", {}, milliseconds !== undefined && duration(milliseconds)),
-      h("span.quiet.right.size", {}, size && bytes(size))),
-    body);
+      h("span.quiet.right.size", {}, size && bytes(size)),
+    ),
+    body,
+  );
 }

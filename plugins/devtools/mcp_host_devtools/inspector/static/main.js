@@ -18,6 +18,7 @@ const views = {
 };
 const counts = {};
 let [loaded, refreshing, stale] = [false, false, false];
+let refusedEdit = "";
 
 function route() {
   const [, wanted, key = ""] = location.hash.match(/^#(\w+)(?:\/(.*))?/) ?? [];
@@ -43,7 +44,9 @@ async function refresh() {
   refreshing = true;
   while (stale) {
     stale = false;
-    await ask("catalog").then(show).catch((error) => complain(error.message));
+    await ask("catalog")
+      .then(show)
+      .catch((error) => complain(error.message));
   }
   refreshing = false;
 }
@@ -55,17 +58,28 @@ function show(catalog) {
   $("#version").textContent = version ?? "";
   for (const [key, view] of Object.entries(views)) counts[key] = view.update?.(catalog);
   loaded = true;
-  complain("");
+  complain(refusedEdit);
   route();
+}
+
+/** With --reload, an edit that was not taken up must not pass unseen. */
+function record(entry) {
+  views.log.add(entry);
+  const [, verdict, refused] =
+    entry.title.match(/^mcp-host dev: (Reloaded|(Not reloaded).*)/) ?? [];
+  if (verdict) {
+    refusedEdit = refused ? verdict : "";
+    complain(refusedEdit);
+  }
 }
 
 async function follow() {
   const handlers = {
     history({ entries }) {
-      entries.forEach(views.log.add);
+      entries.forEach(record);
       refresh();
     },
-    entry: ({ entry }) => views.log.add(entry),
+    entry: ({ entry }) => record(entry),
     changed: refresh,
     question: showQuestion,
     settled: closeQuestion,
@@ -115,10 +129,16 @@ $("#theme").onclick = () => {
 $("#keys").onclick = () => $("#help").showModal();
 $("#reconnect").onclick = () => ask("reconnect").then(refresh, (error) => complain(error.message));
 addEventListener("keydown", onKey);
+// Whoever comes back from fixing what hid a tool should see it.
+addEventListener("focus", refresh);
 addEventListener("hashchange", () => (takeToken() ? location.reload() : route()));
 
-fill($("#tabs"), Object.keys(views).map((name) =>
-  h("a", { href: `#${name}` }, name[0].toUpperCase() + name.slice(1), h("span.count"))));
+fill(
+  $("#tabs"),
+  Object.keys(views).map((name) =>
+    h("a", { href: `#${name}` }, name[0].toUpperCase() + name.slice(1), h("span.count")),
+  ),
+);
 setTheme(localStorage.getItem("theme") ?? "");
 takeToken();
 route();

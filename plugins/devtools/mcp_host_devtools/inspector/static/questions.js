@@ -13,14 +13,27 @@ export function showQuestion({ question, params }) {
     const content = fields.read();
     if (isValid(event.target)) answer({ action: "accept", content });
   }
-  const dialog = h("dialog", { id: `question-${question}`, ariaLabel: "The server asks", oncancel: () => answer({ action: "cancel" }) },
-    h("form.stack", { noValidate: true, onsubmit },
+  const dialog = h(
+    "dialog",
+    {
+      id: `question-${question}`,
+      ariaLabel: "The server asks",
+      oncancel: () => answer({ action: "cancel" }),
+    },
+    h(
+      "form.stack",
+      { noValidate: true, onsubmit },
       h("h2", {}, "The server asks"),
       h("p.lead", {}, params.message),
       fields.element,
-      h("div.bar", {},
+      h(
+        "div.bar",
+        {},
         h("button.primary", {}, "Answer"),
-        h("button", { type: "button", onclick: () => answer({ action: "decline" }) }, "Decline"))));
+        h("button", { type: "button", onclick: () => answer({ action: "decline" }) }, "Decline"),
+      ),
+    ),
+  );
   document.body.append(dialog);
   dialog.showModal();
 }

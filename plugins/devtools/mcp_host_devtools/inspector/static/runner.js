@@ -7,7 +7,8 @@ import { isObject, parse } from "./json.js";
 import { resultView } from "./result.js";
 
 export function runner({ kind, name, schema, verb, completes }) {
-  const complete = completes && ((argument, typed) => ask("complete", { kind, name, argument, typed }));
+  const complete =
+    completes && ((argument, typed) => ask("complete", { kind, name, argument, typed }));
   const { element: inputs, ways, read } = argumentsEditor(schema, complete);
   const output = h("section.output", { ariaLabel: "Result" });
   const start = h("button.primary", {}, verb);
@@ -35,23 +36,44 @@ export function runner({ kind, name, schema, verb, completes }) {
     if (!cancel.hidden || !isValid(form)) return;
     const [stopper, began] = [new AbortController(), performance.now()];
     const heading = (word, tone) =>
-      h("span.outcome", { role: "status" }, badge(word, tone), h("span.quiet", {}, duration(performance.now() - began)));
+      h(
+        "span.outcome",
+        { role: "status" },
+        badge(word, tone),
+        h("span.quiet", {}, duration(performance.now() - began)),
+      );
     cancel.onclick = () => stopper.abort();
     setBusy(true);
     try {
-      const result = await ask("request", { kind, name, arguments: given }, { signal: stopper.signal, onProgress });
-      fill(output, resultView(result, result.isError ? heading("Failed", "bad") : heading("Done", "good")));
+      const result = await ask(
+        "request",
+        { kind, name, arguments: given },
+        { signal: stopper.signal, onProgress },
+      );
+      fill(
+        output,
+        resultView(result, result.isError ? heading("Failed", "bad") : heading("Done", "good")),
+      );
     } catch (error) {
-      const failure = [h("div.bar", {}, heading("Failed", "bad")), note("bad", "Error", error.message)];
-      fill(output, stopper.signal.aborted ? h("div.bar", {}, heading("Cancelled", "warn")) : failure);
+      const failure = [
+        h("div.bar", {}, heading("Failed", "bad")),
+        note("bad", "Error", error.message),
+      ];
+      fill(
+        output,
+        stopper.signal.aborted ? h("div.bar", {}, heading("Cancelled", "warn")) : failure,
+      );
     }
     setBusy(false);
     output.scrollIntoView({ block: "nearest" });
   }
 
-  const form = h("form.card", { noValidate: true, onsubmit },
+  const form = h(
+    "form.card",
+    { noValidate: true, onsubmit },
     inputs,
-    h("div.bar", {}, start, cancel, meter, doing, h("span.spacer"), ways));
+    h("div.bar", {}, start, cancel, meter, doing, h("span.spacer"), ways),
+  );
   return [form, output];
 }
 
@@ -94,10 +116,19 @@ function argumentsEditor(schema, complete) {
     return null;
   }
 
-  const hasArguments = Object.keys(schema.properties ?? {}).length || schema.additionalProperties || schema.anyOf || schema.oneOf;
+  const hasArguments =
+    Object.keys(schema.properties ?? {}).length ||
+    schema.additionalProperties ||
+    schema.anyOf ||
+    schema.oneOf;
   return {
     element,
-    ways: hasArguments && switcher("Edit the arguments as", { Form: () => fill(element, fields.element), JSON: showJson }),
+    ways:
+      hasArguments &&
+      switcher("Edit the arguments as", {
+        Form: () => fill(element, fields.element),
+        JSON: showJson,
+      }),
     read: () => (source.isConnected ? readJson() : fields.read()),
   };
 }
