@@ -5,13 +5,15 @@ The server is a real process on pipes, and each time is a whole call as a client
 
 import random
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import icfpy
+import psutil
 
 from mcp_host.testing import ServerProcess
 from measure import HOST, compare, environment, peak_memory, seconds
@@ -64,12 +66,25 @@ def write_document(path: Path, records: int, masters: int) -> None:
             )
 
 
-def baseline(path: Path, index: Path) -> tuple[float, float]:
-    """Seconds for icfpy to parse the file, and then to generate its index, which is saved."""
+class Cost(NamedTuple):
+    """Seconds. A busy machine stretches the first far more than the second."""
+
+    wall: float
+    cpu: float
+
+
+def cost(job: Callable[[], object], pid: int | None = None) -> Cost:
+    process = psutil.Process(pid)
+    before = sum(process.cpu_times()[:2])
+    return Cost(seconds(job), sum(process.cpu_times()[:2]) - before)
+
+
+def baseline(path: Path, index: Path) -> tuple[Cost, Cost]:
+    """What it costs icfpy to parse the file, and then to generate its index, which is saved."""
     text = path.read_bytes().decode()
     made: list[icfpy.IcfDocument] = []
-    parse = seconds(lambda: made.append(icfpy.parse(text)))
-    generate = seconds(lambda: made.append(icfpy.generate_icx(made[0], path.name, text)))
+    parse = cost(lambda: made.append(icfpy.parse(text)))
+    generate = cost(lambda: made.append(icfpy.generate_icx(made[0], path.name, text)))
     icfpy.write(made[1], index)
     return parse, generate
 
@@ -81,10 +96,11 @@ def start(root: Path) -> ServerProcess:
     return server
 
 
-def first_indexing(label: str, root: Path, records: int, state: str) -> float:
+def first_indexing(label: str, root: Path, records: int, state: str) -> Cost:
     with start(root) as server, peak_memory(server.process.pid) as peak:
         found: list[Any] = []
-        took = seconds(lambda: found.extend(server.call("list_documents")["documents"]))
+        pid = server.process.pid
+        took = cost(lambda: found.extend(server.call("list_documents")["documents"]), pid)
         assert (found[0]["record_count"], found[0]["index"]["state"]) == (records, state), found
         reports = sum(note["method"] == "notifications/progress" for note in server.notifications)
         verdict = "met" if peak() < MOST_MEGABYTES else "MISSED"
@@ -112,7 +128,7 @@ def after_restart(root: Path, records: int, parse: float) -> None:
 
 
 def measure(folder: Path, records: int) -> dict[str, float]:
-    """Returns the seconds that each first indexing took for one record."""
+    """Returns the CPU seconds that each first indexing took for one record."""
     few, many = folder / "few", folder / "many"
     for root, masters in ((few, 30), (many, 5000)):
         root.mkdir()
@@ -124,11 +140,14 @@ def measure(folder: Path, records: int) -> dict[str, float]:
     (folder / "notes.icx").rename(few / "notes.icx")
     times["with an ICX file"] = first_indexing("  with an ICX file", few, records, "fresh")
     for label, took in times.items():
-        compare(f"  {label}, to parse + generate_icx", [took], [parse + generate], goal=1)
+        compare(
+            f"  {label}, to parse + generate_icx", [took.wall], [parse.wall + generate.wall], goal=1
+        )
+        compare("    in CPU time", [took.cpu], [parse.cpu + generate.cpu], goal=1)
     times["5,000 master rows"] = first_indexing("  5,000 master rows", many, records, "built")
-    compare("  5,000 master rows, to 30", [times["5,000 master rows"]], [times["no ICX file"]])
-    after_restart(few, records, parse)
-    return {label: took / records for label, took in times.items()}
+    compare("    to 30, in CPU time", [times["5,000 master rows"].cpu], [times["no ICX file"].cpu])
+    after_restart(few, records, parse.wall)
+    return {label: took.cpu / records for label, took in times.items()}
 
 
 def main() -> None:
@@ -136,7 +155,7 @@ def main() -> None:
     for records in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             results.append(measure(Path(folder), records))
-    print("Time for each record, the large file to the small one (1 is linear)")
+    print("CPU time for each record, the large file to the small one (1 is linear)")
     for label, small in results[0].items():
         print(f"  {label:44} {results[-1][label] / small:.2f}")
 

@@ -1,7 +1,7 @@
 """Reading the rows of an ICX file, whichever of the allowed shapes it has."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +15,9 @@ from mcp_host_icf.scan import Piece, Scan
 # The specification writes a + in a tag as \+ and the libraries as \\+. Parsing turns the first
 # into a bare +, which splits the tag, so it passes through as this non-character.
 _PLUS = "\uffff"
-# Half of a generated row is its checksum, which is not used, and icfpy reads by the character.
-_CHECKSUM = re.compile(r"(, \d+, \d+, \d+, )sha256:[0-9a-f]{64}")
+# Most of a generated row is its position and checksum. Only their presence is used, and icfpy
+# reads by the character, so they are shortened first.
+_POSITION = re.compile(r", \d+, \d+, \d+, sha256:[0-9a-f]{64}")
 _COUNTS = re.compile(r"expects (\d+) value\(s\) but found (\d+)")
 
 
@@ -26,7 +27,7 @@ class Row(NamedTuple):
     table: str
     id: str
     uuid: str = ""
-    tags: tuple[str, ...] = ()
+    tags: Sequence[str] = ()
     summary: str = ""
     has_line: bool = False
     has_checksum: bool = False
@@ -71,7 +72,7 @@ def _prepared(piece: Piece, escape: str, is_generated: bool) -> list[str]:
     lines = (pair.sub(hide, line) if mark in line else line for line in piece.lines)
     if not is_generated:
         return list(lines)
-    return [_CHECKSUM.sub(lambda match: match[1] + "0", line) for line in lines]
+    return [_POSITION.sub(",1,,,1", line) for line in lines]
 
 
 def _tables(name: str, data: Any) -> Iterator[tuple[str, dict[str, str]]]:
@@ -90,16 +91,18 @@ def _rows(table: str, cells: dict[str, str], escape: str) -> Iterator[Row]:
     def cell(column: str) -> str:
         return cells.get(column, "").replace(_PLUS, "+")
 
-    def joined(column: str) -> tuple[str, ...]:
-        text = cells.get(column, "")
-        parts = split_tags(text, escape) if escape in text else text.split("+")
-        return tuple(part.replace(_PLUS, "+") for part in map(str.strip, parts) if part)
-
     if "recordids" in cells and cell("tag"):
-        yield from (Row(table, name, tags=(cell("tag"),)) for name in joined("recordids"))
+        names = _split(cells["recordids"], escape)
+        yield from (Row(table, name, tags=(cell("tag"),)) for name in names)
     elif "recordid" in cells:
+        tags = _split(cells.get("tags", ""), escape)
         marks = (bool(cells.get("line")), bool(cells.get("checksum")))
-        yield Row(table, cell("recordid"), cell("uuid"), joined("tags"), cell("summary"), *marks)
+        yield Row(table, cell("recordid"), cell("uuid"), tags, cell("summary"), *marks)
+
+
+def _split(cell: str, escape: str) -> list[str]:
+    parts = split_tags(cell, escape) if escape in cell else cell.split("+")
+    return [part.replace(_PLUS, "+") for part in map(str.strip, parts) if part]
 
 
 def _loses_data(problem: Problem) -> bool:

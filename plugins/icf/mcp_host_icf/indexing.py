@@ -18,7 +18,7 @@ from mcp_host_icf.source import Source
 
 Report = Callable[[float], None]
 
-_SEARCH_STEP = 2000
+_SEARCH_STEP = 5000
 
 
 def build(folder: Path, path: Path, index: Path | None, note: str, report: Report) -> None:

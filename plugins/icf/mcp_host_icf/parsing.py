@@ -43,7 +43,7 @@ def batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
 
 
 def parse_records(batch: list[Piece]) -> Parsed:
-    text = "".join(line for piece in batch for line in piece.lines)
+    text = "".join(["".join(piece.lines) for piece in batch])
     return _parse(batch[0].preamble, text, batch[0].line)
 
 

@@ -77,7 +77,8 @@ class Registry:
         for done, (name, path) in enumerate(paths.items()):
 
             def report(share: float, done: int = done, name: str = name) -> None:
-                context.progress(done + share, len(paths), f"Indexing {name}")
+                # In whole percents: the host drops repeats, and each report costs a millisecond.
+                context.progress(done + round(share, 2), len(paths), f"Indexing {name}")
 
             context.check_cancelled()
             try:

@@ -19,6 +19,7 @@ ABOUT = "about.json"
 _SCHEMA = f"""
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
+PRAGMA cache_size = -20000;
 
 -- A record's number is its ordinal. Master rows count down from -1, and their id is Type:key.
 CREATE TABLE entries(
@@ -46,6 +47,8 @@ SELECT number, coalesce(id, '') AS id, summary, text, coalesce((
 ), '') AS labels
 FROM entries JOIN contents USING(number);
 CREATE VIRTUAL TABLE search USING fts5(id, summary, text, labels, content='', {TOKENIZER});
+
+INSERT INTO search(search, rank) VALUES ('automerge', 16);
 
 CREATE TEMP TABLE mentions(number INT, value TEXT);
 """
