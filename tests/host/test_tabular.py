@@ -85,6 +85,13 @@ def test_a_plain_file_is_not_copied(load):
         ("name,\nann,x\nbob,y\n", ("name", "column_2"), 2),
         ("a;b\n1,5;2,5\n3,5;4,5\n", ("a", "b"), 2),
         ("a,b", ("a", "b"), 0),
+        ("name,score\r\r\nAl,absent\r\r\nBo,3\r\r\nCy,4\r\r\nDi,5\r\r\n", ("name", "score"), 4),
+        (",a,b\nx,high,high\ny,1,2\nz,3,4\n", ("column_1", "a", "b"), 3),
+        ("Sales,,\n,a,b\n0,1,2\n1,3,4\n", ("column_1", "a", "b"), 2),
+        ("Sales,,\nland,2024-01,2024-02\nN,1,2\n", ("land", "2024-01", "2024-02"), 1),
+        ("x\n1,5 €\nNA\n2,5 €\n", ("x",), 3),
+        ("name\nSmith, J\nDoe, A\nRoe\n", ("name",), 3),
+        ("Title\nname, n\nAl, 1\nBo, 2\n", ("name", "n"), 2),
     ],
 )
 def test_odd_headers_lose_no_row(load, content, columns, rows):
@@ -121,6 +128,7 @@ def test_malformed_rows_are_kept_and_located(load):
     ("content", "message"),
     [
         (b"PK\x03\x04rest", "Excel workbook"),
+        (b"DUCK" + bytes(99), "binary data"),
         ("a\né\nü\n".encode() + b"\xe9\n", "Line 4 of t.csv is not utf-8 text"),
         ("a\nb".encode("utf-16")[:-1], "is not utf-16 text"),
     ],
@@ -153,6 +161,8 @@ def test_a_quote_that_never_closes_is_refused_without_holding_the_file(load):
         (["NA", "US"], "string", "US"),
         (["True", "FALSE"], "boolean", False),
         (["1/25/2024", "2/3/2024 1:05 PM"], "date", datetime(2024, 2, 3, 13, 5)),
+        (["1/25/2024 9:05 am"], "date", datetime(2024, 1, 25, 9, 5)),
+        (["2024-01-06 10:00:00.5+02"], "date", datetime(2024, 1, 6, 8, 0, 0, 500_000)),
         (["03.04.2024"], "date", datetime(2024, 4, 3)),
         (["1 May 2024", "3 March 2024"], "date", datetime(2024, 3, 3)),
         (["25/01/24"], "date", datetime(2024, 1, 25)),

@@ -22,13 +22,20 @@ _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 
 @dataclass(frozen=True)
 class Booleans:
+    digits: bool = False
+    """1 and 0 count too. They do only in a column that was declared boolean."""
     sql_type = "BOOLEAN"
 
     def parse(self, cell: str) -> bool | None:
-        return {"true": True, "false": False}.get(cell.strip().lower())
+        return self._words.get(cell.strip().lower())
 
     def sql(self, text: str) -> str:
-        return f"CASE lower(trim({text})) WHEN 'true' THEN true WHEN 'false' THEN false END"
+        cases = " ".join(f"WHEN '{word}' THEN {value}" for word, value in self._words.items())
+        return f"CASE lower(trim({text})) {cases} END"
+
+    @property
+    def _words(self) -> dict[str, bool]:
+        return {"true": True, "false": False} | ({"1": True, "0": False} if self.digits else {})
 
 
 Notation = Numbers | Dates | Booleans
@@ -48,7 +55,7 @@ class Column:
     strays: int = 0
     """Cells with a value that `notation` cannot read."""
     example: str = ""
-    """A stray cell, else an ambiguous one, else for codes one with a leading zero."""
+    """A stray cell, else an ambiguous one, else in text one that looks like a value."""
     missing: tuple[str, ...] = ()
     """Cells other than the empty one that stand for no value."""
     padded: bool = False
@@ -102,14 +109,17 @@ def infer_columns(
         base = replace(base, missing=tuple(value for value in null_values if value))
         wanted = declared.get(at) or _likeliest(tally)
         if wanted in ("integer", "decimal"):
-            fitting = [decimal_separator] if decimal_separator else points[at]
-            column = _as_numbers(base, tally, fitting, shown_points, delimiter)
+            column = _as_numbers(base, tally, decimal_separator, shown_points, delimiter)
         elif wanted == "date":
             column = _as_dates(base, tally, orders[at], shown_orders)
         elif wanted == "boolean":
-            column = _finish(base, tally, "boolean", Booleans(), {"boolean": tally.booleans})
+            digits = (
+                {shape: tally.numbers.get(shape, 0) for shape in "09"} if tally.declared else {}
+            )
+            readable = {"boolean": tally.booleans, **digits}
+            column = _finish(base, tally, "boolean", Booleans(tally.declared), readable)
         else:
-            column = base if tally.filled or tally.missing else replace(base, kind="unknown")
+            column = base if at in declared else _as_text(base, tally)
         columns.append(replace(column, kind=declared[at]) if at in declared else column)  # type: ignore[arg-type]
     return columns
 
@@ -122,6 +132,14 @@ def _likeliest(tally: Tally) -> str:
     }
     kind = max(counts, key=counts.__getitem__)
     return kind if counts[kind] and counts[kind] >= tally.filled / 2 else "string"
+
+
+def _as_text(base: Column, tally: Tally) -> Column:
+    if not tally.filled and not tally.missing:
+        return replace(base, kind="unknown")
+    values = tally.near_values + sum(tally.numbers.values()) + sum(tally.days.values())
+    example = next(iter(tally.examples.values()), "") if values >= tally.filled / 2 else ""
+    return replace(base, example=example)
 
 
 def _readable(tally: Tally, point: str, unit: str | None = None) -> dict[str, int]:
@@ -146,33 +164,35 @@ def _fitting_days(tally: Tally) -> list[str]:
 
 
 def _as_numbers(
-    base: Column, tally: Tally, fitting: list[str], shown: set[str], delimiter: str
+    base: Column, tally: Tally, told: str | None, shown: set[str], delimiter: str
 ) -> Column:
     codes = [shape for shape in tally.numbers if _CODE.fullmatch(shape)]
     if codes and not tally.declared:
         return replace(base, example=tally.examples[codes[0]])
     units = {unit_of(shape) for shape in tally.numbers} - {""}
     if len(units) > 1 and not tally.declared:
-        return base
+        return _as_text(base, tally)
     unit = units.pop() if len(units) == 1 else ""
-    marked = [shape for shape in tally.numbers if set(shape) & set(".,")]
-    example = tally.examples[marked[0]] if marked else ""
-    point, rival, notes = fitting[0], None, []
-    if len(fitting) == 2 and marked:  # every mark has three digits after it, as in 1,234
-        commas = "," in "".join(marked)
-        if len(shown) == 1:
-            [point] = shown
-        elif delimiter == ";" or (commas and delimiter != ","):
+    # Cells such as 1,234 have two readings. Others, such as 12,5, settle which is meant.
+    by_point, by_comma = _readable(tally, "."), _readable(tally, ",")
+    both = [shape for shape in by_point if shape in by_comma and set(shape) & set(".,")]
+    settling = sum(tally.numbers[shape] for shape in by_point.keys() ^ by_comma.keys())
+    example = tally.examples[both[0]] if both else ""
+    fitting, rival, notes = [told] if told else _fitting_points(tally), None, []
+    point = next(iter(shown)) if len(fitting) == len(shown) + 1 == 2 else fitting[0]
+    is_usual = point == "." and delimiter != ";" and "," not in "".join(both)
+    if both and not told and not is_usual:
+        if len(fitting) == 2 and len(shown) != 1 and delimiter != ",":
             rival = _numbers(tally, ",", unit)
-        if rival is None and (point == ".") == commas:
+        elif sum(tally.numbers[shape] for shape in both) > settling:
             notes.append(
-                f'In "{base.name}", {example} was read as having a thousands separator; '
+                f'In "{base.name}", {example} was read as {Numbers(point, unit).parse(example)}; '
                 "options.decimal_separator overrides this."
             )
     notation = _numbers(tally, point, unit)
     if not notation.is_exact:
         if notation.scale == 0 and tally.exponents == (0, 0):
-            return base  # identifiers, most likely, and a double would merge them
+            return _as_text(base, tally)  # identifiers, most likely, and a double would merge them
         notes.append(f'"{base.name}" spans over {MAX_DIGITS} digits, so its results are rounded.')
     if unit:
         notes.append(f'The sign {unit} in "{base.name}" was left out of its numbers.')
@@ -191,9 +211,8 @@ def _numbers(tally: Tally, point: str, unit: str) -> Numbers:
         digits = max(digits, len(re.findall(r"\d", whole)) + high)
         scale = max(scale, len(re.findall(r"\d", fraction)) - low)
     plain = sum(readable.values()) == tally.filled and all(map(_PLAIN.fullmatch, readable))
-    return Numbers(
-        point, unit, digits, scale, plain and (point == "." or "." not in "".join(readable))
-    )
+    marks = set("".join(readable)) & set(".,")
+    return Numbers(point, unit, digits, scale, bool(marks), plain and marks <= {point})
 
 
 def _as_dates(base: Column, tally: Tally, fitting: list[str], shown: set[str]) -> Column:
@@ -215,6 +234,8 @@ def _as_dates(base: Column, tally: Tally, fitting: list[str], shown: set[str]) -
             )
         else:
             rival = notation(swapped)
+    if any("%z" in time for time in tally.times):
+        notes.append(f'The times in "{base.name}" name a zone, and their days are those of UTC.')
     if "%y" in day:
         notes.append(f'In "{base.name}", years 69 to 99 were read as 19xx and the rest as 20xx.')
     readable = {key: count for key, count in tally.days.items() if day in key.split("\x1f")}

@@ -20,12 +20,13 @@ _DAYS = {
 }
 _FORMS = {re.compile(form, re.ASCII): formats for form, formats in _DAYS.items()}
 _TIME_FORM = re.compile(
-    r"([ T])\d\d?:\d\d(:\d\d)?(\.\d{1,6})?(?:( ?)([AP]M)|( ?)(Z|[-+]\d\d:?\d\d))?$", re.ASCII
+    r"([ T])\d\d?:\d\d(:\d\d)?(\.\d{1,6})?(?:( ?)([AaPp][Mm])|( ?)(Z|[-+]\d\d(?::?\d\d)?))?$",
+    re.ASCII,
 )
 _REST = r":[0-5]\d(?::[0-5]\d(?:\.\d{1,6})?)?"
 VALID_TIME = re.compile(
-    rf"[ T](?:(?:0?[1-9]|1[0-2]){_REST} ?[AP]M"
-    rf"|(?:[01]?\d|2[0-3]){_REST}(?: ?(?:Z|[-+][01]\d:?[0-5]\d))?)(?![^\x1f])",
+    rf"[ T](?:(?:0?[1-9]|1[0-2]){_REST} ?[AaPp][Mm]"
+    rf"|(?:[01]?\d|2[0-3]){_REST}(?: ?(?:Z|[-+][01]\d(?::?[0-5]\d)?))?)(?![^\x1f])",
     re.ASCII,
 )
 """A time at the end of a cell, also where cells are joined by U+001F."""
@@ -40,7 +41,7 @@ class Dates:
 
     @property
     def has_time(self) -> bool:
-        return any(re.search("%[HIM]", form) for form in self.formats)
+        return any(re.search("%[HIMSXc]", form) for form in self.formats)
 
     @property
     def sql_type(self) -> str:
@@ -51,7 +52,9 @@ class Dates:
         """The cell's moment, in UTC if it names a zone; None if it is not in this notation."""
         for form in self.formats:
             try:
-                moment = datetime.strptime(cell.strip(), form)
+                # PostgreSQL writes a zone as +02, which strptime knows only as +0200.
+                text = re.sub(r"(:\d\d[.\d]* ?[-+]\d\d)$", r"\g<1>00", cell.strip())
+                moment = datetime.strptime(text, form)
                 return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
             except (ValueError, OverflowError, re.error):
                 continue

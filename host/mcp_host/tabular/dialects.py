@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mcp_host.tabular.options import DELIMITERS, Options
+from mcp_host.tabular.options import Options
 
 SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 
-_COMMA_NUMBER = re.compile(r"-?[\d.]+(,\d+)?")
+# A line of a one-column file in which a comma is no delimiter: 1.234,5 € or "Smith, J".
+_ONE_VALUE = re.compile(r"[^,]*|[-−(]?[$€£]? ?[\d. \u00a0]+,\d+ ?[-)$€£%]?|[^,]*(, [^,]*)+")
 # The module has one limit for the whole process. Ours is enforced per file, as rows are read.
 csv.field_size_limit(2**31 - 1)
 
@@ -74,9 +75,7 @@ def detect_dialect(sample: str, suffix: str, options: Options) -> tuple[Dialect,
 
 def _best(lines: list[str], suffix: str, dialect: Dialect) -> str:
     content = [line for line in lines if line.strip() and not line.startswith("#")] or lines
-    # One column of numbers with decimal commas, under a header that has none.
-    numbers = len(content) > 1 and all(_COMMA_NUMBER.fullmatch(s.strip()) for s in content[1:])
-    if numbers and not set(content[0]) & set(DELIMITERS.values()) and "," in "".join(content):
+    if _is_one_column_with_commas(content):
         return ";"
     usual = "\t" if suffix.lower() in (".tsv", ".tab") else ","
     # Commas abound inside numbers and prose, so another delimiter that fits as well wins.
@@ -88,6 +87,20 @@ def _best(lines: list[str], suffix: str, dialect: Dialect) -> str:
     # One column: choose a delimiter that splits none of its values.
     fallbacks = [d for d in (usual, *candidates) if d in candidates]
     return min(fallbacks, key=lambda d: _splits(content, replace(dialect, delimiter=d)))
+
+
+def _is_one_column_with_commas(lines: list[str]) -> bool:
+    """Under a header without any delimiter, the commas are all in numbers or in prose."""
+    body = [line.strip() for line in lines[1:]]
+    split = [line for line in body if "," in line]
+    return (
+        bool(split)
+        and "," not in lines[0]
+        and not set("".join(lines)) & set(';\t|"')
+        and all(map(_ONE_VALUE.fullmatch, body))
+        # Prose with figures below it is more likely a typed table under a title.
+        and len({any(map(str.isdigit, line)) for line in split}) == 1
+    )
 
 
 def _splits(lines: list[str], dialect: Dialect) -> bool:

@@ -26,6 +26,8 @@ class Numbers:
     """The most digits before the separator."""
     scale: int = 0
     """The most digits after it."""
+    marked: bool = False
+    """Some cell has a point or a comma, so `decimal_separator` matters."""
     plain: bool = False
     """Every cell is empty or bare digits with an optional minus and point."""
 

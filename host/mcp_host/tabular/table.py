@@ -20,7 +20,7 @@ from mcp_host.tabular.text import Encoding, WrongEncodingError, sql_path
 if TYPE_CHECKING:
     from mcp_host.cache import Cache
 
-_FORMAT = 2
+_FORMAT = 3
 _MOST_MALFORMED = 100
 _PLAIN = Dialect(",", '"', None, True, False)
 _TOTAL = re.compile(
@@ -202,7 +202,7 @@ def _count(scan: _Scan, batch: Batch, layout: Layout) -> None:
     # A character takes four bytes at most, and so does an empty cell or a doubled quote.
     scan.longest_row = max(scan.longest_row, 4 * (len(batch.text) + len(layout.columns)))
     if len(layout.columns) > 1:
-        labels = "\x1f".join([row[0] or row[1] for row in batch.rows]).lower()
+        labels = "\x1f".join([row[0] or next(filter(None, row), "") for row in batch.rows]).lower()
         for match in _TOTAL.finditer(f"\x1f{labels}\x1f"):
             scan.total_rows += 1
             scan.total_label = match[0][1:]

@@ -21,6 +21,7 @@ MISSING_WORDS = frozenset(
 
 _JOINT = "\x1f"
 _BLUR = bytes.maketrans(b"12345678", b"99999999")
+_NEAR_VALUE = re.compile(rb"\W*\d|[A-Za-z]{3,9}[- ]\d{2,4}$")
 _LONGEST_VALUE = 80
 _PLAINLY_TEXT = 1000
 
@@ -42,6 +43,8 @@ class Tally:
     examples: dict[str, str] = field(default_factory=dict)
     """One cell for each key of `numbers` and `days`, and for "text" and "boolean"."""
     text: int = 0
+    near_values: int = 0
+    """Text cells that may be numbers or dates in a notation that is not known, such as 9 kg."""
     padded: bool = False
     decomposed: bool = False
     """Some accents are separate characters, as macOS stores them."""
@@ -83,6 +86,7 @@ class Tally:
                 self.numbers[key] = self.numbers.get(key, 0) + count
             self.booleans += count if kind == "boolean" else 0
             self.text += count if kind == "text" else 0
+            self.near_values += count if kind == "text" and _NEAR_VALUE.match(shape) else 0
         if dated:
             self._add_dates([c for c, shape in zip(cells, shapes, strict=True) if shape in dated])
         if any("e" in shape.lower() for shape in self.numbers):

@@ -61,6 +61,8 @@ def detect_encoding(path: Path, head: bytes, given: str | None, *, whole: bool) 
     if given or (max(even, odd) > len(head) / 8 and min(even, odd) < max(even, odd) / 8):
         codec = "utf-16-be" if even > odd else "utf-16-le"
         return Encoding(codec, codec, note="" if given else f"Read as {codec}, which has no mark.")
+    if even + odd > max(8, len(head) / 2):
+        raise ToolError(f"{path.name} is binary data, not delimited text. Export it as CSV.")
     return _eight_bit(path, _blocks(path) if whole else iter([head]), complete=whole)
 
 

@@ -63,6 +63,7 @@ class Aggregate:
                 f'{function} needs numbers, and "{field.column.name}" holds text such as '
                 f'"{field.column.example}". Remove units or other text first, with clean_csv.'
             )
+        scope.warn_if_text(field)
         extreme = "min" if function == "minimum" else "max"
         middle = f"quantile_disc({value}, [0.5, 0.500000000001])"  # the lower and the upper
         if function == "median":

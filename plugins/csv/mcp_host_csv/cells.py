@@ -22,7 +22,7 @@ def text_of(value: Value, decimal_separator: str = ".") -> str:
 class Splicer:
     """Rewrites single cells of a file's records. No writer keeps the bytes of the others."""
 
-    def __init__(self, dialect: tabular.Dialect) -> None:
+    def __init__(self, dialect: tabular.Dialect, width: int) -> None:
         self._dialect = dialect
         delimiter, quote = re.escape(dialect.delimiter), re.escape(dialect.quotechar)
         escape = re.escape(dialect.escapechar or "")
@@ -32,7 +32,10 @@ class Splicer:
         spaces = " *" if dialect.trim_spaces else ""
         bare = rf"(?:{escaped}[^{delimiter}{escape}\r\n]++)*+"
         self._cell = re.compile(f"(?:^|{delimiter})({spaces}{quoted}{bare})", re.DOTALL)
-        self._special = re.compile(rf"[{delimiter}{quote}{escape}\r\n]")
+        # A single column has no delimiter to show, so any in a cell would be taken for it.
+        others = r",;|\t" if width == 1 and quote else ""
+        self._special = re.compile(rf"[{delimiter}{quote}{escape}{others}\r\n]")
+        self._width = width
 
     def split(self, text: str) -> tuple[list[str], str]:
         """A well-formed record's cells as they are written, and its line end."""
@@ -46,6 +49,7 @@ class Splicer:
     def replace(self, record: tabular.Record, changes: Mapping[int, str]) -> str:
         """The record with new text in some cells, each quoted if the old one was."""
         cells, end = self.split(record.text)
+        cells += [""] * (self._width - len(cells))  # a blank line that counts as a row
         for at, text in changes.items():
             indent = (
                 cells[at][: -len(cells[at].lstrip(" ")) or None]
@@ -55,10 +59,15 @@ class Splicer:
             cells[at] = indent + self.quote(text, self.is_quoted(cells[at]))
         return self._join(cells) + end
 
+    def tighten(self, text: str) -> str:
+        """A record without the spaces around its cells."""
+        cells, end = self.split(text)
+        return self._dialect.delimiter.join(cell.strip(" ") for cell in cells) + end
+
     def row(self, texts: Sequence[str], quoted: Sequence[bool]) -> str:
-        return self._join(
-            [self.quote(text, force) for text, force in zip(texts, quoted, strict=True)]
-        )
+        first, *rest = (self.quote(text, force) for text, force in zip(texts, quoted, strict=True))
+        gap = " " if self._dialect.trim_spaces else ""
+        return self._join([first, *(gap + cell for cell in rest)])
 
     def is_quoted(self, cell: str) -> bool:
         quote = self._dialect.quotechar

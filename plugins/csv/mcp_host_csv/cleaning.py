@@ -18,6 +18,7 @@ from mcp_host_csv.matches import Ascending
 from mcp_host_csv.outputs import Written, default_name, output
 from mcp_host_csv.rewriting import Change, Rewriter
 from mcp_host_csv.rows import malformed_indexes, require_distinct
+from mcp_host_csv.scope import describe_missing
 from mcp_host_csv.sources import Source, Sources
 from mcp_host_csv.supplied import Supplier, with_types
 
@@ -137,7 +138,9 @@ def clean_csv(
         )
         source = sources.open(path, with_types(options, column_types), context)
         guard = Guard(spreadsheet_formula_policy)
-        rewriter, supplier = Rewriter(source, out, guard), Supplier.of(source, guard)
+        trims_all = any(op.operation == "trim_whitespace" and not op.columns for op in operations)
+        rewriter = Rewriter(source, out, guard, trims_all and source.layout.dialect.trim_spaces)
+        supplier = Supplier.of(source, guard)
         recipe = _Recipe(operations, source, supplier)
         touched = {step.at for step in recipe.steps}
         numbers = {step.number for step in recipe.steps}
@@ -166,6 +169,8 @@ def _step(one: Operation, at: int, source: Source, supplier: Supplier) -> _Step:
         find, part = one.find or "", text_of(one.value)
         return _Step(at, lambda cell: cell.replace(find, part))
     text, is_number = supplier.texts({source.layout.columns[at]: one.value})[at]
+    if one.operation == "fill":
+        supplier.warnings |= dict.fromkeys(describe_missing(source.table.columns[at]))
     old = {one.find} if one.operation == "replace" else {"", *source.table.columns[at].missing}
     return _Step(at, lambda cell: text if cell in old else cell, text if is_number else None)
 

@@ -53,7 +53,8 @@ def create_csv(
     splicer = Splicer(
         tabular.Dialect(
             delimiter, options.quotechar, escapechar or None, options.doublequote, False
-        )
+        ),
+        len(columns),
     )
     name = options.encoding or "utf-8"
     codec = codecs.lookup(name).name
@@ -91,6 +92,6 @@ def _column(name: str, kind: str, options: tabular.Options) -> tabular.Column:
         "integer": numbers,
         "decimal": numbers,
         "date": dates,
-        "boolean": tabular.Booleans(),
+        "boolean": tabular.Booleans(digits=True),
     }
     return tabular.Column(name, kind, notations.get(kind))  # type: ignore[arg-type]

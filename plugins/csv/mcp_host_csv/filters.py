@@ -55,8 +55,7 @@ def where(filters: Sequence[Filter] | None, scope: Scope, joint: str = "AND") ->
 def order_by(field: Field, direction: str, scope: Scope, within: str = "") -> list[str]:
     """Values in order, then stray text, then cells with no value. `within` aggregates the keys."""
     scope.warn_of_strays(field, "they sort last")
-    if field.column.notation is None and field.column.example:
-        scope.warn(f"{_codes(field)}, which sort as text.")
+    scope.warn_if_text(field)
     keys = [field.value, field.present] if field.column.strays else [field.value]
     return [f"{within}({key}) {direction} NULLS LAST" for key in keys]
 
@@ -96,9 +95,10 @@ def _condition(one: Filter, scope: Scope) -> str:
 
 def _test(field: Field, name: str, values: Sequence[Value], scope: Scope) -> str:
     if name == "is_null":
+        scope.warn_of_missing(field.column)
         return f"{field.present} IS NULL"
     if name in ("=", "in"):
-        return _one_of(field, values, scope)
+        return one_of(field, values, scope)
     if name == "between":
         low, high = values
         return f"{_ordering(field, '>=', low, scope)} AND {_ordering(field, '<=', high, scope)}"
@@ -107,17 +107,21 @@ def _test(field: Field, name: str, values: Sequence[Value], scope: Scope) -> str
     return f"{name}({field.text}, {_text(values[0])})"
 
 
-def _one_of(field: Field, values: Sequence[Value], scope: Scope) -> str:
+def one_of(field: Field, values: Sequence[Value], scope: Scope) -> str:
     choices: dict[str, list[str]] = {}
     for value in values:
-        # In a column with strays, text is compared as text: version 3.1 is not 3.10.
-        typed = _parse(field, value) if field.is_typed or not isinstance(value, str) else None
+        # In a column with strays, a text is matched as it is: version 3.1 is not 3.10.
+        notation = field.column.notation
+        as_text = not field.is_typed and isinstance(notation, Numbers) and isinstance(value, str)
+        if as_text and field.column.parse(str(value)) is not None:
+            scope.warn_of_strays(field, "so it was matched as text. A JSON number matches by value")
+            typed = None
+        else:
+            typed = _parse(field, value)
         if typed is None:
             choices.setdefault(field.text, []).append(_text(value))
-            if field.column.notation and field.column.parse(str(value)) is not None:
-                scope.warn_of_strays(field, "so text was matched exactly, not by value")
-            elif not field.column.notation and field.column.example and _is_number(value):
-                scope.warn(f"{_codes(field)}, which match as text.")
+            if _is_number(value):
+                scope.warn_if_text(field)
         elif literal := _literal(field, typed):
             choices.setdefault(_subject(field, value, typed), []).append(literal)
     return (
@@ -128,10 +132,7 @@ def _one_of(field: Field, values: Sequence[Value], scope: Scope) -> str:
 def _ordering(field: Field, name: str, value: Value, scope: Scope) -> str:
     column, typed = field.column, _parse(field, value)
     if column.notation is None:
-        if Numbers().parse(str(value)) is not None:
-            scope.warn(
-                f'"{column.name}" was compared as text. To compare numbers, pass a JSON number.'
-            )
+        scope.warn_if_text(field)
         return f"{field.present} {name} {_text(value)}"
     if typed is None:
         form = (
@@ -198,10 +199,6 @@ def _literal(field: Field, typed: Decimal | datetime | bool) -> str | None:
             f"CAST('{typed:f}' AS {notation.sql_type})" if fits or not notation.is_exact else None
         )
     return f"TIMESTAMP '{typed.isoformat(' ')}'" if isinstance(typed, datetime) else str(typed)
-
-
-def _codes(field: Field) -> str:
-    return f'"{field.column.name}" holds codes such as {field.column.example}'
 
 
 def _text(value: Value) -> str:

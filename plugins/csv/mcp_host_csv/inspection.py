@@ -12,7 +12,7 @@ from mcp_host_csv.arguments import Count
 from mcp_host_csv.engine import Engine, engine
 from mcp_host_csv.pages import records
 from mcp_host_csv.rows import Row, as_row
-from mcp_host_csv.scope import Scope, describe_strays
+from mcp_host_csv.scope import Scope, describe_missing, describe_strays
 from mcp_host_csv.sources import Source, Sources
 
 _COMMONEST = 5
@@ -84,7 +84,7 @@ def _metadata(source: Source) -> Metadata:
     table, layout = source.table, source.layout
     settled = {column.name: column.notation for column in table.columns if not column.rival}
     points = [
-        n.decimal_separator for n in settled.values() if isinstance(n, tabular.Numbers) and n.scale
+        n.decimal_separator for n in settled.values() if isinstance(n, tabular.Numbers) and n.marked
     ]
     notes = [note for column in table.columns for note in _notes(column)]
     if len(notes) > _MOST_WARNINGS:
@@ -116,8 +116,7 @@ def _notes(column: tabular.Column) -> Iterator[str]:
         yield str(column.ambiguity())
     if column.strays:
         yield f"{describe_strays(column)}."
-    if column.notation and column.missing:
-        yield f'In "{column.name}", {" or ".join(column.missing[:5])} means no value.'
+    yield from describe_missing(column)
 
 
 def _profile(db: Engine, source: Source, name: str) -> dict[str, Any]:
@@ -136,8 +135,9 @@ def _profile(db: Engine, source: Source, name: str) -> dict[str, Any]:
     commonest = db.run(
         f"SELECT {field.cell}, times FROM t JOIN ({top}) ON n = first ORDER BY times DESC, n"
     )
+    # No range is given where it would be a guess, or would put 9 kg above 100 kg.
     profile = {"nulls": nulls, "distinct": db.run("SELECT count(*) FROM counts")[0][0]}
-    if not field.column.rival:  # the range would be a guess
+    if not field.column.rival and (field.column.notation or not field.column.example):
         profile |= {
             "minimum": as_json(low.finish(ends[0])),
             "maximum": as_json(high.finish(ends[1])),

@@ -99,7 +99,11 @@ def _concatenate(opened: Sequence[Source], out: Output, guard: Guard) -> tuple[l
                     else list(map(itemgetter(*order), batch.rows))
                 )
 
-    return names, out.table(names, chunks(), guard, first)
+    return names, out.table(names, chunks(), guard, _columns(opened), first)
+
+
+def _columns(opened: Sequence[Source]) -> list[tabular.Column]:
+    return [column for source in opened for column in source.table.columns]
 
 
 def _refuse_mixed_notations(name: str, opened: Sequence[Source]) -> None:
@@ -107,8 +111,10 @@ def _refuse_mixed_notations(name: str, opened: Sequence[Source]) -> None:
     ways: dict[str, str] = {}
     for source in opened:
         column = source.table.column(name)
-        notation = None if column.rival else column.notation
-        if isinstance(notation, tabular.Numbers) and notation.scale:
+        notation = column.notation
+        if column.rival and any(not s.table.column(name).rival for s in opened):
+            raise column.ambiguity()  # the other files' cells would settle it, perhaps wrongly
+        if isinstance(notation, tabular.Numbers) and notation.marked:
             ways[f"12{notation.decimal_separator}5"] = source.name
         elif isinstance(notation, tabular.Dates) and notation.formats[0][:2] in ("%d", "%m"):
             ways[notation.formats[0][:8]] = source.name
@@ -159,7 +165,11 @@ def _join(
     order = "r.n, l.n" if join_type == "right" else "l.n NULLS LAST, r.n"
     selected = ", ".join(f"coalesce({cell}, '')" for cell in cells)
     count = out.table(
-        names, db.chunks(f"SELECT {selected} FROM {pairs} ORDER BY {order}"), guard, left
+        names,
+        db.chunks(f"SELECT {selected} FROM {pairs} ORDER BY {order}"),
+        guard,
+        _columns([left, right]),
+        left,
     )
     return names, count
 

@@ -79,17 +79,29 @@ class Output:
         names: Sequence[str],
         chunks: Iterable[Sequence[Sequence[str]]],
         guard: Guard,
+        columns: Sequence[tabular.Column],
         like: Source | None = None,
     ) -> int:
-        """Write a new UTF-8 file whose cells come from sources, and return its number of rows."""
+        """Write a new UTF-8 file with cells from `columns`, and return its number of rows."""
         assert self.draft
-        delimiter, count = _delimiter(self.name, like), 0
+        commas = [column.name for column in columns if _has_decimal_commas(column)]
+        # Under any other delimiter, a later reader could take 1.234 for a fraction.
+        european = like and (commas or like.layout.dialect.delimiter == ";")
+        delimiter = "\t" if self.name.lower().endswith(".tsv") else ";" if european else ","
+        if commas and delimiter != ";":
+            self.warnings.append(
+                f'"{commas[0]}" has decimal commas in {self.name} too. To read that column, '
+                'pass options.decimal_separator=",".'
+            )
+        count = 0
         # Whoever had a mark or a legacy encoding likely uses Excel, which needs the mark.
         marked = like and (like.layout.encoding.bom or like.layout.encoding.codec != "utf-8")
         with self.text(tabular.Encoding("utf-8", "utf-8", "\ufeff" if marked else "")) as stream:
             lines = _LineEnds(stream, like.layout.newline if like else "\n")
             plain = csv.writer(lines, delimiter=delimiter)
             quoted = csv.writer(lines, delimiter=delimiter, quoting=csv.QUOTE_ALL)
+            # A single column has no delimiter to show, so one in a cell would be taken for it.
+            plain = plain if len(names) > 1 else quoted
             plain.writerow(names)
             for chunk in chunks:
                 guard.carry(chunk)
@@ -150,10 +162,8 @@ def default_name(sources: Sources, path: str, ending: str) -> str:
     return f"output/{file.stem}-{ending}{file.suffix}"
 
 
-def _delimiter(name: str, like: Source | None) -> str:
-    if name.lower().endswith(".tsv"):
-        return "\t"
-    notations = [column.notation for column in like.table.columns] if like else []
-    # Under a comma delimiter, a later reader would take 1,234 for thousands.
-    commas = any(isinstance(n, tabular.Numbers) and n.decimal_separator == "," for n in notations)
-    return ";" if commas or (like and like.layout.dialect.delimiter == ";") else ","
+def _has_decimal_commas(column: tabular.Column) -> bool:
+    numbers = column.notation
+    return (
+        isinstance(numbers, tabular.Numbers) and numbers.marked and numbers.decimal_separator == ","
+    )

@@ -86,7 +86,9 @@ def query_csv(
         if out:
             guard = Guard()
             guard.carry([names])
-            result["row_count"] = out.table(names, db.chunks(page), guard, source)
+            result["row_count"] = out.table(
+                names, db.chunks(page), guard, [source.table.columns[at] for at in indexes], source
+            )
             result["output_file"], result["sha256"] = out.name, out.sha256
-            warnings += guard.warnings()
+            warnings += [*out.warnings, *guard.warnings()]
     return result

@@ -22,10 +22,12 @@ class Rewriter:
     source: Source
     out: Output
     guard: Guard
+    tighten: bool = False
+    """Also take out the spaces that a file typed as "a, b" has around its cells."""
 
     def __post_init__(self) -> None:
         self._layout = self.source.layout
-        self._splicer = Splicer(self._layout.dialect)
+        self._splicer = Splicer(self._layout.dialect, len(self._layout.columns))
         self._removed = 0
         if not self._layout.columns:
             raise ToolError(f"{self.source.name} is empty. Start it with create_csv.")
@@ -42,6 +44,7 @@ class Rewriter:
         title, header, footer = tabular.margins(layout)
         if names:
             header = self._edited(tabular.Record(1, list(layout.header), header), names)
+        header = self._splicer.tighten(header) if self.tighten else header
         with self.out.text(layout.encoding) as stream:
             last = title + header
             stream.write(last)
@@ -66,22 +69,26 @@ class Rewriter:
             self.guard.carry(batch.rows)
             changes = edit(start, batch) if edit else None
             start += len(batch.rows)
-            yield self._changed(batch, changes) if changes else batch.text
+            yield self._changed(batch, changes or {}) if changes or self.tighten else batch.text
 
     def _changed(self, batch: tabular.Batch, changes: Mapping[int, Change]) -> str:
         texts, gone, index = [], [], 0
         for record in batch.records:
             if not record.cells or index not in changes:
-                texts.append(record.text)
+                texts.append(self._finished(record, record.text))
             elif (change := changes[index]) is None:
                 self._removed += 1
                 gone.append(record.cells)
             else:
-                texts.append(self._edited(record, change))
+                texts.append(self._finished(record, self._edited(record, change)))
                 gone.append([record.cells[at] for at in change])
             index += bool(record.cells)
         self.guard.carry(gone, sign=-1)
         return "".join(texts)
+
+    def _finished(self, record: tabular.Record, text: str) -> str:
+        tight = self.tighten and record.cells and not record.problem
+        return self._splicer.tighten(text) if tight else text
 
     def _edited(self, record: tabular.Record, change: Mapping[int, str]) -> str:
         text = self._splicer.replace(record, change)

@@ -73,6 +73,19 @@ class Scope:
     def warn(self, warning: str) -> None:
         self.warnings[warning] = None
 
+    def warn_if_text(self, field: Field) -> None:
+        """For a comparison in a text column whose cells look like numbers or dates."""
+        column = field.column
+        if column.notation is None and column.example:
+            self.warn(
+                f'"{column.name}" has cells such as "{column.example}" and was compared as text; '
+                "options.column_types or options.date_formats reads it as values."
+            )
+
+    def warn_of_missing(self, column: tabular.Column) -> None:
+        for note in describe_missing(column):
+            self.warn(note)
+
     def warn_of_strays(self, field: Field, consequence: str) -> None:
         if field.column.strays:
             self.warn(f"{describe_strays(field.column)}; {consequence}.")
@@ -83,6 +96,11 @@ def describe_strays(column: tabular.Column) -> str:
     return (
         f'{column.strays:,} cell(s) of "{column.name}" are not {noun}, such as "{column.example}"'
     )
+
+
+def describe_missing(column: tabular.Column) -> list[str]:
+    words = " or ".join(f'"{word}"' for word in column.missing[:5])
+    return [f'In "{column.name}", {words} means no value.'] if words and column.notation else []
 
 
 def unambiguous(

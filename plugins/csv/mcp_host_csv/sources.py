@@ -97,7 +97,7 @@ class Sources:
             types = {column.name: "decimal" for column in texts} | options.column_types
             table = self._load(file, replace(options, column_types=types), context)  # type: ignore[arg-type]
             notes = [
-                f'"{column.name}" holds codes such as {column.example}; they were read as numbers.'
+                f'"{column.name}" has text such as "{column.example}"; its numbers were used.'
                 for column in texts
                 if column.example
             ]

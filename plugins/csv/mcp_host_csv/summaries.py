@@ -99,9 +99,10 @@ def summarize_csv(
             guard.carry([groups])
             header = [*groups, *(guard.supply(name, name) for name in names[len(groups) :])]
             chunks = ([_written(row, aggregates) for row in chunk] for chunk in db.chunks(page))
-            result["row_count"] = out.table(header, chunks, guard)
+            labels = [source.table.column(name) for name in groups]
+            result["row_count"] = out.table(header, chunks, guard, labels)
             result["output_file"], result["sha256"] = out.name, out.sha256
-            warnings += guard.warnings()
+            warnings += [*out.warnings, *guard.warnings()]
     return result
 
 
@@ -115,7 +116,14 @@ def _queries(
 ) -> tuple[str, str]:
     """A page of groups, each with its labels, parts and left-out counts; and the totals of all."""
     fields = [scope.field(name) for name in groups]
-    grouping = f"GROUP BY {', '.join(field.key for field in fields)}" if fields else ""
+    # Cells with no value are grouped by their text, so that "NA" is not counted as "-".
+    by = [
+        f"{field.key}, CASE WHEN {field.present} IS NULL THEN {field.cell} END"
+        if field.column.missing
+        else field.key
+        for field in fields
+    ]
+    grouping = f"GROUP BY {', '.join(by)}" if fields else ""
     # A group is labelled by its first cell, so 1.50 comes back as 1.50.
     labels = [f"arg_min(coalesce({field.cell}, ''), n)" for field in fields]
     left_out = [f"count(*) - {aggregate.used}" for aggregate in aggregates]

@@ -43,7 +43,8 @@ class Supplier:
             at = self.index(name)
             if at in texts:
                 raise ToolError(f'The column "{self.columns[at].name}" is given twice.')
-            text = text_of(value, self._decimal_separator(self.columns[at]))
+            is_float = isinstance(value, float)
+            text = text_of(value, self._decimal_separator(self.columns[at]) if is_float else ".")
             self._check(at, text)
             texts[at] = (text, type(value) in (int, float))
         return texts
@@ -56,9 +57,11 @@ class Supplier:
 
     def _decimal_separator(self, column: tabular.Column) -> str:
         """The column's own, or else that of the file's other fractions."""
-        for notation in (column.notation, *(other.notation for other in self.columns)):
-            if isinstance(notation, tabular.Numbers) and notation.scale:
-                return notation.decimal_separator
+        for other in (column, *self.columns):
+            if isinstance(other.notation, tabular.Numbers) and other.notation.marked:
+                if other.rival:  # a fraction written now would settle what its cells mean
+                    raise other.ambiguity()
+                return other.notation.decimal_separator
         return self.options.decimal_separator or "."
 
     def _check(self, at: int, text: str) -> None:
@@ -66,9 +69,11 @@ class Supplier:
         notation = column.notation
         if notation is None or not text or text in (*column.missing, *self.options.null_values):
             return
-        if isinstance(notation, tabular.Numbers) and not notation.scale:
+        if isinstance(notation, tabular.Numbers) and not notation.marked and "," in text:
             notation = replace(notation, decimal_separator=self._decimal_separator(column))
         value = notation.parse(text)
+        if column.rival and (value is None) != (column.rival.parse(text) is None):
+            raise column.ambiguity()  # this cell would settle what the others mean
         fraction = isinstance(value, Decimal) and value != value.to_integral_value()
         if value is not None and not (
             fraction and column.kind == "integer" and at in self.declared

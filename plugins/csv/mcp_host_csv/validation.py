@@ -10,8 +10,8 @@ from typing_extensions import TypedDict
 from mcp_host import Context, ToolError, tabular
 from mcp_host.tabular import sql_text
 from mcp_host_csv.arguments import ColumnType, ReadOptions
-from mcp_host_csv.cells import text_of
 from mcp_host_csv.engine import engine
+from mcp_host_csv.filters import one_of
 from mcp_host_csv.rows import first_row_number
 from mcp_host_csv.scope import Field, Scope, unambiguous
 from mcp_host_csv.sources import Source, Sources
@@ -100,7 +100,7 @@ def _failures(scope: Scope, rules: Mapping[str, Rule], null_values: list[str]) -
     selects = ["SELECT 0 AS n, 0 AS rule, '' AS name, '' AS message, '' AS cell WHERE false"]
     for name, rule in rules.items():
         field = scope.field(name)
-        for message, rows in _checks(field, rule, null_values):
+        for message, rows in _checks(scope, field, rule, null_values):
             columns = (
                 f"n, {len(selects)}, {sql_text(name)}, {sql_text(message)}, left({field.cell}, 80)"
             )
@@ -108,7 +108,9 @@ def _failures(scope: Scope, rules: Mapping[str, Rule], null_values: list[str]) -
     return f"FROM ({' UNION ALL '.join(selects)})"
 
 
-def _checks(field: Field, rule: Rule, null_values: list[str]) -> Iterator[tuple[str, str]]:
+def _checks(
+    scope: Scope, field: Field, rule: Rule, null_values: list[str]
+) -> Iterator[tuple[str, str]]:
     """Each message, with the condition of the rows that get it."""
     # Only what the caller calls null is null here: a stray "NA" is what validation is for.
     nulls = ", ".join(map(sql_text, ["", *null_values]))
@@ -118,7 +120,6 @@ def _checks(field: Field, rule: Rule, null_values: list[str]) -> Iterator[tuple[
     notation = field.column.notation
     fits = {
         "integer": f"{field.value} % 1 = 0" if isinstance(notation, tabular.Numbers) else "",
-        "boolean": f"lower(trim({field.text})) IN ('true', 'false', '0', '1')",
     }.get(rule.type, f"{field.value} IS NOT NULL")
     if rule.type != "string":
         form = (
@@ -131,8 +132,14 @@ def _checks(field: Field, rule: Rule, null_values: list[str]) -> Iterator[tuple[
             f"{filled} AND NOT coalesce({fits or 'false'}, false)",
         )
     if rule.allowed_values is not None:
-        allowed = ", ".join(sql_text(text_of(value)) for value in ["", *rule.allowed_values])
-        yield "not an allowed value", f"{filled} AND {field.text} NOT IN ({allowed})"
+        # By value where the rule has a type, so that TRUE is true and 1.0 is 1.
+        subject = (
+            field
+            if rule.type != "string"
+            else replace(field, column=replace(field.column, notation=None))
+        )
+        allowed = one_of(subject, rule.allowed_values, scope)
+        yield "not an allowed value", f"{filled} AND NOT coalesce({allowed}, false)"
     if rule.unique:
         key = field.text
         if rule.type != "string":

@@ -94,3 +94,16 @@ def test_a_duplicate_key_is_shown(call, sales):
         ToolError, match=r'{"code": "007"} occurs 2 times in sales.csv, as in rows 2 and 6'
     ):
         call("compare_csv", left_path=sales, right_path=sales, key_columns=["code"])
+
+
+def test_allowed_values_follow_the_rules_type(call, write):
+    path = write("a,b\nTRUE,1.0\n0,2\n")
+    typed = {
+        "a": {"type": "boolean", "allowed_values": [True, False]},
+        "b": {"type": "integer", "allowed_values": [1, 2]},
+    }
+    assert call("validate_csv", path=path, schema=typed)["valid"]
+    assert (
+        call("validate_csv", path=path, schema={"b": {"allowed_values": ["1", "2"]}})["issue_count"]
+        == 1
+    )

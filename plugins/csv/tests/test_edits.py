@@ -264,3 +264,43 @@ def test_read_only_hides_the_writers_and_refuses_output_file(serve, sales):
     assert session.call("query_csv", path=sales)["matched_rows"] == 5
     with pytest.raises(ToolError, match="read-only"):
         session.call("query_csv", path=sales, output_file="x.csv")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("1,234", 2.5), ("1,234", "2.5"), ("03/04/2024", "04/25/2024")]
+)
+def test_no_new_cell_settles_what_ambiguous_ones_mean(call, write, old, new):
+    with pytest.raises(ToolError, match="ambiguous"):
+        call("append_rows", path=write(f"k;v\na;{old}\n"), rows=[{"k": "b", "v": new}])
+
+
+def test_stacking_thousands_on_decimal_commas_is_refused(call, write):
+    files = [write('k,x\na,"1,250"\n', "us.csv"), write("k;x\nc;1,5\n", "de.csv")]
+    with pytest.raises(ToolError, match="would be misread"):
+        call("merge_csv", files=files, mode="concatenate", output_file="all.csv")
+
+
+def test_a_typed_table_keeps_its_spaces_until_it_is_trimmed(edit):
+    text = 'id, v\n1, "a, b"\n'
+    assert edit("append_rows", text, rows=[{"id": 2, "v": "c"}]) == f"{text}2, c\n"
+    assert (
+        edit("clean_csv", text, operations=[{"operation": "trim_whitespace"}]) == 'id,v\n1,"a, b"\n'
+    )
+
+
+def test_a_single_column_quotes_whatever_could_be_a_delimiter(edit):
+    assert edit("append_rows", "tags\nx\n", rows=[{"tags": "a;b"}]) == 'tags\nx\n"a;b"\n'
+
+
+def test_a_blank_line_that_counts_as_a_row_can_be_filled(edit):
+    empty = [{"column": "k", "operator": "is_null"}]
+    assert (
+        edit(
+            "update_rows",
+            "k,x\na,1\n\n",
+            match=empty,
+            set={"x": 5},
+            options={"skip_blank_rows": False},
+        )
+        == "k,x\na,1\n,5\n"
+    )

@@ -198,3 +198,38 @@ def test_an_exported_row_of_empty_cells_is_still_a_row(call, write):
         "query_csv", path=write("a,b,c\n1,,\n2,x,y\n"), select=["b", "c"], output_file="o.csv"
     )
     assert call("inspect_csv", path="o.csv")["row_count"] == result["row_count"] == 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "value"),
+    [
+        (["15/01/2024", "16/01/2024", "pending"], "2024-01-15"),
+        (["2024-01-15 9:05 am", "2024-01-16 1:00 pm", "pending"], "2024-01-15"),
+        (["2024-01-15 10:00:00+00", "2024-01-16 10:00:00+00"], "2024-01-15"),
+        (["10,50", "3,25", "pending"], "10.50"),
+    ],
+)
+def test_a_value_in_the_usual_notation_matches_in_the_files_own(call, write, cells, value):
+    path = write("k;v\n" + "".join(f"x;{cell}\n" for cell in cells))
+    assert column(call("query_csv", path=path, filters=[where("v", "=", value)]), "v") == cells[:1]
+
+
+@pytest.mark.parametrize(
+    "cells", ["9 100 05", "9kg 100kg", "$9 $100 €20", "15JAN2024 01FEB2024", "Jan-24 Feb-24"]
+)
+def test_ordering_text_that_looks_like_values_is_pointed_out(call, write, cells):
+    path = write("k,v\n" + "".join(f"x,{cell}\n" for cell in cells.split()))
+    highest = [{"column": "v", "function": "maximum"}]
+    for tool, arguments in (
+        ("query_csv", {"sort": [{"column": "v"}]}),
+        ("summarize_csv", {"aggregations": highest}),
+    ):
+        assert "compared as text" in call(tool, path=path, **arguments)["warnings"][0]
+
+
+def test_an_export_reads_back_as_it_was_or_says_how_to(call, write):
+    path = write("name;x;y\nSmith, J;1.234;1,5\nA|B;800;2,5\n")
+    call("query_csv", path=path, select=["name"], output_file="names.csv")
+    assert column(call("preview_csv", path="names.csv"), "name") == ["Smith, J", "A|B"]
+    result = call("query_csv", path=path, select=["name", "x"], output_file="x.tsv")
+    assert 'options.decimal_separator=","' in result["warnings"][0]

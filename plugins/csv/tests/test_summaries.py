@@ -76,7 +76,7 @@ def test_a_mark_that_could_be_either_separator_is_refused_or_reported(aggregate)
     assert aggregate(["1,234", "5,678"], "count", delimiter=";") == 2
     assert aggregate(["1,234", "5,678"], "sum", delimiter=";", decimal_separator=",") == 6.912
     assert aggregate(["1,234", "5,678"], "sum") == 6912
-    assert "thousands separator" in aggregate.warnings
+    assert "1,234 was read as 1234" in aggregate.warnings
 
 
 def test_a_totals_row_is_pointed_out_and_can_be_left_out(call, write):
@@ -132,3 +132,34 @@ def test_names_must_not_collide(call, sales):
             group_by=["id"],
             aggregations=[{"function": "count", "output_name": "id"}],
         )
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ('k,v\na,"1,000"\nb,"2,000"\nc,"12,50"\n', "1,000 was read as 1.000"),
+        ("k;v\n1.1;1.234\n1.2;800\n", "1.234 was read as 1.234"),
+    ],
+)
+def test_a_reading_that_rests_on_few_other_cells_is_reported(call, write, text, reading):
+    result = call(
+        "summarize_csv", path=write(text), aggregations=[{"column": "v", "function": "sum"}]
+    )
+    assert reading in result["warnings"][0]
+
+
+def test_different_words_for_no_value_are_different_groups(call, write):
+    path = write("k,x\nNone,1\n1,2\n2,2\n,5\n-,3\n")
+    result = call(
+        "summarize_csv",
+        path=path,
+        group_by=["k"],
+        aggregations=[{"column": "x", "function": "sum"}],
+    )
+    assert {row["k"]: row["sum_x"] for row in result["rows"]} == {
+        "None": 1,
+        "1": 2,
+        "2": 2,
+        "": 5,
+        "-": 3,
+    }

@@ -122,13 +122,15 @@ class Texts:
 
 def _replace(text: str, old: str, new: str) -> tuple[str, int]:
     """A model writes \\n for any line end, so it matches any and is written as the file's own."""
-    if "\r" in old + new:
-        return text.replace(old, new), text.count(old)
-    pattern = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, old.split("\n")))
+    lines = map(re.escape, [old] if "\r" in old else old.split("\n"))
+    pattern = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(lines)
     first = _LINE_END.search(text)
 
     def replacement(match: re.Match[str]) -> str:
-        nearest = _LINE_END.search(text, match.start()) or first if "\n" in new else None
-        return new.replace("\n", nearest[0]) if nearest else new
+        if "\r" in new or "\n" not in new or first is None:
+            return new
+        nearest = _LINE_END.search(text, match.start()) or first
+        ends = iter(_LINE_END.findall(match[0]))
+        return re.sub("\n", lambda _: next(ends, nearest[0]), new)
 
     return re.subn(pattern, replacement, text)

@@ -60,7 +60,8 @@ def test_pages_add_up_to_the_file_even_when_the_budget_cuts_them(call, tmp_path)
         (b"\xef\xbb\xbfa\r\nb\r\nc", "a\nb", "x\ny\nz", b"\xef\xbb\xbfx\r\ny\r\nz\r\nc"),
         (b"a\nb\r\nc\r", "b", "1\n2", b"a\n1\r\n2\r\nc\r"),
         (b"a\r\nb", "\nb", "", b"a"),
-        (b"a\r\nb", "a\r\n", "a\n", b"a\nb"),
+        (b"a\r\nb\r\n", "a\r\nb", "c\nd", b"c\r\nd\r\n"),
+        (b"a\r\nb\nc", "a\nb\nc", "1\n2\n3", b"1\r\n2\n3"),
         (b"a.c abc", "a.c", r"\1", rb"\1 abc"),
     ],
 )
