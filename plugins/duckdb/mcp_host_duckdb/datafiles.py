@@ -41,6 +41,8 @@ OptionsByTable = Annotated[
 class DataFiles:
     host: Host
     pool: Pool
+    database: Path | None
+    lock_wait_seconds: float
 
     def query_files(
         self,
@@ -77,7 +79,13 @@ class DataFiles:
                 for name, path in files.items()
             ]
             sources = [source for source, _ in read]
-            job = FilesJob(Query(query, parameters or (), limit), sources, output)
+            job = FilesJob(
+                Query(query, parameters or (), limit),
+                sources,
+                output,
+                self.database,
+                self.lock_wait_seconds,
+            )
             result = self.pool.run(job, context)
         if output_file:
             result["output_file"] = workspace.display(workspace.resolve(output_file))

@@ -45,6 +45,9 @@ class FilesJob:
     query: Query
     sources: list[Source]
     output: Output | None = None
+    database: Path | None = None
+    """Where to look for a table that is none of the sources."""
+    lock_wait_seconds: float = 0
 
 
 class FilesResult(Result):

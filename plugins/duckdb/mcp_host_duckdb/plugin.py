@@ -61,7 +61,8 @@ class DuckDB:
     def mcp_tools(self, settings: Settings, host: Host, capabilities: Capabilities) -> list[Tool]:
         database = self._database(settings, host, capabilities)
         tools = DatabaseTools(database, host.max_result_bytes)
-        files = DataFiles(host, self._pool(settings, host))
+        file = None if settings.trino_url else capabilities.get(DATABASE)
+        files = DataFiles(host, self._pool(settings, host), file, settings.lock_wait_seconds)
         local = partial(Tool, read_only=True, open_world=False)
         on_database = partial(local, requires={DATABASE}, open_world=bool(settings.trino_url))
         rows = Paging(count="row_count", more="truncated")
@@ -116,8 +117,14 @@ class DuckDB:
         ]
 
     @hookimpl
-    def mcp_guidance(self) -> list[Hint]:
+    def mcp_guidance(self, settings: Settings) -> list[Hint]:
+        joins = "To join files with the database's tables, or to save a query of it."
         return [
+            *(
+                []
+                if settings.trino_url
+                else [Hint("query_files", "use_when", joins, requires={DATABASE})]
+            ),
             Hint("execute_sql", "pattern", "Call [[describe_database]] first."),
             Hint("execute_sql", "use_when", "For data files, use [[query_files]]."),
             Hint("execute_sql", "caution", "Count and sum in SQL, since rows may be truncated."),

@@ -1,3 +1,5 @@
+from functools import partial
+
 import duckdb
 import pytest
 
@@ -252,3 +254,22 @@ def test_a_read_only_server_writes_no_output(serve, tmp_path):
     with pytest.raises(ToolError, match="--read-only"):
         session.call("query_files", query="SELECT 1", files={}, output_file="out.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_files_join_the_databases_tables_which_are_opened_only_when_named(
+    serve, tmp_path, make_database
+):
+    file = make_database(
+        tmp_path / "shop.duckdb", "CREATE TABLE names AS SELECT 1 AS id, 'Ada' AS name"
+    )
+    (tmp_path / "t.csv").write_text("id;n\n1;2,5\n")
+    session = serve(DuckDB, settings={"duckdb.lock_wait_seconds": 0})
+    ask = partial(session.call, "query_files", files={"t": "t.csv"})
+    join = "SELECT name, n FROM t JOIN names USING (id)"
+    assert ask(query=join, output_file="out.csv")["rows"] == [["Ada", "2.5"]]
+    with pytest.raises(ToolError, match=r"t, and those of shop.duckdb"):
+        ask(query="FROM nmes")
+    with duckdb.connect(file):
+        assert ask(query="SELECT n FROM t")["rows"] == [["2.5"]]
+        with pytest.raises(ToolError, match="open for writing"):
+            ask(query=join)

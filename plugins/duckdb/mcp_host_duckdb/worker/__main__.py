@@ -53,7 +53,7 @@ def main() -> None:
                 database.release()
                 send(query_files(job, allowance))
         except ToolError as error:
-            send(error)
+            send(ToolError(str(error)))  # a subclass would make the server import the engine
         except Exception as error:
             if isinstance(error, duckdb.FatalException | duckdb.InternalException):
                 database.close()  # such an instance refuses all further work

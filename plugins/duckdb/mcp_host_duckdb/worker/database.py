@@ -41,31 +41,24 @@ class Attachment:
         """Make the next query's cursor, which is best done while nobody waits."""
         if self._engine and self._attached and not self._unused:
             self._unused = self._engine.cursor()
-            self._unused.execute(f"USE {self._name}")
+            self._unused.execute(f"USE {catalog_name(self._file)}")
 
     def release(self) -> None:
         """Let a writer have the file."""
         if self._engine and self._attached:
             self._attached = self._unused = None
-            self._engine.execute(f"DETACH {self._name}")
+            self._engine.execute(f"DETACH {catalog_name(self._file)}")
 
     def close(self) -> None:
         if self._engine:
             self._engine.close()
         self._engine = self._attached = self._unused = None
 
-    @property
-    def _name(self) -> str:
-        """The name that DuckDB gives the file. dbt writes it into every view."""
-        name = self._file.name.lstrip(".").partition(".")[0] or "database"
-        return quote(f"{name}_db" if name.lower() in ("main", "memory", "system", "temp") else name)
-
     def _hold(self, job: DatabaseJob) -> None:
         if self._engine is None or self._file != job.database:
             self.close()
             self._file = job.database
-            files = [f"{job.database}{suffix}" for suffix in ("", *_LOGS)]
-            self._engine = locked_engine(self._allowance, files)
+            self._engine = locked_engine(self._allowance, files_of(job.database))
         try:
             identity = FileIdentity.of(job.database)
         except OSError as error:
@@ -73,23 +66,33 @@ class Attachment:
         # No writer gets in while we hold the file, but it can be replaced.
         if identity != self._attached:
             self.release()
-            _attach(self._engine, job, self._name)
+            attach(self._engine, job.database, job.lock_wait_seconds)
             self._attached = identity
 
 
-def _attach(engine: duckdb.DuckDBPyConnection, job: DatabaseJob, name: str) -> None:
-    deadline = time.monotonic() + job.lock_wait_seconds
+def files_of(database: Path) -> list[str]:
+    return [f"{database}{suffix}" for suffix in ("", *_LOGS)]
+
+
+def catalog_name(file: Path) -> str:
+    """The name that DuckDB gives the file. dbt writes it into every view."""
+    name = file.name.lstrip(".").partition(".")[0] or "database"
+    return quote(f"{name}_db" if name.lower() in ("main", "memory", "system", "temp") else name)
+
+
+def attach(engine: duckdb.DuckDBPyConnection, file: Path, lock_wait_seconds: float) -> None:
+    name, deadline = catalog_name(file), time.monotonic() + lock_wait_seconds
     while True:
         try:
-            engine.execute(f"ATTACH {literal(job.database)} AS {name} (READ_ONLY, TYPE duckdb)")
+            engine.execute(f"ATTACH {literal(file)} AS {name} (READ_ONLY, TYPE duckdb)")
             return
         except duckdb.Error as error:
             if not _HELD.search(str(error)):
-                raise ToolError(f"{job.database} cannot be opened. {error}") from None
+                raise ToolError(f"{file} cannot be opened. {error}") from None
             if time.monotonic() >= deadline:
                 holder = re.search(r"(?:held|open) in\s+(.*?\(PID \d+\))", str(error))
                 raise ToolError(
-                    f"{job.database.name} is open for writing in "
+                    f"{file.name} is open for writing in "
                     f"{holder[1] if holder else 'another program'}, and DuckDB lets nobody read it "
                     "meanwhile. Try again when that has finished, or open it read-only there."
                 ) from None

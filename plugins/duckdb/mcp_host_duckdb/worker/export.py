@@ -30,7 +30,7 @@ _TABLE = '"mcp-host output"'
 
 def export(cursor: Cursor, statement: Statement, output: Output, limit: int) -> FilesResult:
     """Run the query once, into a table, so that the file and the rows shown agree."""
-    opening = f"CREATE TABLE {_TABLE} AS FROM "
+    opening = f"CREATE TEMP TABLE {_TABLE} AS FROM "
     with positions_in(statement.source, after=opening):
         cursor.execute(opening + statement.source, statement.parameters)
     table = cursor.sql(f"FROM {_TABLE}")

@@ -1,6 +1,7 @@
 """Queries on data files. Each gets an engine that reaches those files and no others."""
 
 import glob
+from pathlib import Path
 from typing import cast
 
 import duckdb
@@ -9,6 +10,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from mcp_host import ToolError
 from mcp_host_duckdb.jobs import Allowance, FilesJob, FilesResult, Source
 from mcp_host_duckdb.queries import literal, quote
+from mcp_host_duckdb.worker.database import attach, catalog_name, files_of
 from mcp_host_duckdb.worker.engine import locked_engine
 from mcp_host_duckdb.worker.export import export
 from mcp_host_duckdb.worker.json_files import select_json
@@ -16,12 +18,29 @@ from mcp_host_duckdb.worker.statements import prepare
 from mcp_host_duckdb.worker.values import fetch
 
 
+class _NoSuchTableError(ToolError):
+    """The query names a table that the engine does not have."""
+
+
 def query_files(job: FilesJob, allowance: Allowance) -> FilesResult:
+    """The database is opened only for a query that needs it, so that its writer is not kept out."""
+    try:
+        return _run(job, allowance, None)
+    except _NoSuchTableError:
+        if job.database is None:
+            raise
+    return _run(job, allowance, job.database)
+
+
+def _run(job: FilesJob, allowance: Allowance, database: Path | None) -> FilesResult:
     files = [str(source.file) for source in job.sources]
     # DuckDB checks a name both as the pattern that we give it and as the file that it finds.
     files += [glob.escape(file) for file in files]
     files += [str(job.output.file)] if job.output else []
-    with locked_engine(allowance, files) as cursor:
+    with locked_engine(allowance, [*files, *(files_of(database) if database else ())]) as cursor:
+        if database:
+            attach(cursor, database, job.lock_wait_seconds)
+            cursor.execute(f"USE {catalog_name(database)}")
         warnings = [note for source in job.sources for note in _create_view(cursor, source)]
         try:
             statement = prepare(cursor, job.query)
@@ -29,7 +48,10 @@ def query_files(job: FilesJob, allowance: Allowance) -> FilesResult:
             if "Table with name" not in str(error):
                 raise
             names = ", ".join(source.name for source in job.sources) or "none"
-            raise ToolError(f"{error}\nThe tables are the keys of files: {names}.") from None
+            others = f", and those of {database.name}" if database else ""
+            raise _NoSuchTableError(
+                f"{error}\nThe tables are the keys of files: {names}{others}."
+            ) from None
         if job.output:
             result = export(cursor, statement, job.output, job.query.limit)
         else:
@@ -48,7 +70,7 @@ def _create_view(cursor: Cursor, source: Source) -> list[str]:
             select = f"FROM read_parquet({file})"
         elif source.format == "json":
             select, warnings = select_json(cursor, source, file)
-        cursor.execute(f"CREATE VIEW {quote(source.name)} AS {select}")
+        cursor.execute(f"CREATE TEMP VIEW {quote(source.name)} AS {select}")
     except (duckdb.InvalidInputException, duckdb.IOException, duckdb.BinderException) as error:
         cause = str(error).partition("\n\nLINE")[0]
         raise ToolError(f'"{source.name}" cannot be read as {source.format}. {cause}') from None
