@@ -81,7 +81,7 @@ class Context:
             self._callbacks.append(stop)
         try:
             if already:
-                stop()
+                _call_aside(stop)
             self.check_cancelled()
             yield
         finally:
@@ -94,7 +94,7 @@ class Context:
             callbacks = [] if self._cancelled else list(self._callbacks)
             self._cancelled = True
         for stop in callbacks:
-            threading.Thread(target=_run_callback, args=(stop,), daemon=True).start()
+            _call_aside(stop)
 
     @overload
     def ask(self, message: str, form: type[Form], *, key: str = "") -> Form | None: ...
@@ -143,8 +143,13 @@ def check_cancelled() -> None:
         context.check_cancelled()
 
 
-def _run_callback(stop: Callable[[], object]) -> None:
-    try:
-        stop()
-    except BaseException:
-        logger.exception("A cancellation callback failed")
+def _call_aside(stop: Callable[[], object]) -> None:
+    """On a thread of its own, because `stop` may wait for the work that it stops."""
+
+    def run() -> None:
+        try:
+            stop()
+        except BaseException:
+            logger.exception("A cancellation callback failed")
+
+    threading.Thread(target=run, daemon=True).start()

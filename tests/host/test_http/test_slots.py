@@ -1,11 +1,12 @@
 """Work that ignores cancellation can neither get around the limits nor stop the server."""
 
 import asyncio
+import queue
 import threading
 
 import pytest
 
-from mcp_host import runner
+from mcp_host import Cancelled, Context, runner
 from mcp_host.runner import BusyError, Caller, Runner
 from mcp_host.settings import HostSettings
 
@@ -18,6 +19,15 @@ async def abandon(calls, release):
     await asyncio.to_thread(started.wait, 30)
     task.cancel()
     await asyncio.wait([task])
+
+
+def test_a_callback_that_comes_too_late_may_still_wait_for_the_work():
+    context, ended, seen = Context(), threading.Event(), queue.SimpleQueue()
+    context.cancel()
+    with pytest.raises(Cancelled), context.on_cancel(lambda: seen.put(ended.wait(10))):
+        pytest.fail("The block ran although the call was cancelled.")
+    ended.set()
+    assert seen.get(timeout=30)
 
 
 def test_cancelled_work_keeps_its_slot_until_it_ends(monkeypatch):
