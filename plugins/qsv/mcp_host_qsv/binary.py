@@ -95,7 +95,7 @@ class Binary:
         if command not in self.commands:
             raise ToolError(
                 f'qsv {self.version} at {self.path} has no command "{command}".'
-                f"{did_you_mean(command, self.commands)} Commands: {', '.join(self.commands)}."
+                f"{did_you_mean(command, self.commands)} qsv_config lists them all."
             )
         if command not in self._usages:
             try:

@@ -138,6 +138,17 @@ def polars_schemas(call: Call, tables: Sequence[Sequence[Field]]) -> list[str]:
     return [json.dumps({"fields": schema}) for schema in schemas]
 
 
+def skip_empty_keys(call: Call) -> None:
+    """joinp pairs every empty text key with every other, though its help says it ignores them."""
+    if call.command != "joinp" or call.has("nulls", "cross", "non_equi", "asof", "full"):
+        return
+    keeps_right = call.has("right", "right_anti", "right_semi")
+    name, keys = ("filter_left", "columns1") if keeps_right else ("filter_right", "columns2")
+    quoted = (key.replace('"', '""') for key in call.text(keys).split(","))
+    tests = [f"CAST(\"{key}\" AS VARCHAR) <> ''" for key in quoted]
+    call.values[name] = " AND ".join([*[f"({call.text(name)}\n)"] * call.has(name), *tests])
+
+
 def mend(call: Call, output: Path, table: Path | None, messages: str) -> None:
     """Correct an output in place."""
     if call.command == "tojsonl" and table:

@@ -52,9 +52,12 @@ class Run:
         call = self.step.call
         tables = [self._stage(each) for each in self.step.inputs]
         self._stage_others()
-        warnings = self._fit_to_columns(tables)
+        keeps_spelling = habits.reading(call) != "values"
+        warnings = self._fit_to_columns(tables) + self._about_empty_keys()
+        habits.skip_empty_keys(call)
         output = self.folder / f"output{self.step.suffix}"
-        if self.step.suffix not in _THROUGH_STDOUT and formats.writes_by_name(call):
+        by_name = self.step.suffix not in _THROUGH_STDOUT and formats.writes_by_name(call)
+        if by_name or call.has("join_inputs"):  # whose statistics would go to a temporary file
             call.values["output"] = output.name
         misses = self.counts["misses"]
         remembered = self._remembered(tables, output)
@@ -70,7 +73,7 @@ class Run:
             ended.messages,
             row_count,
             warnings,
-            [] if habits.reading(call) == "values" else fields,
+            fields if keeps_spelling else [],
             [file for file in self._beside_input(habits.BYPRODUCTS) if file.suffix != ".idx"],
             cached=remembered is not None and misses == self.counts["misses"],
         )
@@ -132,7 +135,7 @@ class Run:
             if each.reading == "values":
                 notes += cautions.about_values(self.step, table.fields)
             about = f"{each.source.file.name}: " if each.source and len(read) > 1 else ""
-            warnings += [about + note for note in notes]
+            warnings += [note if note.startswith(about[:-2]) else about + note for note in notes]
         if call.command in habits.POLARS and habits.reading(call) == "values":
             schemas = habits.polars_schemas(call, [table.fields for _, table in read])
             for (each, _), schema in zip(read, schemas, strict=True):
@@ -144,6 +147,23 @@ class Run:
         self.step.asked.values |= {n: v for n, v in call.values.items() if v != before[n]}
         first = read[0][1] if read else Prepared(self.folder, [], None, [])
         return warnings + cautions.about_call(call, headers, first.fields, first.row_count)
+
+    def _about_empty_keys(self) -> list[str]:
+        """A full join keeps both sides, so no filter can stop empty keys from matching."""
+        call = self.step.call
+        if call.command != "joinp" or not call.has("full") or call.has("nulls"):
+            return []
+        for each, keys in zip(self.step.inputs, ("columns1", "columns2"), strict=True):
+            header = _header(self.folder / each.names[0])
+            places = [
+                str(at) for at, name in enumerate(header, 1) if name in call.text(keys).split(",")
+            ]
+            words = ["search", "--quick", f"--select={','.join(places)}", "^$", each.names[0]]
+            if self.binary.run(words, self.folder, self.context).code:
+                return []
+        return [
+            'Both files have empty keys, which may have matched each other. "join" ignores them.'
+        ]
 
     def _remembered(self, tables: list[Prepared | None], output: Path) -> Exit | None:
         """Statistics from the cache. A table's folder is named for its source's identity."""
@@ -181,8 +201,7 @@ class Run:
 
     def _columns(self, message: str) -> str:
         """The first input's columns, for a message about one that is not there."""
-        about_columns = re.search(r"(?i)selector|column.*not found|not found.*column", message)
-        if not about_columns or not self.step.inputs or self.step.inputs[0].reading == "bytes":
+        if "Selector" not in message or self.step.inputs[0].reading == "bytes":
             return ""
         header = _header(self.folder / self.step.inputs[0].names[0])
         return f" Columns: {', '.join(header[:60])}."

@@ -6,6 +6,7 @@ alone. It is therefore never shown the user's file, and never meets a cache of a
 
 import csv
 import json
+import re
 import shutil
 from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, fields, replace
@@ -19,10 +20,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from mcp_host import Cache, Context, ToolError, did_you_mean, tabular
 from mcp_host_qsv.binary import Binary
-from mcp_host_qsv.conversions import COMPRESSED, CONVERTED, Conversions, Source, lend
+from mcp_host_qsv.conversions import COMPRESSED, CONVERTED, WORKBOOKS, Conversions, Source, lend
 from mcp_host_qsv.settings import Settings
 
-_FORMAT = 1
+_FORMAT = 2
+# qsv writes a workbook's numbers without trailing zeros or commas, so these were typed as text.
+_NUMBER_AS_TEXT = re.compile(rb'(?m)(^|,)(-?[\d.]*\d\.\d\d0|"-?[\d.]+,\d+")(,|$)')
 _SAMPLE_BYTES = 8 << 20
 _FLOAT_DIGITS, _INTEGER_DIGITS = 15, 18
 
@@ -104,9 +107,7 @@ class Tables:
         cache = Cache(folder)
         table = tabular.load(file, cache, options, progress=self.context.progress)
         if decimal_commas:
-            other = tabular.load(file, cache, replace(options, decimal_separator=","))
-            pairs = zip(table.columns, other.columns, strict=True)
-            table = replace(table, columns=tuple(_likelier(*p, decimal_commas) for p in pairs))
+            table = _with_either_mark(table, cache, options, decimal_commas)
         found = [_field(column) for column in table.columns]
         if any(field.rewritten for field in found):
             file = folder / "typed.csv"
@@ -134,6 +135,7 @@ class Tables:
         self, source: Source, options: tabular.Options, typed: bool, target: Path
     ) -> dict[str, Any]:
         file, warnings = Conversions(self.binary, self.cache, self.context).delimited(source)
+        may_guess = source.suffix in WORKBOOKS and not options.decimal_separator
         if source.suffix in CONVERTED - COMPRESSED:
             point = options.decimal_separator or "."
             options = replace(options, delimiter=",", encoding="utf-8", decimal_separator=point)
@@ -143,6 +145,8 @@ class Tables:
         if table is None:
             table = tabular.load(file, self.cache, options, progress=progress)
             warnings += table.warnings
+            if may_guess and _NUMBER_AS_TEXT.search(file.read_bytes()):
+                table = _with_either_mark(table, self.cache, options, ())
         else:
             warnings.append(
                 f"{file.name} is over qsv.max_scan_bytes, so only its start was checked. Blank or "
@@ -189,15 +193,20 @@ def _reworded(text: str) -> str:
     return text.replace(" options.", " read_options.").replace("(options.", "(read_options.")
 
 
-def _likelier(
-    by_point: tabular.Column, by_comma: tabular.Column, decimal_commas: Collection[str]
-) -> tabular.Column:
-    """A column under a new name may have been renamed, or computed by qsv with points."""
-    if by_comma.name in decimal_commas or by_comma.strays < by_point.strays:
-        return by_comma
-    if by_point.strays == by_comma.strays and by_point.kind != by_comma.kind:
-        return replace(by_point, rival=by_comma.notation, example="after an earlier step")
-    return by_point
+def _with_either_mark(
+    table: tabular.Table, cache: Cache, options: tabular.Options, decimal_commas: Collection[str]
+) -> tabular.Table:
+    """Choose the decimal mark column by column, where qsv's points may sit beside commas."""
+
+    def choose(by_point: tabular.Column, by_comma: tabular.Column) -> tabular.Column:
+        if by_comma.name in decimal_commas or by_comma.strays < by_point.strays:
+            return by_comma
+        if by_point.strays == by_comma.strays and by_point.kind != by_comma.kind:
+            return replace(by_point, rival=by_comma.notation, example="three digits after a mark")
+        return by_point
+
+    other = tabular.load(table.layout.path, cache, replace(options, decimal_separator=","))
+    return replace(table, columns=tuple(map(choose, table.columns, other.columns)))
 
 
 def _field(column: tabular.Column) -> Field:

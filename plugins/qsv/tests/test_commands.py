@@ -174,6 +174,15 @@ def test_correlations_come_back_as_a_file(call, write):
     assert Path(file).read_text().splitlines()[1].startswith("x,y,1")
 
 
+def test_statistics_across_joined_files(call, write):
+    write("x.csv", "k,x\n" + "".join(f"{n},{n % 7}\n" for n in range(30)))
+    write("y.csv", "k;y\n" + "".join(f"{n};{n % 7 * 2}\n" for n in range(30)))
+    join = {"join_inputs": "y.csv", "join_keys": "k,k", "bivariate": True}
+    result = call("qsv_moarstats", input_file="x.csv", **join)
+    assert "\ny,Integer," in result["output"]
+    assert "\nx,y,1" in Path(result["files"][0]).read_text()
+
+
 def test_side_outputs_are_written(call, tmp_path):
     options = {"select": "region", "dupes_output": "dupes.csv"}
     result = call("qsv_command", command="dedup", input_file="sales.csv", options=options)

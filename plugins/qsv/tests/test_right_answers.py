@@ -294,6 +294,39 @@ def test_ignore_case_knows_accents(call, write):
     assert call("qsv_search", input_file="a.csv", regex="élo", ignore_case=True)["row_count"] == 1
 
 
+@pytest.mark.parametrize("more", [{}, {"filter_left": "n > 0"}])
+def test_empty_keys_match_nothing(call, write, more):
+    write("a.csv", 'k,n\n,1\n"",2\nx,3\n')
+    join = {"input_file": "a.csv", "columns1": "k", "input2": "a.csv", "columns2": "k"}
+    assert call("qsv_joinp", **join, **more)["row_count"] == 1
+    assert call("qsv_sqlp", input_file="a.csv", sql="select count(k) from a")["output"] == "k\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [
+        ("left", 3),
+        ("left_anti", 2),
+        ("left_semi", 1),
+        ("right", 4),
+        ("right_anti", 3),
+        ("right_semi", 1),
+    ],
+)
+def test_outer_joins_keep_rows_with_empty_keys_once(call, write, kind, count):
+    write("a.csv", "k,n\n,1\n,2\n5,3\n")
+    write("b.csv", "j,m\n,1\n,2\n,3\n5,4\n")
+    join = {"input_file": "a.csv", "columns1": "k", "input2": "b.csv", "columns2": "j"}
+    assert call("qsv_joinp", **join, **{kind: True})["row_count"] == count
+
+
+def test_a_full_join_warns_of_empty_keys(call, write, sales):
+    write("a.csv", "id,n\n,1\n1,3\n")
+    join = {"input_file": "a.csv", "columns1": "id", "columns2": "id", "full": True}
+    assert "empty keys" in call("qsv_joinp", **join, input2="a.csv")["warnings"][0]
+    assert call("qsv_joinp", **join, input2="sales.csv")["warnings"] == []
+
+
 def test_doubtful_results_carry_a_warning(call, run, write, sales):
     assert "sorted as text" in run("sort", "sales.csv", select="amount")["warnings"][0]
     assert run("sort", "sales.csv", select="region")["warnings"] == []
