@@ -128,7 +128,11 @@ class Budget:
             message += f"For the rest, call again with {paging.offset}={note['next_offset']}."
         else:
             note["file"] = file
-            message += f"All of them are in {file}"
+            partial = paging.more and data.get(paging.more)
+            message += (
+                f"A limit left out more; only the {len(items):,}" if partial else "All of them"
+            )
+            message += f" are in {file}"
         updates = {paging.items: items[:count], paging.count: count, paging.more: True}
         page = data | {key: value for key, value in updates.items() if key}
         return page | {"truncation": {"message": message, **note}}

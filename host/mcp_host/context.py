@@ -49,6 +49,7 @@ class Context:
         self._cancelled = False
         self._callbacks: list[Callable[[], object]] = []
         self._reported = (float("-inf"), float("-inf"))
+        self._done = self._earlier = 0.0
         self._questions = 0
 
     @property
@@ -62,16 +63,21 @@ class Context:
             raise Cancelled
 
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
-        """Report progress as often as you like. Raises `Cancelled` if the work should stop."""
+        """Report progress as often as you like. Raises `Cancelled` if the work should stop.
+
+        Counting again from a lower number starts a new stage.
+        """
         self.check_cancelled()
-        now = time.monotonic()
+        # The protocol requires every report to be higher than the last, so stages add up.
+        self._earlier += self._done if done < self._done else 0
+        self._done, now = done, time.monotonic()
         last_time, last_done = self._reported
         due = now - last_time >= _PROGRESS_INTERVAL or done == total
-        # The protocol requires every report to be higher than the last.
-        if self._send and due and done > last_done:
-            self._reported = (now, done)
+        if self._send and due and self._earlier + done > last_done:
+            self._reported = (now, self._earlier + done)
+            whole = None if total is None else self._earlier + total
             text = message and message.encode(errors="replace").decode()
-            self._send(Progress(float(done), None if total is None else float(total), text))
+            self._send(Progress(self._earlier + done, whole, text))
 
     @contextmanager
     def on_cancel(self, stop: Callable[[], object]) -> Iterator[None]:

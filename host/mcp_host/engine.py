@@ -202,7 +202,7 @@ class Engine:
 
 
 class _Builtin:
-    """The host's own capabilities and its one tool, through the same hooks as any plugin's."""
+    """The host's own capabilities, and its status report."""
 
     def __init__(self, engine: Engine, single_user: bool) -> None:
         self._engine = engine

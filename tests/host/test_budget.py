@@ -54,6 +54,11 @@ def test_rows_without_paging_are_saved_where_every_plugin_may_read_them(answer):
     assert list(answer.session.root.iterdir()) == []
 
 
+def test_a_saved_result_that_a_limit_had_cut_already_is_not_called_whole(answer):
+    note = answer({"rows": ROWS, "more": True}, Paging("rows", more="more"))["truncation"]
+    assert "A limit left out more; only the 500 are in" in note["message"]
+
+
 def test_one_enormous_cell_is_marked_as_cut_and_saved_whole(answer):
     result = {"rows": [{"cell": "x" * 200_000}, {"cell": "y"}], "more": False}
     page = answer(result, Paging("rows", more="more", offset="offset"))

@@ -162,6 +162,16 @@ def test_each_kind_of_result_has_its_form(offer):
     }
 
 
+def test_progress_keeps_rising_through_stages(offer):
+    def twice(context: Context) -> None:
+        for done, total in ((10, 10), (0, 4), (4, 4)):
+            context.progress(done, total)
+
+    session = offer(twice)
+    session.call("twice")
+    assert session.progress == [(10, 10, None), (14, 14, None)]
+
+
 def test_an_unknown_tool_gets_a_suggestion(offer):
     with pytest.raises(ToolError, match='Did you mean "search"'):
         offer(search).call("serch")

@@ -38,7 +38,7 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
 
     with own_stdout() as out, started(options) as engine:
         schema = engine.catalog.tool_listings.get(tool, {}).get("inputSchema", {})
-        given = _arguments(pairs, schema.get("properties", {}))
+        given = parse_pairs(pairs, schema.get("properties", {}))
         with TerminalCaller() as caller:
             reply = asyncio.run(until_signalled(Requests(engine).call_tool(tool, given, caller)))
         if reply is None:
@@ -55,7 +55,7 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
             )
 
 
-def _arguments(pairs: Sequence[str], properties: Mapping[str, Any]) -> dict[str, Any]:
+def parse_pairs(pairs: Sequence[str], properties: Mapping[str, Any]) -> dict[str, Any]:
     """Values stay text here; the host decodes them where the schema wants no string."""
     given: dict[str, Any] = {}
     for pair in pairs:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mcp_host.status import Status
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_NUMBER = re.compile(r"-?[\d.,]+|")
+_NUMBER = re.compile(r"-?\d+([.,]\d{3})*([.,]\d+)?|")
 
 
 def printable(text: str) -> str:
@@ -100,7 +100,7 @@ def tool_help(listing: Mapping[str, Any]) -> str:
 
 def _argument_lines(schema: Mapping[str, Any], indent: str) -> Iterator[str]:
     for name, part in schema.get("properties", {}).items():
-        notes = [_type_name(part)]
+        notes = [type_name(part)]
         notes += ["required"] if name in schema.get("required", ()) else []
         notes += [f"default {_json(part['default'])}"] if "default" in part else []
         line = f"{name} ({', '.join(notes)})  {part.get('description', '')}"
@@ -111,11 +111,11 @@ def _argument_lines(schema: Mapping[str, Any], indent: str) -> Iterator[str]:
         )
 
 
-def _type_name(part: Mapping[str, Any]) -> str:
+def type_name(part: Mapping[str, Any]) -> str:
     if "enum" in part:
         return " | ".join(map(str, part["enum"]))
     if part.get("type") == "array":
-        return f"list of {_type_name(part.get('items', {}))}"
+        return f"list of {type_name(part.get('items', {}))}"
     types = part.get("type", "any")
     return types if isinstance(types, str) else " or ".join(types)
 
@@ -124,6 +124,8 @@ def result_text(data: Mapping[str, Any]) -> str:
     """Lists of rows as tables, then the other keys a line each."""
     tables, lines = [], []
     for key, value in data.items():
+        if key == "columns" and data.get("rows"):  # the table's header shows them
+            continue
         if table := _as_rows(value, data.get("columns") if key == "rows" else None):
             tables.append(_table(table) + "\n")
         elif key in ("warnings", "result") and isinstance(value, list):
@@ -133,7 +135,7 @@ def result_text(data: Mapping[str, Any]) -> str:
             lines.append(
                 f"truncation: {value.get('message') if isinstance(value, dict) else value}"
             )
-        elif key != "columns" or not data.get("rows"):
+        else:
             lines.append(f"{key}: {value if isinstance(value, str) else _json(value)}")
     return "\n".join([*tables, *lines])
 

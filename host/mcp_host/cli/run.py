@@ -98,7 +98,8 @@ def _greeting(engine: "Engine", options: RunOptions) -> str:
     """What a person sees who starts the server by hand."""
     status = engine.status()
     here = [] if options.roots else [word for root in status["roots"] for word in ("--root", root)]
-    words = ["-m", "mcp_host", "run", *options.arguments(), *here]
+    # Without -P, a click.py that a model wrote in the client's folder would be imported.
+    words = ["-P", "-m", "mcp_host", "run", *options.arguments(), *here]
     config = {"mcpServers": {"mcp-host": {"command": sys.executable, "args": words}}}
     return "\n".join(
         [

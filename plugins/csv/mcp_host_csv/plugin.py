@@ -74,4 +74,5 @@ def mcp_guidance() -> list[Hint]:
         Hint("update_rows", "pattern", "Show the user the dry run, then pass dry_run=false."),
         Hint("delete_rows", "pattern", "Show the user the dry run, then pass dry_run=false."),
         Hint("merge_csv", "caution", "Keys match as text: 007 is not 7."),
+        Hint("merge_csv", "use_when", "To filter or compute too, prefer [[query_files]]."),
     ]

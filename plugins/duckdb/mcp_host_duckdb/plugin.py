@@ -118,7 +118,7 @@ class DuckDB:
 
     @hookimpl
     def mcp_guidance(self, settings: Settings) -> list[Hint]:
-        joins = "To join files with the database's tables, or to save a query of it."
+        joins = "Also to join files with the database's tables, or to save a query of it."
         return [
             *(
                 []

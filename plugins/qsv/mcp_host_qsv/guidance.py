@@ -7,7 +7,11 @@ from mcp_host import Hint
 
 HINTS = [
     Hint("qsv_select", "pattern", 'selection ["id","net-price"], or "1-4", "!notes", "/^q/".'),
-    Hint("qsv_stats", "use_when", "First look at a file."),
+    Hint("qsv_stats", "use_when", "For a statistical overview."),
+    Hint("qsv_stats", "use_when", "For exact sums, prefer [[summarize_csv]]."),
+    Hint("qsv_sqlp", "use_when", "Unless the input is Excel, prefer [[query_files]]: it is exact."),
+    Hint("qsv_joinp", "use_when", "For a plain join of CSV files, prefer [[merge_csv]]."),
+    Hint("qsv_command", "use_when", "For Excel, and for what [[query_csv]] and its kin cannot do."),
     Hint(
         "qsv_stats",
         "performance",
@@ -40,11 +44,7 @@ HINTS = [
         "pattern",
         'input may be a folder; group "fstem" with rowskey adds the file\'s name.',
     ),
-    Hint(
-        "qsv_joinp",
-        "use_when",
-        "Keys are compared as text; for sums after a join, see [[qsv_sqlp]].",
-    ),
+    Hint("qsv_joinp", "caution", "Keys are compared as text."),
     Hint("qsv_command", "use_when", "Find the command with [[qsv_search_tools]]."),
     Hint("qsv_command", "caution", "sort compares text unless numeric."),
     Hint(

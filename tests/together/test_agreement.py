@@ -1,0 +1,59 @@
+"""csv, duckdb and qsv see the same rows and reach the same sums, however a file was saved."""
+
+import csv
+import io
+from decimal import Decimal
+
+import pytest
+
+ROWS = [["007", "Zoë"], ["07", 'a "b"'], ["7", "two\nlines"], ["70", "x"]]
+CLEAN = 'code,name,amount\n007,Zoë,1234.50\n07,"a ""b""",-0.25\n7,"two\nlines",\n70,x,3\n'
+EUROPEAN = CLEAN.replace(",", ";").replace("1234.50", "1.234,50").replace("-0.25", "-0,25")
+FILES = {
+    "clean.csv": CLEAN.encode(),
+    "european.csv": f"Bericht;;\n\n{EUROPEAN}".encode("cp1252"),
+    "excel.CSV": f"sep=;\n{EUROPEAN};;\n".encode("utf-8-sig"),
+    "unicode.tsv": CLEAN.replace(",", "\t").encode("utf-16"),
+    "old-mac.csv": CLEAN.replace("\n", "\r").replace("two\r", "two\n").encode(),
+    "missing.csv": CLEAN.replace('",\n', '",NA\n\n').encode(),
+    "grouped[1].csv": CLEAN.replace("1234.50", '"1,234.50"').replace("-0.25", "(0.25)").encode(),
+    "ragged.csv": CLEAN.replace('",\n', '"\n').replace("x,3", "x,3,spare").encode(),
+}
+
+
+def rows_of(result):
+    return list(csv.reader(io.StringIO(result["output"], newline="")))[1:]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_same_rows_and_sums(data_plugins, tmp_path, name):
+    (tmp_path / name).write_bytes(FILES[name])
+    call = data_plugins().call
+
+    def duckdb(query):
+        return call("query_files", query=query, files={"t": name})["rows"]
+
+    def qsv(sql):
+        return rows_of(call("qsv_sqlp", input_file=name, sql=sql))
+
+    rows = {
+        "csv": [
+            [*row.values()] for row in call("query_csv", path=name, select=["code", "name"])["rows"]
+        ],
+        "duckdb": duckdb("SELECT code, name FROM t"),
+        "qsv select": rows_of(call("qsv_select", input_file=name, selection="code,name")),
+        "qsv sqlp": qsv("SELECT code, name FROM _t_1"),
+    }
+    assert rows == dict.fromkeys(rows, ROWS)
+    total = [{"column": "amount", "function": "sum"}]
+    stats = call("qsv_stats", input_file=name, select="amount")["output"]
+    sums = {
+        "csv": call("summarize_csv", path=name, aggregations=total)["rows"][0]["sum_amount"],
+        "duckdb": duckdb("SELECT sum(amount) FROM t")[0][0],
+        "qsv stats": next(csv.DictReader(io.StringIO(stats)))["sum"],
+        "qsv sqlp": qsv("SELECT sum(amount) FROM _t_1")[0][0],
+    }
+    assert {tool: Decimal(str(value)) for tool, value in sums.items()} == dict.fromkeys(
+        sums, Decimal("1237.25")
+    )
+    assert [file.name for file in tmp_path.iterdir()] == [name]

@@ -1,0 +1,77 @@
+"""The manual says what the code does."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from uv import find_uv_bin
+
+import mcp_host
+import reference
+from environment import ROOT
+from mcp_host.plugins import HOOKS
+
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *ROOT.glob("docs/**/*.md"),
+    *ROOT.glob("plugins/*/README.md"),
+]
+
+
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def test_the_references_and_the_snapshot_of_the_public_api_are_current():
+    generated = reference.generate()
+    if generated is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "qsv 14.0.0 cannot be installed here"
+        )
+    for file, text in generated.items():
+        advice = "Run scripts/test -e docs. A line that leaves public_api.txt is a break."
+        assert read(file).splitlines() == text.splitlines(), advice
+
+
+def test_every_hook_is_tested_and_every_public_name_documented():
+    tests = "".join(read(file) for file in ROOT.glob("tests/host/**/test_*.py"))
+    assert [hook for hook in HOOKS if f"def {hook}(" not in tests] == []
+    manual = read("docs/plugin-api.md")
+    assert [
+        name for name in (*HOOKS, *mcp_host.__all__) if not re.search(rf"`@?{name}\b", manual)
+    ] == []
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
+            file = page.parent / target if target else page
+            assert file.exists(), f"{page}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", read(file), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+                assert anchor in slugs, f"{page}: {target}#{anchor}"
+
+
+def test_the_tutorial_builds_runs_and_passes_its_own_tests(tmp_path, tmp_path_factory, console):
+    page, site = "docs/writing-a-plugin.md", tmp_path_factory.mktemp("site")
+    for name, code in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", read(page), re.DOTALL):
+        (tmp_path / name).write_text(code, encoding="utf-8")
+    install = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", site, "."]
+    subprocess.run(install, cwd=tmp_path, check=True, capture_output=True)
+    env = os.environ | {"PYTHONPATH": str(site), "MCP_HOST_HOST_PLUGINS": "hello,notes"}
+
+    def python(*words):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.run(
+            [sys.executable, "-P", "-m", *words], cwd=tmp_path, env=env, **options
+        ).stdout
+
+    steps = console(page)
+    assert len(steps) == 4
+    for words, shown in steps:
+        assert python("mcp_host", *words).splitlines() == shown
+    assert "2 passed" in python("pytest", "-q")

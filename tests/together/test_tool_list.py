@@ -1,0 +1,102 @@
+"""The whole tool list, as a model meets it."""
+
+import json
+import re
+
+import pytest
+
+from mcp_host.schemas import lint
+
+T = {"input_file": "t.csv"}
+FILES = {"files": {"t": "t.csv"}}
+DRY = {"path": "t.csv", "match": [{"column": "id", "operator": "=", "value": 1}]}
+TOTAL = [{"column": "amount", "function": "sum"}]
+STEPS = [{"command": "search", "params": {"regex": "x"}}, {"command": "stats"}]
+
+# The tool, the example as its description writes it, the call, and something that the answer has.
+EXAMPLES = [
+    (
+        "summarize_csv",
+        json.dumps(TOTAL, separators=",:"),
+        {"path": "t.csv", "group_by": ["region"], "aggregations": TOTAL},
+        '"sum_amount": 4',
+    ),
+    (
+        "update_rows",
+        "dry_run=false",
+        DRY | {"set": {"a": "y"}, "dry_run": False},
+        '"file_written": true',
+    ),
+    ("delete_rows", "dry_run=false", DRY | {"dry_run": False}, '"file_written": true'),
+    ("describe_database", "sales.*", {"table": "main.*"}, "location"),
+    ("query_files", "DESCRIBE t", FILES | {"query": "DESCRIBE t"}, "BIGINT"),
+    (
+        "query_files",
+        '{"t":{"delimiter":";"}}',
+        FILES | {"query": "FROM t", "options": {"t": {"delimiter": ";"}}},
+        "id,net-price",
+    ),
+    ("qsv_select", '["id","net-price"]', T | {"selection": ["id", "net-price"]}, "id,net-price\\n"),
+    ("qsv_select", '"1-4"', T | {"selection": "1-4"}, "notes,qty\\n"),
+    ("qsv_select", '"!notes"', T | {"selection": "!notes"}, "net-price,qty"),
+    ("qsv_select", '"/^q/"', T | {"selection": "/^q/"}, '"qty\\n'),
+    ("qsv_slice", "start -5", T | {"start": -5}, '"row_count": 5'),
+    (
+        "qsv_sqlp",
+        "SELECT a, sum(b) FROM _t_1 GROUP BY a",
+        T | {"sql": "SELECT a, sum(b) FROM _t_1 GROUP BY a"},
+        "x,21",
+    ),
+    (
+        "qsv_joinp",
+        '"manytoone"',
+        T | {"input2": "t.csv", "columns1": "id", "columns2": "id", "validate": "manytoone"},
+        '"row_count": 6',
+    ),
+    ("qsv_cat", '"fstem"', T | {"subcommand": "rowskey", "group": "fstem"}, "\\nt,1,"),
+    (
+        "qsv_command",
+        '{"select":"a","reverse":true}',
+        T | {"command": "sort", "options": {"select": "a", "reverse": True}},
+        '"row_count": 6',
+    ),
+    ("qsv_command", '"dedup"', T | {"command": "dedup"}, '"row_count": 6'),
+    ("qsv_command", '"to xlsx"', T | {"command": "to xlsx", "output_file": "t.xlsx"}, "t.xlsx"),
+    ("qsv_pipeline", json.dumps(STEPS, separators=",:"), T | {"steps": STEPS}, "net-price,Float"),
+]
+
+
+@pytest.fixture
+def session(examples, data_plugins):
+    rows = "".join(f"{n},1.5,n,2,x,{n},{'NS'[n % 2]},{n % 3}.5\n" for n in range(1, 7))
+    (examples / "t.csv").write_text(f"id,net-price,notes,qty,a,b,region,amount\n{rows}")
+    return data_plugins()
+
+
+def test_it_keeps_to_what_clients_take(session):
+    tools = session.tools()
+    assert (
+        len(json.dumps([*tools.values()], separators=",:", ensure_ascii=False).encode()) <= 50_000
+    )
+    for name, tool in tools.items():
+        assert (name, list(lint(tool["inputSchema"]))) == (name, [])
+        assert len(name) <= 40
+        assert 0 < len(tool["description"].encode()) <= 2000
+        assert "[[" not in tool["description"]
+
+
+def test_every_example_in_a_description_runs(session):
+    tools = session.tools()
+    for name, example, arguments, expected in EXAMPLES:
+        assert json.dumps(example)[1:-1] in json.dumps(tools[name])
+        assert expected in json.dumps(session.call(name, **arguments))
+    patterns = {
+        name: re.findall("COMMON PATTERN: (.*)", t["description"]) for name, t in tools.items()
+    }
+    # A pattern that names other tools is an order of calls, not an example.
+    examples = {
+        n
+        for n, found in patterns.items()
+        if found and not set(re.findall(r"\w+", found[0])) & {*tools}
+    }
+    assert examples <= {name for name, *_ in EXAMPLES}
