@@ -31,6 +31,10 @@ class _Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def encode_default(self, dft: Any) -> Any:
+        # pydantic would build a serializer for each default, at every start.
+        return dft if dft is None or type(dft) in (str, int, bool) else super().encode_default(dft)
+
     def sort(self, value: Any, parent_key: str | None = None) -> Any:
         return value
 

@@ -4,11 +4,13 @@ import dataclasses
 import inspect
 import typing
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 from typing_extensions import TypedDict, is_typeddict
 
 from mcp_host import arguments, schemas
@@ -33,16 +35,18 @@ class Signature:
         if schema is not None:
             self._schema = self.input_schema = dict(schema)
             return
-        fields = {
-            p.name: _field(p, self._hints.get(p.name, Any))
-            for p in parameters
-            if p.name not in self._contexts and p.name not in bound
-        }
+        given = [p for p in parameters if p.name not in self._contexts and p.name not in bound]
+        fields = {p.name: _field(p, self._hints.get(p.name, Any)) for p in given}
         self._adapter = TypeAdapter(TypedDict("Arguments", fields))  # type: ignore[operator]
         self._schema = schemas.derive(self._adapter, "validation")
-        for name, text in parse_docstring(function).arguments.items():
-            if name in fields:
-                self._schema["properties"][name]["description"] = text
+        described = parse_docstring(function).arguments
+        for parameter in given:
+            part = self._schema["properties"][parameter.name]
+            if typing.get_origin(fields[parameter.name]) is NotRequired:
+                with suppress(PydanticSerializationError):  # a sentinel has no JSON form
+                    part["default"] = to_jsonable_python(parameter.default)
+            if parameter.name in described:
+                part["description"] = described[parameter.name]
         self.input_schema = schemas.for_input(self._schema)
 
     def bind(self, given: Mapping[str, Any], context: Context) -> dict[str, Any]:
@@ -89,6 +93,5 @@ def _field(parameter: inspect.Parameter, annotation: Any) -> Any:
         )
     if isinstance(parameter.default, FieldInfo):
         return Annotated[annotation, parameter.default]
-    if parameter.default is parameter.empty:
-        return annotation
-    return Annotated[annotation, Field(default=parameter.default)]
+    # Python fills in a plain default itself, which is quicker than telling pydantic of it.
+    return annotation if parameter.default is parameter.empty else NotRequired[annotation]

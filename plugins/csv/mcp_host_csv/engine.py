@@ -3,12 +3,12 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcp_host import Context, ToolError
+from mcp_host import Cancelled, Context, ToolError
 from mcp_host.tabular import sql_path, sql_text
 from mcp_host_csv.sources import Source, Sources
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 COPY_FROM_BYTES = 4 << 20
 _ROW_GROUP_BYTES = 8 << 20
 _FETCH_ROWS = 2048
+_WATCH_SECONDS = 0.1
 
 
 class Engine:
@@ -32,6 +33,7 @@ class Engine:
         self._connection = connection
         self._sources = sources
         self._context = context
+        self._executing = False
         self.scratch = scratch
 
     def attach(self, source: Source, view: str) -> None:
@@ -67,12 +69,11 @@ class Engine:
         )
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
-        self._context.check_cancelled()
-        return self._connection.execute(sql).fetchall()
+        return self._execute(sql).fetchall()
 
     def chunks(self, sql: str) -> Iterator[list[tuple[Any, ...]]]:
         """A large result, a few thousand rows at a time. Run nothing else until it ends."""
-        self._connection.execute(sql)
+        self._execute(sql)
         while chunk := self._connection.fetchmany(_FETCH_ROWS):
             self._context.check_cancelled()
             yield chunk
@@ -80,6 +81,26 @@ class Engine:
     def numbers(self, sql: str) -> Iterator[int]:
         """The one column of a large result."""
         return (number for (number,) in chain.from_iterable(self.chunks(sql)))
+
+    def watch(self, finished: threading.Event) -> None:
+        """On a thread of its own, report the progress of queries, and stop them once cancelled."""
+        while not finished.wait(_WATCH_SECONDS):
+            # An interrupt that arrives just before a query starts is lost, so it is repeated.
+            if self._context.cancelled:
+                self._connection.interrupt()
+            elif self._executing:
+                with suppress(Cancelled):
+                    self._context.progress(
+                        max(0, self._connection.query_progress()), 100, "Computing"
+                    )
+
+    def _execute(self, sql: str) -> "duckdb.DuckDBPyConnection":
+        self._context.check_cancelled()
+        self._executing = True
+        try:
+            return self._connection.execute(sql)
+        finally:
+            self._executing = False
 
 
 @contextmanager
@@ -90,16 +111,6 @@ def engine(sources: Sources, context: Context, **views: Source) -> Iterator[Engi
     tables = [source.table for source in views.values()]
     # The reader's buffers grow with the longest row, and its vectors with the number of columns.
     needed = sum(16 * table.longest_row // 2**20 + len(table.columns) // 4 for table in tables)
-    finished = threading.Event()
-
-    def interrupt() -> None:
-        # An interrupt that arrives just before a query starts is lost, so repeat it.
-        while not finished.wait(0.05):
-            try:
-                connection.interrupt()
-            except duckdb.Error:
-                return
-
     with sources.host.cache.scratch() as scratch:
         connection = duckdb.connect(
             config={
@@ -112,13 +123,18 @@ def engine(sources: Sources, context: Context, **views: Source) -> Iterator[Engi
                 "python_enable_replacements": False,
             }
         )
+        running, finished = Engine(connection, sources, context, scratch), threading.Event()
+        watcher = threading.Thread(target=running.watch, args=[finished], daemon=True)
+        watcher.start()
         try:
-            with context.on_cancel(interrupt):
-                connection.execute("SET TimeZone = 'UTC'")
-                running = Engine(connection, sources, context, scratch)
-                for view, source in views.items():
-                    running.attach(source, view)
-                yield running
+            # The bar must be on for query_progress to answer, and must not be drawn.
+            connection.execute(
+                "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
+            )
+            connection.execute("SET TimeZone = 'UTC'")
+            for view, source in views.items():
+                running.attach(source, view)
+            yield running
         except duckdb.OutOfMemoryException:
             raise ToolError(
                 f"This needs more than {sources.settings.memory_mb} MB of memory, or more disk "
@@ -131,6 +147,7 @@ def engine(sources: Sources, context: Context, **views: Source) -> Iterator[Engi
             raise ToolError(f"The query failed: {str(error).splitlines()[0]}") from error
         finally:
             finished.set()
+            watcher.join()
             connection.close()
     for source in views.values():
         source.check_unchanged()

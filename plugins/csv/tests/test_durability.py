@@ -5,8 +5,11 @@ import time
 
 import pytest
 
-from mcp_host import ToolError
+from mcp_host import Cancelled, Context, ToolError
 from mcp_host_csv import plugin, rewriting
+from mcp_host_csv.engine import engine
+from mcp_host_csv.settings import Settings
+from mcp_host_csv.sources import Sources
 
 IN_PLACE = {"path": "log.csv", "output_file": "log.csv", "overwrite": True}
 LARGE = "n,text\n" + "1,some words to copy\n" * 1_000_000
@@ -96,3 +99,16 @@ def test_a_source_that_changes_meanwhile_is_an_error(serve, write, tmp_path, mon
     with pytest.raises(ToolError, match="changed by another program"):
         serve(plugin).call("append_rows", rows=[{"n": 2, "text": "x"}], **IN_PLACE)
     assert (tmp_path / "log.csv").read_text() == "n,text\n1,b\n"
+
+
+def test_a_long_query_reports_progress_and_stops_when_cancelled(serve):
+    host, reports = serve(plugin).host, []
+
+    class Impatient(Context):
+        def progress(self, done, total=None, message=None):
+            reports.append(message)
+            self.cancel()
+
+    with pytest.raises(Cancelled), engine(Sources(host, Settings()), Impatient()) as db:
+        db.run("SELECT sum(hash(range)) FROM range(1000000000000)")
+    assert reports == ["Computing"]
