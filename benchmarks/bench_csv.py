@@ -13,9 +13,9 @@ from typing import Any
 
 import duckdb
 
-from measure import HOST, compare, environment, interleave, peak_memory, seconds
 from mcp_host.tabular import sql_path
 from mcp_host.testing import ServerProcess
+from measure import HOST, compare, environment, interleave, peak_memory, seconds
 
 NAMES = ["id", "day", "region", "code", "amount", "quantity", "customer", "note"]
 REGIONS = ["North", "South", "East", "West"]
@@ -110,7 +110,8 @@ def make(file: Path, size: int) -> None:
 
 def beside_duckdb(server: ServerProcess, file: Path) -> None:
     columns = ", ".join(f"'{name}': 'VARCHAR'" for name in NAMES)
-    source = f"read_csv({sql_path(file)}, auto_detect=false, header=true, delim=',', columns={{{columns}}})"
+    dialect = "auto_detect=false, header=true, delim=','"
+    source = f"read_csv({sql_path(file)}, {dialect}, columns={{{columns}}})"
     amount, bare = "CAST(amount AS DECIMAL(18, 2))", duckdb.connect()
     bare.execute("SET enable_progress_bar = false")
     for label, tool, arguments, sql in (

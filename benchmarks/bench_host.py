@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from measure import HOST, compare, environment, interleave, peer
 from mcp_host.testing import ServerProcess
+from measure import HOST, compare, environment, interleave, peer
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "scripts"))

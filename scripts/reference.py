@@ -61,12 +61,11 @@ def _tools_page(catalog: Catalog) -> Iterator[str]:
         for name, offer in catalog.tools.items():
             if offer.owner == owner:
                 yield from _tool(catalog.tool_listings[name])
-        others = [
-            o for o in (*catalog.resources.values(), *catalog.prompts.values()) if o.owner == owner
-        ]  # type: ignore[attr-defined]
+        offers = [*catalog.offers("resources").values(), *catalog.offers("prompts").values()]
+        others = [offer for offer in offers if offer.owner == owner]
         if others:
             yield f"### Resources and prompts of {owner}\n\n| Name | Description |\n|---|---|"
-            yield from (_row(f"`{o.key}`", o.item.description) for o in others)  # type: ignore[attr-defined]
+            yield from (_row(f"`{o.key}`", o.item.description) for o in others)
             yield ""
 
 
@@ -101,11 +100,14 @@ def _arguments(schema: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 def _settings_page(models: Mapping[str, type[BaseModel]]) -> Iterator[str]:
     yield f"# Settings reference\n\n{NOTICE}\n[Settings](../settings.md) says where to put them.\n"
     for section, model in models.items():
-        yield f"## {section}\n\n| Setting | Default | Also read from | Description |\n|---|---|---|---|"
+        yield f"## {section}\n"
+        yield "| Setting | Default | Also read from | Description |\n|---|---|---|---|"
         for name, info in model.model_fields.items():
             aliases = ", ".join(f"`{item.name}`" for item in info.metadata if isinstance(item, Env))
             default = info.get_default(call_default_factory=True)
-            shown = "" if default in (None, []) else f"`{json.dumps(default, default=Path.as_posix)}`"
+            shown = (
+                "" if default in (None, []) else f"`{json.dumps(default, default=Path.as_posix)}`"
+            )
             shown = shown.replace(Path.home().as_posix(), "~")
             yield _row(f"`{section}.{name}`", shown, aliases, info.description or "")
         yield ""
@@ -130,7 +132,8 @@ def _public(catalog: Catalog, models: Mapping[str, type[BaseModel]]) -> Iterator
             ("gives", tool.get("outputSchema", {})),
         ):
             for name, part, required in _arguments(schema):
-                yield f"tool {tool['name']} {side} {name}{'' if required else '?'}: {type_name(part)}"
+                mark = "" if required else "?"
+                yield f"tool {tool['name']} {side} {name}{mark}: {type_name(part)}"
     yield from (f"resource {uri}" for uri in catalog.resources)
     for prompt in catalog.listing("prompts"):
         yield f"prompt {prompt['name']}({', '.join(a['name'] for a in prompt['arguments'])})"

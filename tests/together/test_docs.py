@@ -41,7 +41,9 @@ def test_every_hook_is_tested_and_every_public_name_documented():
     assert [hook for hook in HOOKS if f"def {hook}(" not in tests] == []
     manual = read("docs/plugin-api.md")
     assert [
-        name for name in (*HOOKS, *mcp_host.__all__) if not re.search(rf"`[^`\n]*\b{name}\b[^`\n]*`", manual)
+        name
+        for name in (*HOOKS, *mcp_host.__all__)
+        if not re.search(rf"`[^`\n]*\b{name}\b[^`\n]*`", manual)
     ] == []
 
 
