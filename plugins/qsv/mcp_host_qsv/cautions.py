@@ -1,12 +1,16 @@
 """What a caller should hear before trusting a result that qsv gives without complaint."""
 
+import csv
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from mcp_host import ToolError
 from mcp_host_qsv.calls import Call
 from mcp_host_qsv.steps import Step
 from mcp_host_qsv.tables import Field
+
+_USUAL_ROUNDING = 4
 
 
 def about_values(step: Step, fields: Sequence[Field]) -> list[str]:
@@ -36,6 +40,14 @@ def about_call(
             raise ToolError(f"There is no row {row}: the file has {row_count:,}, counted from 0.")
     if call.label == "cat rows" and any(header != headers[0] for header in headers):
         return ['The files\' columns differ, and were stacked by position. "rowskey" goes by name.']
+    if call.command in ("stats", "moarstats") and not call.has("round"):
+        finer = [field for field in fields if field.scale > _USUAL_ROUNDING]
+        if finer:
+            return [
+                f"Results are rounded to {_USUAL_ROUNDING} decimals, and these columns have more: "
+                f"{', '.join(field.name for field in finer)[:300]}. "
+                f"Pass round={max(field.scale for field in finer)} to keep them."
+            ]
     if call.command == "jsonl":
         return ["jsonl drops keys that the first record lacks. Other commands read them all."]
     if call.command in ("sort", "extsort") and not call.has("numeric", "natural", "random"):
@@ -46,4 +58,26 @@ def about_call(
             for position, field in enumerate(fields, 1)
             if str(position) in keys and field.kind in ("integer", "decimal")
         ]
+    return []
+
+
+def about_diff(call: Call, left: Path, right: Path) -> list[str]:
+    """diff keeps one row for each key, so it can call different files equal."""
+    for side, file in (("left", left), ("right", right)):
+        with file.open(encoding="utf-8", errors="replace", newline="") as stream:
+            rows = csv.reader(stream)
+            header = [] if call.has(f"no_headers_{side}") else next(rows, [])
+            keys = (call.text("key") or "0").split(",")
+            if not all(key.isdecimal() or key in header for key in keys):
+                continue
+            places = [int(key) if key.isdecimal() else header.index(key) for key in keys]
+            seen = set()
+            for row in rows:
+                key = tuple(row[at] for at in places if at < len(row))
+                if key in seen:
+                    return [
+                        f'The key "{",".join(key)[:60]}" repeats in the {side} file, so changes '
+                        'may be missed or invented. Pass "key" with columns that identify a row.'
+                    ]
+                seen.add(key)
     return []

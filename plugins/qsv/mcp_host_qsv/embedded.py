@@ -22,6 +22,7 @@ _READER = re.compile(
     re.IGNORECASE,
 )
 _SQL_WORD = re.compile(r"""--.*|'(?:[^']|'')*'|"[^"]*"|\w+""")
+_SCRIPT_PART = re.compile(r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|\w+|.""", re.DOTALL)
 _LOOKUP = re.compile(
     r"""register_lookup(?:\(\s*(?P<name>"[\w -]+"|'[\w -]+')\s*,\s*"""
     r"""(?:"(?P<double>[^"\\]+)"|'(?P<single>[^'\\]+)')(?=\s*[,)]))?"""
@@ -58,6 +59,17 @@ def number_tables(sql: str) -> str:
         return match[0]
 
     return _SQL_WORD.sub(replace, sql)
+
+
+def statements(script: str) -> list[str]:
+    """Without comments: qsv cuts a script at every semicolon, even inside one or inside a text."""
+    found = [""]
+    for part in _SCRIPT_PART.findall(script):
+        if part == ";":
+            found.append("")
+        else:
+            found[-1] += " " if part.startswith(("--", "/*")) else part
+    return [statement.strip() for statement in found if statement.strip()]
 
 
 def swap_in_template(template: str, swap: Swap) -> str:

@@ -3,7 +3,9 @@
 import csv
 import json
 import re
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -87,7 +89,10 @@ def adjust(call: Call) -> None:
     if call.has("quick"):  # with both, qsv names a row even if none matches
         call.values.pop("not_one", None)
     call.switch_on("no_boolean")  # or a column of "tom" and "fred" becomes true and false
-    if not (call.text("regex") + call.text("pattern")).isascii():
+    # Without it "." is one byte, so a replacement can cut a letter in two. Plain words need none.
+    if call.command == "searchset" or re.search(
+        r"[.\\[]|[^ -~]", call.text("regex") + call.text("pattern")
+    ):
         call.switch_on("unicode")
     if call.command == "count":
         call.switch_on("no_polars")
@@ -144,15 +149,26 @@ def skip_empty_keys(call: Call) -> None:
         return
     keeps_right = call.has("right", "right_anti", "right_semi")
     name, keys = ("filter_left", "columns1") if keeps_right else ("filter_right", "columns2")
-    quoted = (key.replace('"', '""') for key in call.text(keys).split(","))
-    tests = [f"CAST(\"{key}\" AS VARCHAR) <> ''" for key in quoted]
+    tests = [f"CAST({_quoted(key)} AS VARCHAR) <> ''" for key in call.text(keys).split(",")]
     call.values[name] = " AND ".join([*[f"({call.text(name)}\n)"] * call.has(name), *tests])
+
+
+def count_from_end(call: Call, count_rows: Callable[[], int]) -> None:
+    """Asked for the last five of three rows, slice would start at row 5 - 3."""
+    for name in ("start", "index"):
+        if re.fullmatch(r"-[1-9]\d*", call.text(name)):
+            rows = count_rows()
+            row = rows + int(call.text(name))
+            call.values[name] = str(row if row >= 0 else 0 if name == "start" else rows)
 
 
 def mend(call: Call, output: Path, table: Path | None, messages: str) -> None:
     """Correct an output in place."""
     if call.command == "tojsonl" and table:
         _restore_nulls(output, table)
+    elif call.label == "to sqlite" and not call.has("dump"):
+        database = output.parent / (call.text("sqlite") or call.text("destination"))
+        _restore_sqlite_nulls(database, output.read_text(encoding="utf-8", errors="replace"))
     elif call.command in POLARS and output.suffix == ".csv" and messages.endswith(", 1)"):
         _quote_empty_rows(output)
 
@@ -172,6 +188,25 @@ def _restore_nulls(output: Path, table: Path) -> None:
                     line = line.replace(f"{before}{key}:0.0", f"{before}{key}:null")
             target.write(line)
     mended.replace(output)
+
+
+def _restore_sqlite_nulls(database: Path, report: str) -> None:
+    """Among numbers `to` stores an empty cell as '', which SQLite counts, and averages as 0."""
+    typed = "SELECT name FROM pragma_table_info(?) WHERE type <> 'TEXT'"
+    with closing(sqlite3.connect(database)) as connection, connection:
+        for name, rows in re.findall(r"(?m)^Table '(.*)' \((\d+) rows\)", report):
+            table = _quoted(name)
+            # The table may have held rows before, and those are not ours to change.
+            added = f"rowid > (SELECT max(rowid) FROM {table}) - {rows}"
+            for column in [_quoted(row[0]) for row in connection.execute(typed, [name])]:
+                with suppress(sqlite3.Error):  # the user's own table may forbid NULL
+                    connection.execute(
+                        f"UPDATE {table} SET {column} = NULL WHERE {column} = '' AND {added}"
+                    )
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _quote_empty_rows(output: Path) -> None:

@@ -24,6 +24,7 @@ _SQL_READERS = {"parquet": "read_parquet", "ipc": "read_ipc"}
 _SCRIPT_SUFFIXES = (".lua", ".luau", ".py")
 _AS_THEY_ARE = {"dry_run": "true|false", "valid_output": "-", "index_file": r"\d+"}
 _LARGEST_TEXT = 16 << 20
+_LONGEST_ARGUMENT = 8000
 
 
 def plan(request: Request, binary: Binary, folders: Folders, settings: Settings) -> Step:
@@ -221,10 +222,13 @@ class _Planner:
         return text
 
     def _sql(self, text: str) -> str:
-        is_script = text.strip().lower().endswith(".sql")
-        sql = embedded.swap_in_sql(self._read(text.strip()) if is_script else text, self._table)
-        sql = embedded.number_tables(sql)
-        return self._text(".sql", sql) if is_script else sql
+        as_file = False
+        if text.strip().lower().endswith(".sql"):
+            statements = embedded.statements(self._read(text.strip()))
+            text = ";\n".join(statements)
+            as_file = len(statements) != 1 or len(text) > _LONGEST_ARGUMENT
+        sql = embedded.number_tables(embedded.swap_in_sql(text, self._table))
+        return self._text(".sql", sql) if as_file or sql.lower().endswith(".sql") else sql
 
     def _table(self, form: str, path: str) -> str:
         if form in _SQL_READERS:

@@ -52,9 +52,10 @@ class Run:
         call = self.step.call
         tables = [self._stage(each) for each in self.step.inputs]
         self._stage_others()
-        keeps_spelling = habits.reading(call) != "values"
         warnings = self._fit_to_columns(tables) + self._about_empty_keys()
         habits.skip_empty_keys(call)
+        if call.command == "slice":
+            habits.count_from_end(call, lambda: self._rows_of_input(tables[0]))
         output = self.folder / f"output{self.step.suffix}"
         by_name = self.step.suffix not in _THROUGH_STDOUT and formats.writes_by_name(call)
         if by_name or call.has("join_inputs"):  # whose statistics would go to a temporary file
@@ -65,18 +66,28 @@ class Run:
         first = self.folder / self.step.inputs[0].names[0] if self.step.inputs else None
         habits.mend(call, output, first, ended.messages)
         row_count = self._row_count(output, ended.messages, tables)
-        fields = [field for table in tables if table for field in table.fields]
-        fields += self.previous.fields if self.previous else []
         return Outcome(
             output,
             ended.code,
             ended.messages,
             row_count,
             warnings,
-            fields if keeps_spelling else [],
+            self._fields_left(tables, output),
             [file for file in self._beside_input(habits.BYPRODUCTS) if file.suffix != ".idx"],
             cached=remembered is not None and misses == self.counts["misses"],
         )
+
+    def _fields_left(self, tables: list[Prepared | None], output: Path) -> list[Field]:
+        call = self.step.call
+        fields = [field for table in tables if table for field in table.fields]
+        if habits.reading(call) == "values":
+            return [field for field in fields if field.doubt]
+        fields += self.previous.fields if self.previous else []
+        if call.command in ("rename", "safenames") and output.suffix == ".csv":
+            before = _header(self.folder / self.step.inputs[0].names[0])
+            names = dict(zip(before, _header(output), strict=False))
+            return [replace(field, name=names.get(field.name, field.name)) for field in fields]
+        return fields
 
     def _stage(self, each: Input) -> Prepared | None:
         places = [self.folder / name for name in each.names]
@@ -113,8 +124,7 @@ class Run:
         is_plain = not any(field.rewritten or field.notes for field in fields)
         if each.reading != "values" or (is_plain and self.step.call.command not in habits.POLARS):
             return Prepared(output, [], self.previous.row_count, [])
-        decimal_commas = {field.name for field in fields if field.decimal_comma}
-        return tables.reread(output, each.options, decimal_commas, self.folder / "reread")
+        return tables.reread(output, each.options, fields, self.folder / "reread")
 
     def _stage_others(self) -> None:
         for name in self.step.writes:
@@ -145,6 +155,8 @@ class Run:
         before = dict(call.values)
         warnings += habits.select_by_position(call, headers[: 1 + call.has("columns2")])
         self.step.asked.values |= {n: v for n, v in call.values.items() if v != before[n]}
+        if call.command == "diff":
+            warnings += cautions.about_diff(call, *(table.file for _, table in read))
         first = read[0][1] if read else Prepared(self.folder, [], None, [])
         return warnings + cautions.about_call(call, headers, first.fields, first.row_count)
 
@@ -164,6 +176,17 @@ class Run:
         return [
             'Both files have empty keys, which may have matched each other. "join" ignores them.'
         ]
+
+    def _rows_of_input(self, table: Prepared | None) -> int:
+        if table and table.row_count is not None and not self.step.call.has("no_headers"):
+            return table.row_count
+        flags = ["--no-headers"] * self.step.call.has("no_headers")
+        flags += ["--no-polars"] * ("no_polars" in self.binary.usage("count").flags)
+        words = ["count", *flags, "--", self.step.inputs[0].names[0]]
+        ended = self.binary.run(words, self.folder, self.context)
+        if ended.code:
+            raise ToolError(f"The rows cannot be counted: {self._in_callers_terms(ended.messages)}")
+        return int(ended.stdout.read_bytes())
 
     def _remembered(self, tables: list[Prepared | None], output: Path) -> Exit | None:
         """Statistics from the cache. A table's folder is named for its source's identity."""
@@ -218,6 +241,8 @@ class Run:
         for each in self.step.inputs:
             folder = each.names[-1].rpartition("/")[0]
             text = text.replace(f"{folder}/", "") if folder else text
+        for name in self.step.writes:
+            text = text.replace(name, name.partition("/")[2])
         return text
 
     def _row_count(self, output: Path, messages: str, tables: list[Prepared | None]) -> int | None:

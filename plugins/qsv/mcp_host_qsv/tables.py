@@ -8,7 +8,7 @@ import csv
 import json
 import re
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from decimal import Decimal
@@ -19,11 +19,12 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from mcp_host import Cache, Context, ToolError, did_you_mean, tabular
+from mcp_host_qsv import notations
 from mcp_host_qsv.binary import Binary
 from mcp_host_qsv.conversions import COMPRESSED, CONVERTED, WORKBOOKS, Conversions, Source, lend
 from mcp_host_qsv.settings import Settings
 
-_FORMAT = 2
+_FORMAT = 3
 # qsv writes a workbook's numbers without trailing zeros or commas, so these were typed as text.
 _NUMBER_AS_TEXT = re.compile(rb'(?m)(^|,)(-?[\d.]*\d\.\d\d0|"-?[\d.]+,\d+")(,|$)')
 _SAMPLE_BYTES = 8 << 20
@@ -42,8 +43,12 @@ class Field:
     notes: list[str]
     doubt: str
     """Why its numbers cannot be read without being told how."""
-    decimal_comma: bool
-    """In its numbers a comma marks decimals, and a point thousands."""
+    decimal_mark: str
+    """The mark before its numbers' decimals, if any has a mark. It is "?" where in doubt."""
+    scale: int
+    """The most digits after that mark."""
+    date_format: str
+    """How its dates are written, where that is certain."""
 
 
 @dataclass(frozen=True)
@@ -91,10 +96,10 @@ class Tables:
             raise ToolError(_reworded(str(error))) from None
 
     def reread(
-        self, file: Path, options: tabular.Options, decimal_commas: Collection[str], folder: Path
+        self, file: Path, options: tabular.Options, earlier: Sequence[Field], folder: Path
     ) -> Prepared:
-        """Type the output of a step. The rows left may no longer show that 1,234 is a decimal."""
-        options = tabular.Options(
+        """Type a step's output as the user's files were, which the rows left may no longer show."""
+        plain = tabular.Options(
             delimiter=",",
             encoding="utf-8",
             skip_rows=0,
@@ -104,10 +109,15 @@ class Tables:
             null_values=options.null_values,
             decimal_separator=".",
         )
-        cache = Cache(folder)
+        names = tabular.detect(file, plain).columns
+        declared = {name: kind for name, kind in options.column_types.items() if name in names}
+        options, cache = replace(plain, column_types=declared), Cache(folder)
         table = tabular.load(file, cache, options, progress=self.context.progress)
-        if decimal_commas:
-            table = _with_either_mark(table, cache, options, decimal_commas)
+        marks = notations.agreed((field.name, field.decimal_mark) for field in earlier)
+        if set(marks.values()) - {"."}:
+            table = notations.with_either_mark(table, cache, options, marks)
+        formats = notations.agreed((field.name, field.date_format) for field in earlier)
+        table = notations.with_date_formats(table, cache, options, formats)
         found = [_field(column) for column in table.columns]
         if any(field.rewritten for field in found):
             file = folder / "typed.csv"
@@ -139,6 +149,8 @@ class Tables:
         if source.suffix in CONVERTED - COMPRESSED:
             point = options.decimal_separator or "."
             options = replace(options, delimiter=",", encoding="utf-8", decimal_separator=point)
+            if source.suffix not in WORKBOOKS:  # a record of nulls is still a record
+                options = replace(options, skip_blank_rows=False)
         progress = partial(self.context.progress, message=f"Reading {source.file.name}")
         table = self._sampled(file, options)
         is_whole = table is None
@@ -146,7 +158,7 @@ class Tables:
             table = tabular.load(file, self.cache, options, progress=progress)
             warnings += table.warnings
             if may_guess and _NUMBER_AS_TEXT.search(file.read_bytes()):
-                table = _with_either_mark(table, self.cache, options, ())
+                table = notations.with_either_mark(table, self.cache, options, {})
         else:
             warnings.append(
                 f"{file.name} is over qsv.max_scan_bytes, so only its start was checked. Blank or "
@@ -193,22 +205,6 @@ def _reworded(text: str) -> str:
     return text.replace(" options.", " read_options.").replace("(options.", "(read_options.")
 
 
-def _with_either_mark(
-    table: tabular.Table, cache: Cache, options: tabular.Options, decimal_commas: Collection[str]
-) -> tabular.Table:
-    """Choose the decimal mark column by column, where qsv's points may sit beside commas."""
-
-    def choose(by_point: tabular.Column, by_comma: tabular.Column) -> tabular.Column:
-        if by_comma.name in decimal_commas or by_comma.strays < by_point.strays:
-            return by_comma
-        if by_point.strays == by_comma.strays and by_point.kind != by_comma.kind:
-            return replace(by_point, rival=by_comma.notation, example="three digits after a mark")
-        return by_point
-
-    other = tabular.load(table.layout.path, cache, replace(options, decimal_separator=","))
-    return replace(table, columns=tuple(map(choose, table.columns, other.columns)))
-
-
 def _field(column: tabular.Column) -> Field:
     notation, kind, notes = column.notation, str(column.kind), list(column.notes)
     doubt = _reworded(str(column.ambiguity())) if column.rival else ""
@@ -226,20 +222,24 @@ def _field(column: tabular.Column) -> Field:
     elif isinstance(notation, tabular.Numbers):
         rewritten = rewritten or not notation.plain
         if notation.digits + notation.scale > _FLOAT_DIGITS:
-            notes.append(f'"{column.name}" has over 15 digits: sums may be rounded or overflow.')
+            notes.append(f'"{column.name}" has over 15 digits: it may be rounded, or overflow.')
             kind = "string" if kind == "integer" and notation.digits > _INTEGER_DIGITS else kind
     elif isinstance(notation, tabular.Dates):
         kind = "datetime" if notation.has_time else "date"
         rewritten = rewritten or notation.formats not in (("%Y-%m-%d",), ("%Y-%m-%d %H:%M:%S",))
     rewritten = rewritten or (column.padded and kind != "string")
     numbers = notation if isinstance(notation, tabular.Numbers) else None
+    mark = numbers.decimal_separator if numbers and numbers.marked else ""
+    dates = notation if isinstance(notation, tabular.Dates) and not doubt else None
     return Field(
         column.name,
         kind,
         rewritten,
         notes=list(map(_reworded, notes)),
         doubt=doubt if numbers else "",
-        decimal_comma=bool(numbers and numbers.decimal_separator == ","),
+        decimal_mark=notations.UNSURE if numbers and doubt else mark,
+        scale=numbers.scale if numbers else 0,
+        date_format=dates.formats[0] if dates else "",
     )
 
 

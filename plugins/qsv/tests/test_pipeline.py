@@ -51,8 +51,8 @@ def test_a_renamed_column_is_not_guessed(call, write):
         call("qsv_pipeline", input_file="a.csv", steps=steps(rename, total))["output"]
         == "m\n1202.5\n"
     )
-    with pytest.raises(ToolError, match="ambiguous"):
-        call("qsv_pipeline", input_file="a.csv", steps=steps(("slice", {"len": 1}), rename, total))
+    chain = steps(("slice", {"len": 1}), rename, total)
+    assert call("qsv_pipeline", input_file="a.csv", steps=chain)["output"] == "m\n1200\n"
 
 
 def test_empty_rows_survive_between_steps(call, write):
@@ -134,3 +134,43 @@ def test_welcome_and_resources(start, sales, outside):
     assert session.read(sales.as_uri())["preview"] == sales.read_text().strip()
     with pytest.raises(ToolError, match="outside"):
         session.read((outside / "secret.csv").as_uri())
+
+
+EVERYTHING = ("sqlp", {"sql": "select * from _t_1"})
+FIRST_ROW = ("slice", {"len": 1})
+
+
+@pytest.mark.parametrize("cells", ["1.234\nb;2.500", "1,234\nb;2,500"])
+@pytest.mark.parametrize("before", [FIRST_ROW, EVERYTHING])
+def test_an_earlier_step_does_not_settle_ambiguous_numbers(call, write, cells, before):
+    write("x.csv", f"k;v\na;{cells}\n")
+    chain = steps(before, ("sqlp", {"sql": "select sum(v) from _t_1"}))
+    with pytest.raises(ToolError, match=r"Step 2 .*ambiguous"):
+        call("qsv_pipeline", input_file="x.csv", steps=chain)
+
+
+@pytest.mark.parametrize(
+    ("before", "read_options", "output"),
+    [
+        ([], {}, "v,d\n1.234,2024-02-01\n"),
+        ([("rename", {"headers": "amount,day"})], {}, "amount,day\n1.234,2024-02-01\n"),
+        ([], {"column_types": {"v": "string"}}, 'v,d\n"1,234",2024-02-01\n'),
+    ],
+)
+def test_the_rows_left_are_read_as_the_whole_file_was(call, write, before, read_options, output):
+    write("x.csv", "v;d\n1,234;01/02/2024\n2,5;13/02/2024\n")
+    chain = steps(*before, FIRST_ROW, EVERYTHING)
+    result = call("qsv_pipeline", input_file="x.csv", steps=chain, read_options=read_options)
+    assert result["output"] == output
+
+
+def test_stacked_files_with_different_decimal_marks_are_not_read_alike(call, write):
+    write("eu.csv", "k;v\na;1,234\nb;2,5\n")
+    write("us.csv", 'k,v\na,"2,000"\nb,2.5\n')
+    chain = steps(
+        ("cat rows", {"input": "us.csv"}),
+        ("search", {"regex": "a"}),
+        ("sqlp", {"sql": "select sum(v) from _t_1"}),
+    )
+    with pytest.raises(ToolError, match="ambiguous"):
+        call("qsv_pipeline", input_file="eu.csv", steps=chain)

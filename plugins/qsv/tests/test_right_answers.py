@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -346,3 +348,70 @@ def test_text_stays_text_in_a_workbook(call, write):
     file = write("f.csv", "note,id\n=1+1,12345678901234567890\n@x,9007199254740993\n")
     call("qsv_command", command="to xlsx", input_file="f.csv", output_file="f.xlsx")
     assert call("qsv_slice", input_file="f.xlsx", start=0)["output"] == file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "output"),
+    [
+        ({"start": -5}, "a\n1\n2\n3\n"),
+        ({"start": -2}, "a\n2\n3\n"),
+        ({"start": -5, "no_headers": True}, "a\n1\n2\n3\n"),
+        ({"index": -1}, "a\n3\n"),
+        ({"index": -4}, "a\n"),
+    ],
+)
+def test_slice_counts_back_no_further_than_the_first_row(call, write, options, output):
+    write("x.csv", "a\n1\n2\n3\n")
+    assert call("qsv_slice", input_file="x.csv", **options)["output"] == output
+    chain = [{"command": "reverse"}] * 2 + [{"command": "slice", "params": options}]
+    assert call("qsv_pipeline", input_file="x.csv", steps=chain)["output"] == output
+
+
+def test_an_empty_number_is_null_in_sqlite(call, write, tmp_path):
+    write("my data.csv", "k,n,x\na,4,1.5\nb,,\n")
+    call("qsv_command", command="to sqlite", input_file="my data.csv", output_file="x.db")
+    with closing(sqlite3.connect(tmp_path / "x.db")) as database:
+        (table,) = database.execute("select name from sqlite_master").fetchone()
+        found = database.execute(f'select avg(n), count(x), count(*) from "{table}"').fetchone()
+    assert found == (4, 1, 2)
+
+
+def test_a_json_record_of_nulls_is_a_row(call, write):
+    write("x.jsonl", '{"a":1,"b":2}\n{"a":null,"b":null}\n')
+    assert call("qsv_count", input_file="x.jsonl")["row_count"] == 2
+
+
+def test_stats_says_when_it_rounds_digits_away(call, write, rows):
+    write("x.csv", "rate\n0.00001\n0.00002\n")
+    assert "round=5" in call("qsv_stats", input_file="x.csv")["warnings"][0]
+    exact = call("qsv_stats", input_file="x.csv", round=5)
+    assert (rows(exact)[0]["sum"], exact["warnings"]) == ("0.00003", [])
+
+
+def test_patterns_match_letters_not_bytes(run, write):
+    write("x.csv", "k\nÉcole\n")
+    write("patterns.txt", "^\\w+$\n")
+    assert run("search", "x.csv", regex=r"^\w+$")["row_count"] == 1
+    assert run("searchset", "x.csv", regexset_file="patterns.txt")["row_count"] == 1
+    assert run("replace", "x.csv", pattern="^.", replacement="E")["output"] == "k\nEcole\n"
+
+
+def test_diff_warns_of_a_repeated_key(run, write):
+    write("old.csv", "a,t\n1,x\n2,y\n")
+    write("new.csv", "a,t\n1,x\n1,z\n2,y\n")
+    assert '"1" repeats' in run("diff", "old.csv", input_right="new.csv")["warnings"][0]
+    keyed = run("diff", "old.csv", input_right="new.csv", key="a,t")
+    assert (keyed["output"], keyed["warnings"]) == ("diffresult,a,t\n+,1,z\n", [])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "-- one; it's all\nselect a from x where b = 'p;--q';\n",
+        "select 2 /* ; */;\nselect min(a) a from x",
+    ],
+)
+def test_semicolons_in_a_script_s_comments_and_texts(run, write, script):
+    write("x.csv", "a,b\n1,p;--q\n2,r\n")
+    write("q.sql", script)
+    assert run("sqlp", "x.csv", sql="q.sql")["output"] == "a\n1\n"
