@@ -95,7 +95,8 @@ class Run:
         if each.source and each.reading in ("bytes", "text"):
             self._stage_raw(each.source, each.reading, places[0])
             return None
-        tables = Tables(self.binary, self.cache, self.settings, self.context, each.headed)
+        zoned = self.step.call.command == "datefmt"  # which would apply input_tz to a bare time
+        tables = Tables(self.binary, self.cache, self.settings, self.context, each.headed, zoned)
         if each.source:
             table = tables.prepare(each.source, each.options, typed=each.reading == "values")
         else:

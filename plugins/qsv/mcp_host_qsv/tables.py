@@ -84,6 +84,8 @@ class Tables:
     context: Context
     headed: bool = True
     """Whether copies start with column names, invented if need be."""
+    zoned: bool = False
+    """Whether times that named a zone end in +00:00. Without it, they are bare times in UTC."""
 
     def prepare(self, source: Source, options: tabular.Options, *, typed: bool) -> Prepared:
         """With `typed`, numbers and dates are spelt as qsv expects and missing values are empty."""
@@ -121,7 +123,7 @@ class Tables:
         found = [_field(column) for column in table.columns]
         if any(field.rewritten for field in found):
             file = folder / "typed.csv"
-            _rewrite(table, file, self.context, typed=True, headed=self.headed)
+            self._rewrite(table, file, typed=True)
         return Prepared(file, found, table.row_count, [])
 
     def _entry(self, source: Source, options: tabular.Options, *, typed: bool) -> Prepared:
@@ -130,8 +132,10 @@ class Tables:
             (folder / "about.json").write_text(json.dumps(about))
             self._index(folder / "table.csv")
 
+        zoned = typed and self.zoned
         form = typed, self.headed, self.settings.index_over_bytes, self.settings.max_scan_bytes
-        key = json.dumps([_FORMAT, self.binary.version, source.sheet, asdict(options), form])
+        reading = source.sheet, asdict(options), zoned
+        key = json.dumps([_FORMAT, self.binary.version, reading, form])
         folder = self.cache.entry("qsv.table", source.file, build, key=key)
         about = json.loads((folder / "about.json").read_bytes())
         return Prepared(
@@ -165,7 +169,7 @@ class Tables:
                 "malformed rows, leading zeros or other notations further down may be misread."
             )
         if typed or not self.headed:
-            _rewrite(table, target, self.context, typed=typed, headed=self.headed)
+            self._rewrite(table, target, typed=typed)
         else:
             shutil.copyfile(table.plain_file, target)
         return {
@@ -173,6 +177,19 @@ class Tables:
             "row_count": table.row_count if is_whole else None,
             "warnings": [_reworded(warning) for warning in warnings],
         }
+
+    def _rewrite(self, table: tabular.Table, target: Path, *, typed: bool) -> None:
+        changed = [(at, c) for at, c in enumerate(table.columns) if typed and _field(c).rewritten]
+        spellers = [(at, _speller(column, self.zoned)) for at, column in changed]
+        with target.open("w", encoding="utf-8", newline="") as stream:
+            writer = csv.writer(stream)
+            if self.headed:
+                writer.writerow(table.layout.columns)
+            for batch in tabular.batches(table.layout, self.context.progress):
+                for row in batch.rows if spellers else ():
+                    for at, spell in spellers:
+                        row[at] = spell(row[at])
+                writer.writerows(batch.rows)
 
     def _sampled(self, file: Path, options: tabular.Options) -> tabular.Table | None:
         """A very large file judged by its start, if that is plain CSV."""
@@ -243,24 +260,9 @@ def _field(column: tabular.Column) -> Field:
     )
 
 
-def _rewrite(
-    table: tabular.Table, target: Path, context: Context, *, typed: bool, headed: bool
-) -> None:
-    changed = [(at, c) for at, c in enumerate(table.columns) if typed and _field(c).rewritten]
-    spellers = [(at, _speller(column)) for at, column in changed]
-    with target.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream)
-        if headed:
-            writer.writerow(table.layout.columns)
-        for batch in tabular.batches(table.layout, context.progress):
-            for row in batch.rows if spellers else ():
-                for at, spell in spellers:
-                    row[at] = spell(row[at])
-            writer.writerows(batch.rows)
-
-
-def _speller(column: tabular.Column) -> Callable[[str], str]:
-    kind = _field(column).kind
+def _speller(column: tabular.Column, zoned: bool) -> Callable[[str], str]:
+    field = _field(column)
+    kind, zone = field.kind, "+00:00" * (zoned and "%z" in field.date_format)
 
     @lru_cache(maxsize=1 << 16)
     def spell(cell: str) -> str:
@@ -268,7 +270,7 @@ def _speller(column: tabular.Column) -> Callable[[str], str]:
             return ""
         value = None if kind == "string" else column.parse(cell)
         if isinstance(value, datetime):
-            return value.isoformat(" ") if kind == "datetime" else value.date().isoformat()
+            return value.isoformat(" ") + zone if kind == "datetime" else value.date().isoformat()
         if isinstance(value, bool):
             return str(value).lower()
         return f"{value:f}" if isinstance(value, Decimal) else cell

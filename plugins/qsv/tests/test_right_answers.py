@@ -415,3 +415,9 @@ def test_semicolons_in_a_script_s_comments_and_texts(run, write, script):
     write("x.csv", "a,b\n1,p;--q\n2,r\n")
     write("q.sql", script)
     assert run("sqlp", "x.csv", sql="q.sql")["output"] == "a\n1\n"
+
+
+def test_datefmt_keeps_a_time_s_own_zone(run, write):
+    write("x.csv", "t\n2024-01-01T23:00:00-05:00\n")
+    result = run("datefmt", "x.csv", column="t", input_tz="Asia/Tokyo")
+    assert result["output"] == "t\n2024-01-02T04:00:00+00:00\n"
