@@ -5,7 +5,8 @@ import os
 import subprocess
 import sys
 import venv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -55,6 +56,25 @@ def editable(name: str, projects: Sequence[Path]) -> Path:
         set_up([*install, *(f"--editable={project}" for project in projects)])
         stamp.write_text(digest)
     return environment
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Wait for any other set-up: a client may start two servers at once."""
+    (ROOT / ".venv").mkdir(exist_ok=True)
+    with (ROOT / ".venv" / "set-up.lock").open("a") as lock:
+        if sys.platform == "win32":
+            import msvcrt
+
+            while True:
+                with suppress(OSError):  # it gives up after ten seconds
+                    msvcrt.locking(lock.fileno(), msvcrt.LK_LOCK, 1)
+                    break
+        else:
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def set_up(command: Sequence[str]) -> None:

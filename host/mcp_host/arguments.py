@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from mcp_host.errors import ToolError, did_you_mean
-from mcp_host.schemas import Schema, types_of
+from mcp_host.schemas import RECURSION, Schema, types_of
 
 _Path = tuple[str | int, ...]
 _MOST_PROBLEMS = 8
@@ -53,29 +55,55 @@ def _decode(value: Any, schema: Any, path: _Path, problems: list[str]) -> Any:
     """Undo what clients do to arguments, and note every wrong name and type on the way."""
     if not isinstance(schema, dict):
         return value
-    types = types_of(schema)
-    original = value
+    if RECURSION in schema and value is not None:
+        schema = schema[RECURSION]()
+    types, original = types_of(schema), value
     if isinstance(value, str) and types and "string" not in types:
         with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+            value = json.loads(value, parse_float=partial(_exact_float, path, problems))
     if isinstance(value, float) and value.is_integer() and "integer" in types:
         value = value if "number" in types else int(value)
     kind = _JSON_TYPES.get(type(value))
     if types and kind not in types and not (kind == "integer" and "number" in types):
         wanted = " or ".join(name for name in types if name != "null") or "null"
         problems.append(f"Argument {_name(path)} must be of type {wanted}, not {_show(original)}.")
-    elif "enum" in schema and value not in schema["enum"]:
-        choices = [str(choice) for choice in schema["enum"] if choice is not None]
+    elif value not in (allowed := schema.get("enum") or [schema.get("const", value)]):
+        choices = [str(choice) for choice in allowed if choice is not None]
         problems.append(
             f"Argument {_name(path)} cannot be {_show(value)}."
             f"{did_you_mean(str(value), choices)} Choices: {', '.join(choices)}."
         )
+    elif "properties" not in schema and (branches := schema.get("anyOf") or schema.get("oneOf")):
+        return _decode_union(value, branches, path, problems)
     elif isinstance(value, list):
         items = schema.get("items")
         return [_decode(item, items, (*path, at), problems) for at, item in enumerate(value)]
     elif isinstance(value, dict):
         return _decode_object(value, schema, path, problems)
     return value
+
+
+def _exact_float(path: _Path, problems: list[str], text: str) -> float:
+    """A number in JSON text, unless it has digits that a double would lose."""
+    written, number = Decimal(text), float(text)
+    is_long = len(written.as_tuple().digits) > 17 or written == written.to_integral_value()
+    if is_long and written != Decimal(repr(number)):
+        problems.append(f"Argument {_name(path)}: {text[:60]} would be rounded. Put it in quotes.")
+    return number
+
+
+def _decode_union(value: Any, branches: list[Any], path: _Path, problems: list[str]) -> Any:
+    """As the branch that fits, or else with the problems of the one that comes nearest."""
+    kind = _JSON_TYPES.get(type(value))
+    attempts = []
+    for branch in branches:
+        found: list[str] = []
+        decoded = _decode(value, branch, path, found)
+        other_type = isinstance(branch, dict) and kind not in types_of(branch)
+        attempts.append((bool(found), other_type, len(found), found, decoded))
+    *_, found, decoded = min(attempts, key=lambda attempt: attempt[:3])
+    problems += found
+    return decoded
 
 
 def _decode_object(

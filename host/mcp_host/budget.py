@@ -2,13 +2,16 @@
 
 import csv
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import accumulate, takewhile
+from typing import Any, TypeVar
 
 from mcp_host.cache import Cache
 from mcp_host.contributions import Paging
 from mcp_host.results import Reply, as_table, encode, text_block
+
+T = TypeVar("T")
 
 # Room for JSON-RPC and the SDK's own fields around the result.
 _ENVELOPE_BYTES = 400
@@ -38,6 +41,11 @@ class Budget:
         """An error is cut without being saved, so that reporting one cannot fail."""
         reply = Reply.error(message)
         return reply if self._fits(reply) else Reply.error(_clip(message, self.max_bytes // 8))
+
+    def leading(self, items: Sequence[T]) -> Sequence[T]:
+        """As many of the first items as a reply holds that carries them once."""
+        sizes = accumulate(len(encode(item)) + 1 for item in items)
+        return items[: sum(1 for _ in takewhile((self.max_bytes - _ENVELOPE_BYTES).__ge__, sizes))]
 
     def holds(self, encoded: bytes) -> bool:
         return len(encoded) + _ENVELOPE_BYTES <= self.max_bytes
@@ -95,9 +103,11 @@ class Budget:
         """Not even one item fits: keep the first, and shorten whatever is long."""
         file = self._save("result.json", encode(data))
         items = data.get(paging.items)
+        counts = {}
         if isinstance(items, list) and len(items) > 1:
             data = self._page(data, paging, given, 1, file)
-        note = data.get("truncation", {}) | {
+            counts = data["truncation"]
+        note = counts | {
             "message": f"Cut to fit {self.max_bytes:,} bytes: long texts and lists are shortened. "
             f"The whole result is in {file}",
             "file": file,

@@ -68,6 +68,7 @@ class Context:
         Counting again from a lower number starts a new stage.
         """
         self.check_cancelled()
+        done, total = float(done), None if total is None else float(total)
         # The protocol requires every report to be higher than the last, so stages add up.
         self._earlier += self._done if done < self._done else 0
         self._done, now = done, time.monotonic()
@@ -76,7 +77,7 @@ class Context:
         if self._send and due and self._earlier + done > last_done:
             self._reported = (now, self._earlier + done)
             whole = None if total is None else self._earlier + total
-            text = message and message.encode(errors="replace").decode()
+            text = message and message[:500].encode(errors="replace").decode()
             self._send(Progress(self._earlier + done, whole, text))
 
     @contextmanager

@@ -77,7 +77,7 @@ class Engine:
                 if self.settings.plugins is not None:
                     raise StartupError(f"The plugin {name} is broken. {error}")
                 logger.warning("Skipping the plugin %s. %s", name, error)
-        except StartupError:
+        except BaseException:
             self.close()
             raise
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from mcp_host import hookspecs
 from mcp_host.contributions import Capabilities, Found, Hint, Missing, Prompt, Resource, Tool
 from mcp_host.discovery import Installed
-from mcp_host.errors import describe, did_you_mean
+from mcp_host.errors import StartupError, describe, did_you_mean
 from mcp_host.offers import PromptOffer, ResourceOffer, ToolOffer
 from mcp_host.services import Host
 from mcp_host.settings import Sources, UnsetError
@@ -68,6 +68,10 @@ class Plugin:
             settings = sources.read(self.name, model or _NoSettings)
         except UnsetError as error:
             self.fault = Missing(error.reason, error.fix)
+        except StartupError:
+            raise
+        except (Exception, SystemExit) as error:  # from one of the model's validators
+            self.fault = f"Its settings model failed: {describe(error)}"
         else:
             self.settings = settings if model else None
 

@@ -61,10 +61,16 @@ def leave_nothing_running(exit_code: int) -> None:
     """Kill the children that plugins left, and exit even if one left a thread running."""
     import psutil
 
-    with suppress(psutil.Error):
-        for child in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                child.kill()
+    me = psutil.Process()
+    left = me.children(recursive=True)
+    # A client usually starts us in a session of our own, and then orphans in it are ours too.
+    if sys.platform != "win32" and os.getsid(0) == me.pid:
+        for process in psutil.process_iter():
+            with suppress(OSError):
+                left += [process] if process != me and os.getpgid(process.pid) == me.pid else []
+    for process in left:
+        with suppress(psutil.Error):
+            process.kill()
     watchdog = threading.Timer(1, os._exit, [exit_code])
     watchdog.daemon = True
     watchdog.start()

@@ -52,7 +52,10 @@ class Requests:
         offer = await self._find("resources", uri, partial(resource_at, uri))
         return await self._engine.runner.run(uri, partial(self._read, offer, uri), caller)
 
-    async def list_resources(self) -> list[dict[str, Any]]:
+    async def list_resources(self, cursor: str | None) -> dict[str, Any]:
+        """A page of resources. There is a second only if the first fills a reply."""
+        if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
+            raise UnknownError("That cursor was not given by this server. List without one.")
         listed = []
         for offer in (await self._engine.fresh_catalog()).resources.values():
             if not offer.variables:
@@ -62,7 +65,10 @@ class Requests:
                     listed += await self._engine.runner.run(offer.key, _instances(offer), Caller())
                 except ToolError as error:
                     logger.warning("Cannot list %s. %s", offer.key, error)
-        return listed
+        start = int(cursor or 0)
+        page = self._budget.leading(listed[start:]) or listed[start : start + 1]
+        more = {"nextCursor": str(start + len(page))} if start + len(page) < len(listed) else {}
+        return {"resources": page, **more}
 
     async def get_prompt(
         self, name: str, given: Mapping[str, Any], caller: Caller
@@ -93,7 +99,7 @@ class Requests:
             return sorted(matches, key=lambda v: not v.casefold().startswith(typed.casefold()))
 
         values = await self._engine.runner.run(key, candidates, Caller())
-        shown = scrub(values[:_MOST_COMPLETIONS])
+        shown = self._budget.leading(scrub(values[:_MOST_COMPLETIONS]))
         return {"values": shown, "total": len(values), "hasMore": len(values) > len(shown)}
 
     async def _find(self, kind: Kind, key: str, lookup: Callable[[Catalog], T | None]) -> T:
@@ -104,8 +110,10 @@ class Requests:
             return offer
         if why := catalog.why_hidden(kind, key):
             raise UnknownError(f"{key} is not available. {why.reason} {why.fix}".strip())
+        stopped = [p.name for p in self._engine.plugins if p.fault or p.name in catalog.errors]
+        blame = f" These plugins did not start: {', '.join(stopped)}." if stopped else ""
         raise UnknownError(
-            f'No {kind[:-1]} "{key[:200]}".{did_you_mean(key[:200], catalog.offers(kind))} '
+            f'No {kind[:-1]} "{key[:200]}".{did_you_mean(key[:200], catalog.offers(kind))}{blame} '
             "host_status lists what is served and what is hidden."
         )
 

@@ -3,12 +3,14 @@
 import dataclasses
 import re
 import typing
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import PydanticSerializationError, from_json, to_json
+from pydantic_core import PydanticSerializationError, from_json, to_json, to_jsonable_python
 
 Block = dict[str, Any]
 
@@ -30,7 +32,7 @@ class Reply:
         items = value if isinstance(value, list | tuple) else [value]
         if any(is_content_type(type(item)) for item in items):
             return cls([to_block(item) for item in items])
-        encoded = encode(value)
+        encoded = encode(_materialised(value))
         if not encoded.startswith(b"{"):
             encoded = b'{"result":%s}' % encoded
         return cls([{"type": "text", "text": encoded.decode()}], from_json(encoded))
@@ -60,6 +62,8 @@ def scrub(value: Any) -> Any:
         return scrub(value.model_dump(by_alias=True))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return scrub(dataclasses.asdict(value))
+    if isinstance(value, Iterator):
+        raise TypeError("a result with an iterator in it could not be encoded; return a list")
     if isinstance(value, dict):
         return {scrub(key): scrub(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
@@ -99,7 +103,14 @@ def is_content_type(annotation: Any) -> bool:
     return is_block or any(map(is_content_type, typing.get_args(annotation)))
 
 
+def _materialised(value: Any) -> Any:
+    """Plain data. An iterator is run here, once, so that what it raises reaches the caller."""
+    plain = partial(to_jsonable_python, inf_nan_mode="constants", bytes_mode="base64")
+    try:
+        return plain(value)
+    except UnicodeError:  # in a key
+        return plain(scrub(value))
+
+
 def _to_json(value: Any) -> bytes:
-    if isinstance(value, BaseModel):  # on its own, a model would turn NaN into null
-        value = value.model_dump(by_alias=True)
     return to_json(value, inf_nan_mode="strings", bytes_mode="base64")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, GetJsonSchemaHandler, TypeAdapter
@@ -11,7 +12,20 @@ from pydantic_core import CoreSchema
 Schema = dict[str, Any]
 
 ANY_TYPE = ["string", "number", "boolean", "array", "object", "null"]
+RECURSION = "x-mcp-host-recursion"
+"""Where a type contains itself, this unlisted key holds a function that gives its schema."""
 _BRIEF = "x-mcp-host-brief"
+_BRANCHES = ("anyOf", "oneOf", "allOf", "prefixItems")
+# A result that the budget has cut may be shorter than these say.
+_NOT_IN_OUTPUT = (
+    "description",
+    "default",
+    "minItems",
+    "minLength",
+    "maxLength",
+    "pattern",
+    RECURSION,
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,7 @@ def form_schema(form: type[BaseModel]) -> Schema:
 def for_input(schema: Schema, *, optional: bool = False) -> Schema:
     """What clients are shown of an argument. An optional one may be left out, so needs no null."""
     listed = {key: value for key, value in schema.items() if (key, value) != ("default", None)}
+    listed.pop(RECURSION, None)
     types = types_of(schema) or ANY_TYPE
     if optional and len(types) > 1:
         types = [name for name in types if name != "null"]
@@ -75,12 +90,12 @@ def for_input(schema: Schema, *, optional: bool = False) -> Schema:
             listed[key] = for_input(listed[key])
     if "array" in types:
         listed.setdefault("items", {"type": [name for name in ANY_TYPE if name != "array"]})
-    return listed
+    return listed | {key: [*map(for_input, listed[key])] for key in _BRANCHES if key in listed}
 
 
 def for_output(schema: Schema) -> Schema:
     """A result's schema without prose, and open to the note that the budget may add."""
-    listed = {key: value for key, value in schema.items() if key not in ("description", "default")}
+    listed = {key: value for key, value in schema.items() if key not in _NOT_IN_OUTPUT}
     if "properties" in listed:
         listed["properties"] = {name: for_output(p) for name, p in listed["properties"].items()}
     if isinstance(listed.get("additionalProperties"), bool):
@@ -88,7 +103,7 @@ def for_output(schema: Schema) -> Schema:
     for key in ("items", "additionalProperties"):
         if key in listed:
             listed[key] = for_output(listed[key])
-    return listed
+    return listed | {key: [*map(for_output, listed[key])] for key in _BRANCHES if key in listed}
 
 
 def types_of(schema: Mapping[str, Any]) -> list[str]:
@@ -124,8 +139,9 @@ def _inline(
     node = {key: value for key, value in schema.items() if key not in ("title", "discriminator")}
     if "$ref" in node:
         name = node.pop("$ref").rpartition("/")[2]
-        if name in open_refs:  # a type that contains itself
-            return {"type": types_of(definitions[name]) or ANY_TYPE, **node}
+        if name in open_refs:
+            unfold = partial(_inline, definitions[name], definitions, (name,))
+            return {"type": types_of(definitions[name]) or ANY_TYPE, **node, RECURSION: unfold}
         return _inline({**definitions[name], **node}, definitions, (*open_refs, name))
 
     def inline(part: Schema) -> Schema:
@@ -136,7 +152,7 @@ def _inline(
     for key in ("items", "additionalProperties", "propertyNames"):
         if isinstance(node.get(key), dict):
             node[key] = inline(node[key])
-    for key in ("anyOf", "oneOf", "allOf", "prefixItems"):
+    for key in _BRANCHES:
         if key in node:
             node[key] = [inline(part) for part in node[key]]
     return _merge_union(node) if "anyOf" in node else node

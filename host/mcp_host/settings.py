@@ -130,6 +130,8 @@ class Sources:
             if near := did_you_mean(name, self._sections):
                 raise StartupError(f"{config_file} has a section [{name}].{near}")
             logger.warning("Ignoring [%s] in %s: no such plugin is installed.", name, config_file)
+        for name in self._environment:
+            self._warn_if_misspelt(name)
         for name in overrides:
             section, dot, _ = name.partition(".")
             if not dot:
@@ -149,15 +151,22 @@ class Sources:
                 )
             values[key], origins[key] = _convert(value, fields[key].annotation, base), origin
         try:
-            return model.model_validate(values, by_name=True)
+            return model.model_validate(values, by_name=True, extra="forbid")
         except ValidationError as error:
             problem = error.errors()[0]
             key = str(problem["loc"][0]) if problem["loc"] else ""
-            if problem["type"] == "missing":
+            if problem["type"] == "missing" and len(problem["loc"]) == 1:
                 raise UnsetError(f"{section}.{key}") from None
             origin = f" (from {origins[key]})" if key in origins else ""
+            place = ".".join([section, *map(str, problem["loc"])])
             message = problem["msg"].removeprefix("Value error, ")
-            raise StartupError(f"Setting {section}.{key}{origin}: {message}.") from None
+            raise StartupError(f"Setting {place}{origin}: {message}.") from None
+
+    def _warn_if_misspelt(self, variable: str) -> None:
+        typed = re.match(r"MCP_HOST_([A-Z0-9]+)_", variable)
+        is_known = typed and variable.startswith(tuple(map(_prefix, self._sections)))
+        if typed and not is_known and (near := did_you_mean(typed[1], self._sections)):
+            logger.warning("Ignoring %s: no such plugin is installed.%s", variable, near)
 
     def _given(
         self, section: str, fields: Mapping[str, FieldInfo]
@@ -177,7 +186,8 @@ class Sources:
         )
         for name, value in self._environment.items():
             if name.startswith(prefix) and not name.startswith(longer):
-                yield name.removeprefix(prefix).lower(), value, name, here
+                key = name.removeprefix(prefix).lower()
+                yield next((f for f in fields if f.lower() == key), key), value, name, here
         for name, value in self._overrides.items():
             if name.startswith(f"{section}."):
                 yield name.removeprefix(f"{section}."), value, f"--set {name}", here
@@ -220,18 +230,25 @@ def _read_config(file: Path) -> dict[str, dict[str, Any]]:
 def _convert(value: Any, annotation: Any, base: Path) -> Any:
     """Split text where the setting is a list, and expand what it says is a path."""
     kinds = set(_kinds(annotation))
-    if isinstance(value, str) and kinds & {list, set, frozenset, tuple, dict}:
+    model = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), None)
+    if isinstance(value, str) and (model or kinds & {list, set, frozenset, tuple, dict}):
         text = value
         value = [part.strip() for part in text.split(os.pathsep if Path in kinds else ",")]
         value = [part for part in value if part]
         if text.lstrip().startswith(("[", "{")):
             with suppress(ValueError):
                 value = json.loads(text)
-    if Path not in kinds:
-        return value
-    if isinstance(value, list):
-        return [_convert(item, Path, base) for item in value]
-    if isinstance(value, str):
+    if isinstance(value, dict):
+        own = (
+            {n: f.annotation for n, f in model.model_fields.items()}
+            if model and dict not in kinds
+            else {}
+        )
+        other = model or (Path if Path in kinds else None)
+        return {key: _convert(item, own.get(key, other), base) for key, item in value.items()}
+    if isinstance(value, list) and (model or Path in kinds):
+        return [_convert(item, model or Path, base) for item in value]
+    if isinstance(value, str) and Path in kinds:
         return (base / expand_path(value)).absolute() if value else None
     return value
 

@@ -145,9 +145,10 @@ class Workspace:
                     temporary.unlink(missing_ok=True)
                     self._unfinished -= {temporary, lock_file}
         except OSError as error:
+            other = error.filename and stem not in str(error.filename)
+            cause = f"{error.strerror} ({error.filename})" if other else error.strerror or error
             raise ToolError(
-                f'Could not write "{os.fspath(path)}": {error.strerror or error}. '
-                "Nothing was changed."
+                f'Could not write "{os.fspath(path)}": {cause}. Nothing was changed.'
             ) from error
         finally:
             for folder in new_folders:
@@ -167,6 +168,10 @@ class Workspace:
             raise ToolError(f"{text!r} is not a path. Name a file in {roots[0]}.")
         if not self._on_another_drive(text):
             real = Path(os.path.realpath(roots[0] / os.path.expanduser(text)))
+            # At a link that loops, realpath stops following links and only tidies the rest.
+            real = Path(os.path.realpath(real))
+            if os.path.realpath(real) != str(real):
+                raise ToolError(f'"{text}" goes through links that form a loop.')
             saved = allow_results and real.parent.parent == self._results
             if saved or self._root_of(real):
                 return real

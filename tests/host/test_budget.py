@@ -60,7 +60,7 @@ def test_a_saved_result_that_a_limit_had_cut_already_is_not_called_whole(answer)
 
 
 def test_one_enormous_cell_is_marked_as_cut_and_saved_whole(answer):
-    result = {"rows": [{"cell": "x" * 200_000}, {"cell": "y"}], "more": False}
+    result = {"rows": [{"cell": "x" * 200_000}, {"cell": "y"}], "more": False, "truncation": False}
     page = answer(result, Paging("rows", more="more", offset="offset"))
     assert page["rows"][0]["cell"].endswith("[cut: 200,000 characters in all]")
     assert (page["more"], page["truncation"]["next_offset"]) == (True, 1)

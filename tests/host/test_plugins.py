@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
@@ -200,6 +201,31 @@ def test_a_plugin_without_its_required_setting_is_unavailable(serve):
 
     assert serve(Keyed).status("keyed")["fix"] == "Pass --set keyed.key=VALUE."
     assert serve(Keyed, settings={"keyed.key": "k"}).status("keyed")["settings"] == {"key": "k"}
+
+
+def test_a_settings_model_may_nest_and_may_fail(serve):
+    class Inner(BaseModel):
+        folder: Path
+
+    class Outer(BaseModel):
+        inner: Inner | None = None
+
+        def model_post_init(self, _):
+            self.inner.folder.exists()
+
+    class Nested(Eyes):
+        @hookimpl
+        def mcp_settings(self):
+            return Outer
+
+    given = serve(Nested, settings={"nested.inner": '{"folder": "~/x"}'}).status("nested")
+    assert given["settings"] == {"inner": {"folder": str(Path.home() / "x")}}
+    with pytest.raises(StartupError, match=r"nested.inner.size"):
+        serve(Nested, settings={"nested.inner": {"folder": ".", "size": 1}})
+    broken = serve(Nested)
+    assert "AttributeError" in broken.status("nested")["error"]
+    with pytest.raises(ToolError, match="These plugins did not start: nested"):
+        broken.call("look")
 
 
 def test_a_plugin_is_told_when_the_host_closes(serve):

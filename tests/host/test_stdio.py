@@ -203,6 +203,49 @@ def test_plugins_that_fail_to_load_are_skipped_with_a_warning(install, spawn):
     assert server.close() == 0
 
 
+def test_sigterm_during_start_up_leaves_nothing(install, spawn, tmp_path):
+    source = """
+        import pathlib, time
+        from mcp_host import hookimpl
+
+        @hookimpl
+        def mcp_detect(host):
+            with host.workspace.write("out.txt"):
+                pathlib.Path("started").touch()
+                time.sleep(600)
+    """
+    server = spawn("--plugins", "slow", env=install("slow", source))
+    assert wait_for(tmp_path / "started")
+    server.process.terminate()
+    server.process.wait(30)
+    assert [file.name for file in tmp_path.iterdir()] == ["started"]
+
+
+def test_long_lists_of_resources_and_completions_keep_to_the_budget(install, spawn):
+    source = """
+        from mcp_host import Resource, hookimpl
+
+        @hookimpl
+        def mcp_resources():
+            uris = lambda: [f"n://{n}" for n in range(5000)]
+            long = {"n": lambda: [str(n) * 2000 for n in range(100)]}
+            return [Resource(lambda n: n, name="n", uri="n://{n}", instances=uris, complete=long)]
+    """
+    server = spawn("--plugins", "many", env=install("many", source))
+    pages = [server.request("resources/list")]
+    while "nextCursor" in pages[-1]:
+        pages.append(server.request("resources/list", {"cursor": pages[-1]["nextCursor"]}))
+    assert [entry["name"] for page in pages for entry in page["resources"]] == [
+        *map(str, range(5000))
+    ]
+    ref = {
+        "ref": {"type": "ref/resource", "uri": "n://{n}"},
+        "argument": {"name": "n", "value": ""},
+    }
+    assert server.request("completion/complete", ref)["completion"]["hasMore"]
+    assert max(map(len, server.lines)) <= 60_000
+
+
 def test_lines_that_are_not_requests_are_survived(start):
     server = start("--plugins", "mischief")
     server.process.stdin.write(b'\n\xff\xfe\nnot json\n{"jsonrpc": "2.0"}\n')

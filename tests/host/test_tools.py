@@ -241,3 +241,51 @@ def test_progress_arrives_in_order_without_a_flood(offer, era):
     assert session.progress[0] == (1, 10_000, "Counting")
     assert session.progress[-1] == (10_000, 10_000, "Counting")
     assert len(session.progress) < 1000
+
+
+def test_an_answer_is_not_applied_to_a_question_that_has_changed(offer):
+    sizes, asked = iter([3, 300, 300]), []
+
+    def delete(context: Context) -> str:
+        return str(context.ask(f"Delete {next(sizes)} rows?", Sure))
+
+    def answer(message, schema):
+        asked.append(message)
+        return {"sure": len(asked) == 1}
+
+    assert offer(delete, answer=answer).call("delete") == "sure=False"
+    assert asked == ["Delete 3 rows?", "Delete 300 rows?"]
+
+
+class Cat(BaseModel):
+    kind: Literal["cat"]
+    lives: int = 9
+
+
+class Dog(BaseModel):
+    kind: Literal["dog"]
+    weight: float = float("nan")
+
+
+def test_wrong_names_are_found_inside_unions_and_recursive_types(offer):
+    def keep(pet: Cat | Dog | None = None, tree: Tree | None = None, size: int = 0) -> dict:
+        return {"pets": [pet]}
+
+    session = offer(keep)
+    assert session.call("keep", pet={"kind": "dog"}) == {"pets": [{"kind": "dog", "weight": "NaN"}]}
+    with pytest.raises(ToolError, match=r'"pet.livs". Did you mean "lives"'):
+        session.call("keep", pet={"kind": "cat", "livs": 3})
+    with pytest.raises(ToolError, match='Did you mean "children"'):
+        session.call("keep", tree={"children": [{"children": [{"childs": []}]}]})
+    with pytest.raises(ToolError, match="would be rounded"):
+        session.call("keep", size="9007199254740993.0")
+
+
+def test_a_lazy_result_is_whole_or_an_error(offer):
+    def lazy(last: str) -> dict:
+        return {"rows": map(int, ["1", last, "3"]), "names": iter(["a", "\udcff", "b"])}
+
+    session = offer(lazy)
+    assert session.call("lazy", last="2") == {"rows": [1, 2, 3], "names": ["a", "\ufffd", "b"]}
+    with pytest.raises(ToolError, match="invalid literal"):
+        session.call("lazy", last="x")

@@ -17,6 +17,7 @@ def workspace(tmp_path):
     (tmp_path / "data" / "out").symlink_to(tmp_path / "data2")
     (tmp_path / "data" / "leak.txt").symlink_to(tmp_path / "data2" / "a.txt")
     (tmp_path / "data" / "dangling.txt").symlink_to(tmp_path / "data2" / "new.txt")
+    (tmp_path / "data" / "loop").symlink_to("loop")
     return Workspace(
         [tmp_path / "data", tmp_path / "more"], protected=[tmp_path / "more" / "a.txt"]
     )
@@ -37,6 +38,7 @@ def test_paths_start_at_the_first_root_and_come_back_usable(workspace):
         "../data2/a.txt",
         "out/a.txt",
         "leak.txt",
+        "loop/../out/a.txt",
         "dangling.txt",
         "out/../data2/a.txt",
         "~/a",

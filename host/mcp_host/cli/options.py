@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -114,6 +115,7 @@ def started(options: RunOptions, *, single_user: bool = True) -> Iterator["Engin
     if config is None and default_config_file().is_file():
         config = default_config_file()
     exit_code = 1
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until a server takes it over
     try:
         engine = Engine(
             overrides, config_file=config, environment=os.environ, single_user=single_user

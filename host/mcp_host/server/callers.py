@@ -1,5 +1,6 @@
 """Progress and questions for an MCP client. Each era asks its own way."""
 
+import hashlib
 import json
 from collections.abc import Collection
 from typing import Any
@@ -67,17 +68,22 @@ class ClientCaller(Caller):
 
     def _recall(self, key: str, message: str, schema: dict[str, Any]) -> dict[str, Any] | None:
         """The answer from this round or an earlier one. The sealed state carries earlier ones."""
-        answers: dict[str, dict[str, Any] | None] = json.loads(self._params.request_state or "{}")
+        state = json.loads(self._params.request_state or '{"asked": {}, "answers": {}}')
         for name, response in (self._params.input_responses or {}).items():
             if isinstance(response, types.ElicitResult):
-                answers.setdefault(name, _answer(response))
-        if key in answers:
-            return answers[key]
+                state["answers"].setdefault(name, _answer(response))
+        # A yes to "Delete 3 rows?" is no yes to "Delete 300 rows?".
+        wording = hashlib.sha256(json.dumps([message, schema]).encode()).hexdigest()
+        if key in state["answers"] and state["asked"].get(key, wording) == wording:
+            answer: dict[str, Any] | None = state["answers"][key]
+            return answer
+        state["answers"].pop(key, None)
+        state["asked"][key] = wording
         form = types.ElicitRequestFormParams(message=message, requested_schema=schema)
         raise InputRequiredError(
             types.InputRequiredResult(
                 input_requests={key: types.ElicitRequest(params=form)},
-                request_state=json.dumps(answers),
+                request_state=json.dumps(state),
             )
         )
 

@@ -100,9 +100,12 @@ class HostServer(Server[Any]):
         catalog = await self._engine.fresh_catalog()
         return types.ListToolsResult.model_validate({"tools": catalog.listing("tools")})
 
-    async def _list_resources(self, _request: Request, _params: Any) -> types.ListResourcesResult:
-        resources = await self._requests.list_resources()
-        return types.ListResourcesResult.model_validate({"resources": resources})
+    async def _list_resources(
+        self, _request: Request, params: types.PaginatedRequestParams | None
+    ) -> types.ListResourcesResult:
+        with _protocol_errors():
+            page = await self._requests.list_resources(params.cursor if params else None)
+        return types.ListResourcesResult.model_validate(page)
 
     async def _list_templates(
         self, _request: Request, _params: Any
@@ -134,7 +137,7 @@ class HostServer(Server[Any]):
     async def _read_resource(
         self, request: Request, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult | types.InputRequiredResult:
-        caller, given = ClientCaller(request, params), {"uri": params.uri}
+        caller, given = ClientCaller(request, params), {"uri": params.uri[:1000]}
         # The URI itself holds the values of the arguments, so the log names its template.
         offer = resource_at(params.uri, self._engine.catalog)
         template = offer.key if offer else ""

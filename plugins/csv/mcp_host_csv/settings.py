@@ -25,5 +25,5 @@ class Settings(BaseModel):
         default=10_000, ge=1, description="Files in a listing or a merge."
     )
     memory_mb: int = Field(
-        default=320, ge=64, description="Memory for one call's query, which then spills to disk."
+        default=300, ge=64, description="Memory for one call's query, which then spills to disk."
     )
