@@ -3,7 +3,6 @@
 import json
 import os
 import runpy
-import shutil
 import subprocess
 import sys
 import typing
@@ -11,7 +10,6 @@ import typing
 import pytest
 
 from mcp_host.testing import ServerProcess
-from programs import conda_prefix, search_path
 
 ANSWER_IN_TEXT = {"qsv_get_working_dir", "qsv_set_working_dir"}
 
@@ -25,12 +23,9 @@ def bare(tmp_path_factory):
 
 
 @pytest.fixture
-def mcp_host(bare, tmp_path):
+def mcp_host(bare, qsv, tmp_path):
     """Runs the command from a shell whose PATH has qsv."""
-    prefix = None if shutil.which("qsv") else conda_prefix("qsv=14.0.0")
-    path = search_path(prefix) if prefix else os.environ["PATH"]
-    if not shutil.which("qsv", path=path):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("qsv cannot be installed")
+    path = os.pathsep.join([os.path.dirname(qsv), os.environ["PATH"]])
 
     def run(*words):
         command = [sys.executable, "-m", "mcp_host", *words]
