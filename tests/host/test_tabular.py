@@ -57,6 +57,7 @@ CLEAN = "id,name,n\n1,Zoë,2.5\n2,a b,3\n"
         "Sales report,,\n,,\n" + CLEAN,
         "Exported,2024-01-31\nBy,Ann\n\n" + CLEAN,
         "# made by a tool, version 2\n# do not edit\n" + CLEAN,
+        "# made by a tool\n# by: Ann, Bo\n" + CLEAN,
         "Who,,Size\n" + CLEAN,
         CLEAN.replace("id,name", "id ,name "),
     ],

@@ -17,6 +17,9 @@ FILES = {
     "old-mac.csv": CLEAN.replace("\n", "\r").replace("two\r", "two\n").encode(),
     "missing.csv": CLEAN.replace('",\n', '",NA\n\n').encode(),
     "grouped[1].csv": CLEAN.replace("1234.50", '"1,234.50"').replace("-0.25", "(0.25)").encode(),
+    "accounting.csv": CLEAN.replace("1234.50", '" $1,234.50 "')
+    .replace('",\n7', '", $-  \n7')
+    .encode(),
     "ragged.csv": CLEAN.replace('",\n', '"\n').replace("x,3", "x,3,spare").encode(),
 }
 

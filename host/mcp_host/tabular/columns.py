@@ -196,6 +196,11 @@ def _as_numbers(
         notes.append(f'"{base.name}" spans over {MAX_DIGITS} digits, so its results are rounded.')
     if unit:
         notes.append(f'The sign {unit} in "{base.name}" was left out of its numbers.')
+    if unit == "%" and (unsigned := [s for s in tally.numbers if "%" not in s and "9" in s]):
+        notes.append(
+            f'"{base.name}" also has numbers without %, such as {tally.examples[unsigned[0]]}. '
+            "They were not multiplied by 100, so the column may mix two scales."
+        )
     kind: Kind = "decimal" if notation.scale else "integer"
     column = _finish(base, tally, kind, notation, _readable(tally, point, unit), notes)
     return _with_rival(column, rival, example) if rival else column

@@ -30,7 +30,9 @@ def find_header(rows: Rows) -> int:
         above = [rows[earlier] for earlier in filled[:place]]
         below = [rows[later] for later in filled[place + 1 : place + 50]]
         after_gap = not double_spaced and not _filled(rows[at - 1])
-        if len(rows[at]) >= width - 1 and _is_header(rows[at], above, below, after_gap):
+        # A header may lack the name of R's row labels, but a comment has commas only by chance.
+        narrowest = width if rows[at][0].startswith("#") else width - 1
+        if len(rows[at]) >= narrowest and _is_header(rows[at], above, below, after_gap):
             return at
     return filled[0]
 

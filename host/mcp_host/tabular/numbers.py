@@ -48,7 +48,7 @@ class Numbers:
         if not _pattern(self.decimal_separator, self.unit).fullmatch(cell):
             return None
         digits = re.sub(self._clutter, "", cell).rstrip("-").replace(",", ".")
-        return Decimal(("-" if re.search(_NEGATIVE, cell) else "") + digits)
+        return Decimal(("-" if re.search(_NEGATIVE, cell) else "") + digits if digits else 0)
 
     def sql(self, text: str) -> str:
         """`parse` as a DuckDB expression over the VARCHAR expression `text`."""
@@ -58,7 +58,8 @@ class Numbers:
         bare = f"rtrim(regexp_replace({text}, {sql_text(self._clutter)}, '', 'g'), '-')"
         sign = f"CASE WHEN regexp_matches({text}, {sql_text(_NEGATIVE)}) THEN '-' ELSE '' END"
         # DuckDB's own casts are lenient: they take 1_000 and 0x1F.
-        number = f"TRY_CAST({sign} || replace({bare}, ',', '.') AS {self.sql_type})"
+        digits = f"coalesce({sign} || replace(nullif({bare}, ''), ',', '.'), '0')"
+        number = f"TRY_CAST({digits} AS {self.sql_type})"
         return f"CASE WHEN regexp_full_match({text}, {pattern}) THEN {number} END"
 
     @property
@@ -80,4 +81,6 @@ def _pattern(point: str, unit: str) -> re.Pattern[str]:
     sign = f"(?:{space}[{unit}]{space})?" if unit else ""
     bracketed = rf"{sign}\({sign}{value}{sign}\)"
     signed = f"[-+−]?{sign}{value}{sign}|{sign}[-−]{value}|{value}-{sign}|{bracketed}"
-    return re.compile(f"{space}(?:{signed}){space}")
+    # Excel's accounting format shows zero as a dash beside the currency sign.
+    zero = f"|[{unit}]{space}-|-{space}[{unit}]" if unit not in ("", "%") else ""
+    return re.compile(f"{space}(?:{signed}{zero}){space}")

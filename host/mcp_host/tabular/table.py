@@ -20,7 +20,7 @@ from mcp_host.tabular.text import Encoding, WrongEncodingError, sql_path
 if TYPE_CHECKING:
     from mcp_host.cache import Cache
 
-_FORMAT = 3
+_FORMAT = 4
 _MOST_MALFORMED = 100
 _PLAIN = Dialect(",", '"', None, True, False)
 _TOTAL = re.compile(

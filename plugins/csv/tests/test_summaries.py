@@ -44,6 +44,8 @@ def test_every_aggregation_by_group_in_first_seen_order(call, sales, either_stor
         (["1,234.50", "(4.50)", "3-", "−2", " 1e2 "], "sum", 1325),
         (["1.234,50", "1\u00a0000", "0,5"], "sum", 2235),
         (["$1,200", "-$5.25"], "sum", 1194.75),
+        ([" $1,200.00 ", " $-   ", " $(300.00)"], "mean", 300),
+        (["1.200,00 € ", " -   € ", "-300,00 € "], "median", 0),
         (["1.5e-3", "2"], "sum", 2.0015),
         (["0071", "071", "71"], "unique_count", 3),
         (["1.1", "1.10", "2"], "unique_count", 2),
@@ -55,6 +57,13 @@ def test_every_aggregation_by_group_in_first_seen_order(call, sales, either_stor
 )
 def test_values_stay_exact(aggregate, cells, function, expected):
     assert aggregate(cells, function) == expected
+
+
+def test_percentages_beside_bare_numbers_are_pointed_out(aggregate):
+    assert aggregate(["50%", "0", "10%"], "sum") == 60
+    assert "two scales" not in aggregate.warnings
+    aggregate(["50%", "0.25", "10%"], "sum")
+    assert "numbers without %, such as 0.25" in aggregate.warnings
 
 
 def test_left_out_cells_are_counted(aggregate):

@@ -27,6 +27,7 @@ _MARKED_ENCODINGS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _MOST_WARNINGS = 20
+_MOST_NOTES_IN_ERROR = 5
 
 OptionsByTable = Annotated[
     dict[str, tabular.Options] | None,
@@ -86,10 +87,15 @@ class DataFiles:
                 self.database,
                 self.lock_wait_seconds,
             )
-            result = self.pool.run(job, context)
+            notes = [note for _, about_file in read for note in about_file]
+            try:
+                result = self.pool.run(job, context)
+            except ToolError as error:
+                # DuckDB says that it cannot sum a VARCHAR, but not which cell made it one.
+                raise ToolError("\n".join([str(error), *notes[:_MOST_NOTES_IN_ERROR]])) from None
         if output_file:
             result["output_file"] = workspace.display(workspace.resolve(output_file))
-        warnings = result.pop("warnings", []) + [note for _, notes in read for note in notes]
+        warnings = result.pop("warnings", []) + notes
         if (extra := len(warnings) - _MOST_WARNINGS) > 0:
             warnings[_MOST_WARNINGS:] = [f"And {extra:,} more notes on how the files were read."]
         if warnings:

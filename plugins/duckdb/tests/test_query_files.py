@@ -72,6 +72,11 @@ def test_a_file_as_people_save_it_gives_the_same_rows(ask, content):
     assert ask(content, "SELECT name, total FROM t")["rows"] == [["Zoë", "1234.50"], ["Bo", "2.25"]]
 
 
+def test_a_failed_query_names_the_cell_that_made_a_column_text(ask):
+    with pytest.raises(ToolError, match=r'(?s)sum\(VARCHAR\).*"#DIV/0!".*options.t.column_types'):
+        ask("n\n1\n2\n#DIV/0!\n", "SELECT sum(n) FROM t")
+
+
 def test_a_column_with_strays_stays_text_until_declared(ask):
     content = "n\n1\n2\n3\nabout 4\n"
     result = ask(content)

@@ -20,6 +20,7 @@ from mcp_host_qsv.tables import Field, Prepared, Tables
 
 _THROUGH_STDOUT = (".csv", ".txt", ".json", ".jsonl")
 _COUNTED_BYTES = 4 << 20
+_MOST_WARNINGS_IN_ERROR = 5
 _SHAPE = re.compile(r"\(([\d_,]+), \d+\)$")
 
 
@@ -61,8 +62,12 @@ class Run:
         if by_name or call.has("join_inputs"):  # whose statistics would go to a temporary file
             call.values["output"] = output.name
         misses = self.counts["misses"]
-        remembered = self._remembered(tables, output)
-        ended = remembered or self._launch(output)
+        try:
+            remembered = self._remembered(tables, output)
+            ended = remembered or self._launch(output)
+        except ToolError as error:
+            # qsv says that it cannot sum a text, but not which cell made the column one.
+            raise ToolError("\n".join([str(error), *warnings[:_MOST_WARNINGS_IN_ERROR]])) from None
         first = self.folder / self.step.inputs[0].names[0] if self.step.inputs else None
         habits.mend(call, output, first, ended.messages)
         row_count = self._row_count(output, ended.messages, tables)

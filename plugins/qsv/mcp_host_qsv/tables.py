@@ -24,7 +24,7 @@ from mcp_host_qsv.binary import Binary
 from mcp_host_qsv.conversions import COMPRESSED, CONVERTED, WORKBOOKS, Conversions, Source, lend
 from mcp_host_qsv.settings import Settings
 
-_FORMAT = 3
+_FORMAT = 4
 # qsv writes a workbook's numbers without trailing zeros or commas, so these were typed as text.
 _NUMBER_AS_TEXT = re.compile(rb'(?m)(^|,)(-?[\d.]*\d\.\d\d0|"-?[\d.]+,\d+")(,|$)')
 _SAMPLE_BYTES = 8 << 20

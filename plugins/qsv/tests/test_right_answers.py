@@ -240,6 +240,12 @@ def test_count_agrees_with_other_commands_on_stray_quotes(call, write):
     assert call("qsv_sqlp", input_file="p.csv", sql="select * from p")["row_count"] == 4
 
 
+def test_a_failed_query_names_the_cell_that_made_a_column_text(call, write):
+    write("e.csv", "n\n1\n2\n#DIV/0!\n")
+    with pytest.raises(ToolError, match=r'(?s)failed.*"#DIV/0!".*read_options.null_values'):
+        call("qsv_sqlp", input_file="e.csv", sql="select sum(n) from e")
+
+
 def test_blank_lines_are_not_rows(call, write):
     write("b.csv", "a,b\n1,2\n3,4\n\n")
     assert call("qsv_slice", input_file="b.csv", index=-1)["output"] == "a,b\n3,4\n"
