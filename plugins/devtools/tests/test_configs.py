@@ -78,6 +78,43 @@ def test_a_comment_stays_with_the_table_below_it(tmp_path):
     assert "\n# The look\n[ui]\n" in file.read_text()
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_toml_comments_keep_their_places_around_our_tables(tmp_path, newline):
+    pieces = [
+        'notes = """\n[servers.mcp-host]\n"""\n# ----\n[a]\nx = [\n  [1],\n]\n',
+        '\n[servers.mcp-host]\ncommand = "old"\n',
+        '\n# [servers.off]\n# command = "b"\n\n# ----\n[ui]\nb = 1\n',
+        '\n[servers."mcp-host".env]\nA = "1"\n',
+        "\n# ----\n[z]\n",
+    ]
+    file = tmp_path / "config.toml"
+    file.write_text("".join(pieces), newline=newline)
+    Config(file, "servers").write({"command": "old", "args": [], "env": {"A": "1"}})
+    pieces[1] += "args = []\n"
+    assert file.read_bytes().decode() == "".join(pieces).replace("\n", newline)
+    Config(file, "servers").write(None)
+    assert file.read_bytes().decode() == "".join(pieces[::2]).replace("\n", newline)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[servers.mcp-host]\nurl = "x"',
+        '[servers.mcp-host.http_headers]\nA = "1"\n',
+        '[servers]\nmcp-host = { url = "x" }\n',
+        '[servers]\nmcp-host.url = "x"\n',
+        'servers = { mcp-host = { url = "x" } }\n',
+    ],
+)
+def test_each_toml_spelling_of_our_entry_is_replaced_and_removed(tmp_path, text):
+    file = tmp_path / "config.toml"
+    file.write_text(text)
+    Config(file, "servers").write(ENTRY)
+    assert tomllib.loads(file.read_text("utf-8")) == {"servers": {"mcp-host": ENTRY}}
+    Config(file, "servers").write(None)
+    assert "mcp-host" not in file.read_text()
+
+
 @pytest.mark.parametrize("text", ["", " \n", "{}", "// Nothing yet", '{"servers": {}}'])
 def test_an_empty_file_is_filled(tmp_path, text):
     file = tmp_path / "mcp.json"
@@ -127,6 +164,13 @@ def test_a_private_file_behind_a_link_stays_private_and_linked(tmp_path):
     assert link.is_symlink()
     assert Config(real, "servers").entry == ENTRY
     assert {stat.S_IMODE(file.stat().st_mode) for file in (real, backup)} == {0o600}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links")
+def test_a_link_that_loops_is_explained(tmp_path):
+    (link := tmp_path / "mcp.json").symlink_to(link)
+    with pytest.raises(click.ClickException, match=r"cannot be read.*symbolic links"):
+        Config(link, "servers")
 
 
 texts = st.text('ab"\\/*,:{}[] \né', max_size=5)

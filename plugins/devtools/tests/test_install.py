@@ -111,3 +111,25 @@ def test_remove_takes_out_only_our_entry(cli, cursor):
 
 def test_claude_desktop_has_no_project_file(cli):
     assert "Leave out --project" in cli("install", "claude-desktop", "--project", code=2)
+
+
+def test_a_remote_entry_loses_its_remote_keys_and_says_so(cli, unproven, home):
+    (file := home / ".codex/config.toml").parent.mkdir()
+    file.write_text('[mcp_servers.mcp-host]\nurl = "x"\nbearer_token_env_var = "T"\ncwd = "a"\n')
+    assert "loses url, bearer_token_env_var." in cli("install", "codex")
+    entry = tomllib.loads(file.read_text())["mcp_servers"]["mcp-host"]
+    assert entry == {"cwd": "a", "command": "python", "args": ["run"]}
+
+
+@pytest.mark.parametrize("kind", ["stdio", "http"])
+def test_an_entry_that_names_its_transport_still_does(cli, unproven, cursor, kind):
+    cursor.write_text(json.dumps({"mcpServers": {"mcp-host": {"type": kind}}}))
+    cli("install", "cursor")
+    assert json.loads(cursor.read_text())["mcpServers"]["mcp-host"]["type"] == "stdio"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a name that is not Unicode")
+def test_a_folder_whose_name_no_config_can_hold_is_explained(cli, cursor, tmp_path):
+    (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    assert "not UTF-8" in cli("install", "cursor", "--plugins=sample", "--root", folder, code=1)
+    assert list(cursor.parent.iterdir()) == [cursor]

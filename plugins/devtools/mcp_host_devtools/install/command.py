@@ -1,5 +1,6 @@
 """Connect a client, such as Claude Desktop or VS Code."""
 
+import re
 from pathlib import Path
 
 import click
@@ -16,7 +17,8 @@ Examples:
   mcp-host install codex --remove
 """
 
-_OTHER_TRANSPORTS = {"url", "httpUrl", "headers", "type"}
+# Beside a command, such a key makes a client use the old address, or refuse its whole config.
+_REMOTE_KEY = re.compile("url|headers|bearer|oauth", re.IGNORECASE)
 
 
 @click.command(epilog=_EXAMPLES)
@@ -52,9 +54,12 @@ def _add(client: Client, file: Path, dry_run: bool, options: RunOptions) -> None
         click.echo(f"Warning: {warning}", err=True)
 
     config = Config(file, client.key)  # afresh: a running client may have written it meanwhile
-    ours: Entry = {"type": "stdio"} if client.names_transport else {}
+    old = config.entry or {}
+    ours: Entry = {"type": "stdio"} if client.names_transport or "type" in old else {}
     ours |= {"command": launch.words[0], "args": launch.words[1:]}
-    theirs = {k: v for k, v in (config.entry or {}).items() if k not in _OTHER_TRANSPORTS}
+    theirs = {key: value for key, value in old.items() if not _REMOTE_KEY.search(key)}
+    if lost := ", ".join(key for key in old if key not in theirs):
+        click.echo(f"Warning: The old entry is for a remote server, and loses {lost}.", err=True)
     if theirs | ours == config.entry:
         click.echo(f"{file} already has this entry.")
     elif dry_run:

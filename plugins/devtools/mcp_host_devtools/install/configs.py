@@ -5,17 +5,15 @@ import os
 import shutil
 import time
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import click
-import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import InlineTable
 
-from mcp_host_devtools.install import jsonc
+from mcp_host_devtools.install import jsonc, toml
 from mcp_host_devtools.saving import save
 from mcp_host_devtools.targets import HOST_NAME
 
@@ -30,7 +28,7 @@ class Config:
         self._key = key
         self._is_toml = file.suffix == ".toml"
         try:
-            content = file.read_bytes() if file.exists() else b""
+            content = _read(file)
             self._encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
             self._text = content.decode(self._encoding)
             self.entry, self._rest = self._split(self._text)
@@ -74,7 +72,7 @@ class Config:
 
     def _edit(self, text: str, old: Mapping[str, Any], new: Entry | None) -> str:
         ours = (self._key, HOST_NAME)
-        put, remove = (_put_toml, _remove_toml) if self._is_toml else (jsonc.put, jsonc.remove)
+        put, remove = (toml.put, toml.remove) if self._is_toml else (jsonc.put, jsonc.remove)
         if new is None:
             return remove(text, ours)
         # Key by key, so that comments inside the entry stay too.
@@ -102,38 +100,8 @@ class Config:
         )
 
 
-def _put_toml(text: str, path: Sequence[str], value: Any) -> str:
-    table, name, key = path
-    document: Any = tomlkit.parse(text)
-    servers = document.get(table, {})
-    if name in servers:
-        servers[name][key] = value
-    elif isinstance(servers, InlineTable):
-        servers[name] = {key: value}
-    else:  # tomlkit would put it between the next table and that table's comment
-        document = tomlkit.parse(f"{text}\n{tomlkit.dumps({table: {name: {key: value}}})}")
-    edited: str = document.as_string()
-    edited = edited if text else edited.lstrip()
-    all_crlf = text.count("\r\n") == text.count("\n") > 0
-    return edited.replace("\r\n", "\n").replace("\n", "\r\n") if all_crlf else edited
-
-
-def _remove_toml(text: str, path: Sequence[str]) -> str:
-    document = tomlkit.parse(text)
-    table: Any = document
-    for key in path[:-1]:
-        table = table[key]
-    tail = _closing_comments(tomlkit.dumps({"removed": table.pop(path[-1])}))
-    edited = document.as_string()
-    if not tail:
-        return edited
-    # tomlkit counts the comments above the next table as part of this one: put them back.
-    following = text.partition(tail)[2]
-    position = len(edited) - len(following) if edited.endswith(following) else len(edited)
-    return edited[:position] + tail + edited[position:]
-
-
-def _closing_comments(text: str) -> str:
-    lines = text.splitlines(keepends=True)
-    end = max(at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#"))
-    return "".join(lines[end + 1 :]).lstrip()
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except FileNotFoundError:  # `exists` would say the same of a link that loops
+        return b""

@@ -51,6 +51,11 @@ def proven_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch:
     options = _with(options, {n: text for n, text in inherited.items() if n not in secrets})
 
     words = host_command("run", *options.arguments())
+    for word in words:
+        if (shown := click.format_filename(word)) != word:
+            raise click.ClickException(
+                f"A client's config cannot hold {shown}, which is not UTF-8. Rename it."
+            )
     _name, listed = fetch_tools(Program(words, bare, elsewhere))
     tools = [tool["name"] for tool in listed]
     hidden = sum(h["kind"] == "tool" for p in here["plugins"] for h in p.get("hidden", ()))
