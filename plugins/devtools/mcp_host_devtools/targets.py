@@ -76,6 +76,12 @@ def choose(options: RunOptions, server: Sequence[str], token_env: str | None) ->
             "after it, and -- before it."
         )
     if is_url:
+        try:
+            urlsplit(server[0])
+        except ValueError as error:
+            raise click.UsageError(
+                f"The URL cannot be read: {error}. Write it as in http://127.0.0.1:8000/mcp."
+            ) from None
         if token_env and not os.environ.get(token_env):
             raise click.UsageError(f"The environment variable {token_env} is not set.")
         return Address(server[0], os.environ[token_env] if token_env else None)

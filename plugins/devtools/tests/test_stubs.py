@@ -74,6 +74,42 @@ def test_the_parts_of_all_of_are_joined():
     assert (joined.__required_keys__, joined.__optional_keys__) == ({"id"}, {"next"})
 
 
+NAMED = {"properties": {"id": STRING}, "required": ["id"]}
+TO_NODE = {"$ref": "#/$defs/Node"}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"allOf": [{"allOf": [TO_NODE, NAMED]}, {"type": "object"}]},
+        NAMED | TO_NODE,
+        NAMED | {"oneOf": [NODE | {"required": ["next"]}, {"type": "object"}]},
+        NAMED | {"anyOf": [TO_NODE]},
+    ],
+)
+def test_no_key_of_a_composed_schema_is_lost(schema):
+    whole = {"name": "u", "inputSchema": schema | {"$defs": {"Node": NODE}}}
+    loaded = load(render([tool("t", {"x": schema}), whole], budgeted=False))
+    for joined in (loaded["TInputX"], loaded["UInput"]):
+        assert (joined.__required_keys__, joined.__optional_keys__) == ({"id"}, {"next"})
+
+
+@pytest.mark.parametrize(
+    "more", [{"additionalProperties": {}}, {"patternProperties": {"": STRING}}, {"required": ["a"]}]
+)
+def test_a_tool_that_lists_no_properties_may_still_take_arguments(more):
+    source = render([{"name": "t", "inputSchema": {"type": "object", **more}}], budgeted=False)
+    reply = asyncio.run(load(source)["Tools"](Recorder()).t(a="b"))
+    assert reply.structured_content["given"] == {"a": "b"}
+
+
+def test_a_tree_whose_branches_extend_it_is_one_class():
+    branch = {"allOf": [{"$ref": "#"}, {"description": "A branch"}]}
+    source = render([tool("t", {"left": branch, "right": branch})], budgeted=False)
+    assert '    left: NotRequired["TInput"]\n' in source
+    assert source.count("class TInput") == 1
+
+
 def test_the_order_of_the_listing_does_not_matter():
     def listing(names):
         return [tool(name, dict.fromkeys(names, STRING)) for name in names]
@@ -205,6 +241,7 @@ def test_the_file_is_touched_only_when_it_differs(cli, background, tmp_path, mon
     ("words", "code", "message"),
     [
         (["localhost/mcp"], 2, "Give a URL with its http://"),
+        (["http://[::1/mcp"], 2, "The URL cannot be read"),
         (["--read-only", "--", sys.executable], 2, "do not reach another server"),
         (["--token-env=X"], 2, "goes with a URL"),
         (["--", sys.executable, "-c", "pass"], 1, "No MCP server answered"),

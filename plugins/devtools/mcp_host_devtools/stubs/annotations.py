@@ -1,5 +1,6 @@
 """JSON Schema as Python types. What a schema leaves open, or Python cannot say, is `Any`."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -23,15 +24,14 @@ class Annotator:
         self._names = names
         self._classes = classes
         self._references: dict[str, Union] = {}
+        self._shapes: dict[str, str] = {}
         self._unfinished: set[str] = set()
         self._depth = 0
 
     def annotation(self, name: str, extra: Mapping[str, str] | None = None) -> str:
         """The whole schema's type. `extra` has further optional keys, with their types."""
         self._references["#"] = _ANY
-        schema = self._flatten(self._root)
-        if "properties" not in schema and "$ref" in schema:
-            schema = self._flatten(self._resolve(schema["$ref"]))
+        schema = self._merge(self._root)
         if _object(schema, "properties"):
             return self._typed_dict(schema, name, "#", extra or {})
         return " | ".join(self._union(schema, name))
@@ -86,25 +86,51 @@ class Annotator:
         return node
 
     def _flatten(self, schema: Any) -> Schema:
-        """One schema with the keywords, properties and required names of all its `allOf` parts."""
+        """As `_merge`, but a lone reference stays one, so that its users share a class."""
         if not isinstance(schema, dict):
             return {}
-        parts = [part for part in _array(schema, "allOf") if isinstance(part, dict)]
-        if len(parts) > 1 or "properties" in schema:
-            parts = [self._resolve(part["$ref"]) if "$ref" in part else part for part in parts]
-        parts = [part for part in (*parts, schema) if isinstance(part, dict)]
-        merged = {key: value for part in parts for key, value in part.items() if key != "allOf"}
+        parts = _array(schema, "allOf")
+        if "properties" in schema or len(parts) + ("$ref" in schema) > 1:
+            return self._merge(schema)
+        rest = {key: value for key, value in schema.items() if key != "allOf"}
+        return self._flatten(parts[0]) | rest if parts else rest
+
+    def _merge(self, schema: Any) -> Schema:
+        """One schema with the keywords, properties and required names of all its parts."""
+        parts = self._parts(schema, ("allOf",))
+        merged = {k: v for part in parts for k, v in part.items() if k not in ("allOf", "$ref")}
         if "properties" in merged:
-            merged["properties"] = {
-                k: v for p in parts for k, v in _object(p, "properties").items()
+            # Beside properties, alternatives add keys that may be given.
+            choices: dict[str, list[Any]] = {}
+            for part in self._parts(schema, ("allOf", "anyOf", "oneOf")):
+                for key, value in _object(part, "properties").items():
+                    choices.setdefault(key, []).append(value)
+            merged["properties"] = {key: {"anyOf": values} for key, values in choices.items()} | {
+                key: value for part in parts for key, value in _object(part, "properties").items()
             }
             merged["required"] = [key for part in parts for key in _array(part, "required")]
         return merged
 
+    def _parts(self, schema: Any, keywords: Iterable[str]) -> list[Schema]:
+        """Each schema that is reached by `$ref` and these keywords, once, and then this one."""
+        waiting, seen = [schema], {id(schema)}
+        for part in waiting:  # which grows
+            if isinstance(part, dict):
+                inner = [one for keyword in keywords for one in _array(part, keyword)]
+                for one in (*reversed(inner), self._resolve(part.get("$ref"))):
+                    if id(one) not in seen:
+                        seen.add(id(one))
+                        waiting.append(one)
+        return [part for part in reversed(waiting) if isinstance(part, dict)]
+
     def _typed_dict(
         self, schema: Schema, wanted: str, reference: str, extra: Mapping[str, str]
     ) -> str:
-        name = self._names.claim(wanted)
+        # One class a shape: a schema that extends itself would otherwise be spelt out without end.
+        shape = json.dumps([schema["properties"], schema["required"]], sort_keys=True)
+        if shape in self._shapes:
+            return self._shapes[shape]
+        name = self._shapes[shape] = self._names.claim(wanted)
         if reference:
             self._references[reference] = (name,)
         self._unfinished.add(name)

@@ -110,12 +110,18 @@ def _read(file: Path) -> str:
         raise click.ClickException(f"Cannot read {file}: {error.strerror}.") from None
 
 
+def _is_open(schema: dict[str, Any]) -> bool:
+    """Whether a schema that lists no properties takes arguments all the same."""
+    more = ("$ref", "allOf", "anyOf", "oneOf", "patternProperties", "required")
+    return schema.get("additionalProperties", False) is not False or any(map(schema.get, more))
+
+
 def _method(name: str, tool: Tool, names: Names, classes: list[str], budgeted: bool) -> str:
     schema = tool["inputSchema"]
     takes = Annotator(schema, names, classes).annotation(f"{camel(name)}Input")
     if takes.isidentifier() and takes.startswith(f"{camel(name)}Input"):
         parameters, arguments = f", /, **arguments: Unpack[{takes}]", "arguments"
-    elif schema.get("additionalProperties") or {"anyOf", "oneOf"} & schema.keys():
+    elif _is_open(schema):
         parameters, arguments = ", /, **arguments: Any", "arguments"
     else:
         parameters, arguments = "", "{}"
