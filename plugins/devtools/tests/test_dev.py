@@ -1,12 +1,14 @@
 import json
 import os
+import shutil
 import sys
 import threading
 import time
+from itertools import islice
 
 import pytest
 
-from mcp_host_devtools.dev.sources import changes
+from mcp_host_devtools.dev.sources import changes, syntax_error
 
 DEV = [sys.executable, "-m", "mcp_host", "dev"]
 CLIENT = {"name": "test", "version": "1"}
@@ -131,3 +133,26 @@ def test_with_no_good_version_it_ends_as_run_does(spawn, sample):
     server = spawn("--plugins=sample", command=DEV)
     assert server.process.wait(60) == 1
     assert "NameError" in server.stderr
+
+
+@pytest.mark.parametrize("pause", [0, 3])
+@pytest.mark.parametrize("take_away", [shutil.rmtree, lambda f: f.rename(f.with_name("old"))])
+def test_a_folder_that_is_made_again_is_still_watched(tmp_path, take_away, pause):
+    (folder := tmp_path.resolve() / "package").mkdir()
+    batches = changes([folder], None, threading.Event())
+    next(batches)
+    take_away(folder)
+    list(islice(batches, pause))
+    folder.mkdir()
+    assert any(islice(batches, 30))
+    (file := folder / "plugin.py").write_text("x = 1")
+    assert any(file in batch for batch in islice(batches, 30))
+
+
+def test_a_slip_that_only_the_compiler_sees_is_a_syntax_error(tmp_path):
+    (file := tmp_path / "lazy.py").write_text("def f():\n    await g()\n")
+    assert syntax_error(file).startswith(f"{file}:2: SyntaxError")
+
+
+def test_a_misspelt_plugin_gets_the_hosts_message(cli, sample):
+    assert 'Did you mean "sample"?' in cli("dev", "--plugins=sampel", code=1)

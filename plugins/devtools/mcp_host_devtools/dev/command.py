@@ -13,6 +13,7 @@ from mcp_host_devtools.dev.backend import BackendError
 from mcp_host_devtools.dev.relay import Relay
 from mcp_host_devtools.dev.reloader import Reloader, say
 from mcp_host_devtools.dev.sources import changes, plugin_sources
+from mcp_host_devtools.reports import host_report
 from mcp_host_devtools.targets import host_command
 
 _EXAMPLES = """\b
@@ -45,6 +46,7 @@ def dev(types: Path | None, watch: Sequence[Path], options: RunOptions) -> None:
     words = options.arguments()
     places += [Path(words[words.index("--config") + 1])] if options.config else []
     if not places:
+        host_report(options)  # a misspelt plugin gets the host's message
         raise click.ClickException(
             "There is no plugin source to watch. In your plugin's folder, run: pip install -e ."
         )

@@ -1,6 +1,5 @@
 """The files that plugins are loaded from."""
 
-import ast
 import sysconfig
 import threading
 from collections.abc import Collection, Iterator
@@ -44,20 +43,32 @@ def _watch(folders: list[Path], ignored: Path | None, stop: threading.Event) -> 
 
     def matters(change: watchfiles.Change, name: str) -> bool:
         file = Path(name)
+        if file in folders:
+            return change == watchfiles.Change.deleted
         if file == ignored or file.suffix == ".tmp":
             return False
         inside = (file.relative_to(folder) for folder in folders if file.is_relative_to(folder))
         return not file.is_dir() and any(usual(change, str(path)) for path in inside)
 
-    for batch in watchfiles.watch(
-        *folders,
-        watch_filter=matters,
-        stop_event=stop,
-        rust_timeout=300,
-        yield_on_timeout=True,
-        ignore_permission_denied=True,
-    ):
-        yield {Path(name) for _change, name in batch}
+    # A watch ends with its folder, which a change of branch may remove and make again.
+    changed: set[Path] = set()
+    while not stop.is_set():
+        absent = [folder for folder in folders if not folder.is_dir()]
+        with suppress(FileNotFoundError):
+            for batch in watchfiles.watch(
+                *(folder for folder in folders if folder not in absent),
+                watch_filter=matters,
+                stop_event=stop,
+                rust_timeout=300,
+                yield_on_timeout=True,
+                ignore_permission_denied=True,
+            ):
+                files = {Path(name) for _change, name in batch} | set(filter(Path.is_dir, absent))
+                changed |= files
+                if not files.isdisjoint(folders):
+                    break
+                yield changed
+                changed = set()
 
 
 def _identity(file: Path) -> FileIdentity | None:
@@ -76,7 +87,8 @@ def forget_bytecode(file: Path) -> None:
 def syntax_error(file: Path) -> str | None:
     """Starting a plugin does not show a slip in a module that it imports on first use."""
     try:
-        ast.parse(file.read_bytes(), file)
+        # Parsing alone would pass an `await` outside an async function.
+        compile(file.read_bytes(), file, "exec", dont_inherit=True)
     except SyntaxError as error:
         return f"{file}:{error.lineno or 1}: {type(error).__name__}: {error.msg}."
     except ValueError as error:
