@@ -47,6 +47,7 @@ def test_what_is_missing_or_ambiguous_is_named(cli, wheel, tmp_path):
     wheel("mcp-host")
     assert "holds a plugin" in cli("bundle", code=1)
     wheel("mcp-host-csv", plugin="csv", needs=["mcp-host==1.1.0+src"])
+    assert "no wheel in dsit" in cli("bundle", "--wheels=dist", "--wheels=dsit", code=1)
     assert 'Did you mean "csv"?' in cli("bundle", "--plugins=cvs", code=1)
     assert "needs mcp-host==1.1.0+src" in cli("bundle", code=1)
     wheel("mcp-host", "1.1.0+src")

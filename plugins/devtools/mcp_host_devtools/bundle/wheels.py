@@ -37,6 +37,11 @@ def choose(folders: Sequence[Path], plugins: Sequence[str]) -> tuple[list[str], 
             raise click.ClickException(f"Both {other.file} and {file} are {wheel.name}. Keep one.")
     if HOST_NAME not in wheels:
         raise click.ClickException(f"There is no wheel of {HOST_NAME} in {where}. {_HOW_TO_BUILD}")
+    for folder in folders:
+        if not any(folder.glob("*.whl")):
+            raise click.ClickException(
+                f"There is no wheel in {folder}. A plugin's `uv build` puts one in its dist/."
+            )
 
     owners = {plugin: wheel for wheel in wheels.values() for plugin in wheel.plugins}
     if not owners:
