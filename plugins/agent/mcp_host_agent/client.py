@@ -15,7 +15,7 @@ from mcp_host import did_you_mean
 from mcp_host_agent.config import Config, Server, read_servers
 from mcp_host_agent.connection import Connection, Kind
 from mcp_host_agent.effects import may_write
-from mcp_host_agent.errors import ClientError
+from mcp_host_agent.errors import ClientError, one_line
 from mcp_host_agent.names import Entry, Names
 
 
@@ -108,12 +108,19 @@ class MCPClient:
         """Call a tool. A tool's own failure is a result with `is_error`.
 
         Raises:
-            ClientError: No server has the tool, or several do.
-            ServerError: The server is unavailable, died or took too long.
+            ClientError: No server has the tool, or several do, or the arguments are not JSON.
+            ServerError: The server is unavailable, died, took too long or left a write in doubt.
             MCPError: The server refused the request.
         """
         server, tool = await self._find("tools", name)
         given = dict(arguments or {})
+        try:
+            # Found out while sending, this would end the session and every call on it.
+            types.CallToolRequestParams(name=name, arguments=given).model_dump_json()
+        except ValueError as error:
+            raise ClientError(
+                f'The arguments of "{name}" are not JSON: {one_line(error)}'
+            ) from None
         return await self._connections[server].request(
             lambda client: client.call_tool(tool.name, given, progress_callback=progress_callback),
             writes=may_write(tool, given),

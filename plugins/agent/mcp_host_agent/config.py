@@ -15,6 +15,9 @@ _SECTIONS = ("mcpServers", "servers")
 _URL_KEYS = ("url", "httpUrl", "serverUrl")
 _HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamableHttp", "sse")
 _VARIABLE = re.compile(r"\$(\$)?\{(?:env:)?([^{}]*?)(?::-([^{}]*))?\}")
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*[\s\S]*?\*/")
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[]}}])")
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
 
 
@@ -54,8 +57,9 @@ def read_servers(config: Config) -> dict[str, Server]:
         try:
             if not isinstance(entry, Mapping):
                 raise ValueError('it must be an object with a "command" or a "url".')
-            if entry.get("disabled") is not True:
-                servers[name] = _server({k: v for k, v in entry.items() if v is not None})
+            given = {key: value for key, value in entry.items() if value is not None}
+            if _flag(given, "enabled", True) and not _flag(given, "disabled", False):
+                servers[name] = _server(given)
         except ValueError as error:
             raise ConfigError(f'{origin}, server "{name}": {error}') from None
     if not servers:
@@ -72,7 +76,7 @@ def _load(file: Path) -> Any:
         return found
 
     try:
-        return json.loads(file.read_bytes(), object_pairs_hook=unique)
+        return json.loads(_plain_json(file.read_bytes()), object_pairs_hook=unique)
     except OSError as error:
         raise ConfigError(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -80,8 +84,23 @@ def _load(file: Path) -> Any:
     except json.JSONDecodeError as error:
         raise ConfigError(
             f"{file} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno}). "
-            "JSON has no comments or trailing commas, and a backslash is written twice."
+            "Text goes in straight double quotes, and a backslash is written twice."
         ) from None
+
+
+def _plain_json(content: bytes) -> str:
+    """Blank out the comments and trailing commas that editors allow. Positions stay as they are."""
+    text = content.decode(json.detect_encoding(content))
+    for extra in (_COMMENT, _LAST_COMMA):
+        text = extra.sub(lambda match: match[1] or re.sub(r".", " ", match[0]), text)
+    return text
+
+
+def _flag(entry: Mapping[str, Any], key: str, default: bool) -> bool:
+    value = entry.get(key, default)
+    if not isinstance(value, bool):
+        raise ValueError(f'"{key}" must be true or false, without quotes.')
+    return value
 
 
 def _server(entry: Mapping[str, Any]) -> Server:
@@ -150,6 +169,8 @@ def _expand(match: re.Match[str]) -> str:
         return match[0][1:]
     if default is not None:
         return os.environ.get(name) or default
+    if name.startswith("input:"):
+        raise ValueError(f"only VS Code can ask for {match[0]}. Use ${{NAME}} and set NAME.")
     if name not in os.environ:
         raise ValueError(
             f"the environment variable {name} is not set.{did_you_mean(name, os.environ)} "

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 import anyio
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from mcp.types import METHOD_NOT_FOUND
+from mcp.types import INTERNAL_ERROR, METHOD_NOT_FOUND, PARSE_ERROR
 
 from mcp_host_agent.config import HttpServer, Server
 from mcp_host_agent.errors import ClientError, ServerError, one_line
@@ -23,6 +23,7 @@ RETRY_SECONDS = 10.0
 """How long listings leave a failed server alone."""
 
 _MAX_PAGES = 1000
+_NOT_A_REFUSAL = (INTERNAL_ERROR, PARSE_ERROR)
 _MAY_HAVE_WRITTEN = " The call may have taken effect, so it was not repeated. Check before you do."
 
 
@@ -96,6 +97,13 @@ class Connection:
                 ) from None
             except (ConnectionClosedError, SessionNotFoundError):
                 session.retire()
+            except Exception as error:
+                # A proxy's HTTP 504 or a malformed result may follow a write that went through.
+                refused = isinstance(error, MCPError) and error.code not in _NOT_A_REFUSAL
+                if refused or not writes:
+                    raise
+                cause = one_line(error).rstrip(".")
+                raise ServerError(f'Server "{self.name}" failed: {cause}.{caution}') from error
             else:
                 self.error = self._failed_at = None
                 return answer

@@ -1,6 +1,7 @@
 """From `provider:model` to a LangChain chat model, or to one line that says what is missing."""
 
 import os
+import re
 from typing import Any
 
 from langchain.chat_models import init_chat_model
@@ -8,6 +9,7 @@ from langchain_core.exceptions import (
     ContextOverflowError,
     IncompleteStreamError,
     ModelConnectionError,
+    ModelNotFoundError,
 )
 from langchain_core.language_models import BaseChatModel
 
@@ -23,6 +25,7 @@ _KEYS = {
     "xai": ("XAI_API_KEY",),
 }
 _OPENAI_URLS = ("OPENAI_API_BASE", "OPENAI_BASE_URL")
+_NO_STREAM = "No generations found in stream"
 
 
 def load_model(name: str, base_url: str | None = None) -> BaseChatModel:
@@ -40,7 +43,7 @@ def load_model(name: str, base_url: str | None = None) -> BaseChatModel:
     if base_url:
         options["base_url"] = base_url
     keys = _KEYS.get(provider, ())
-    lacks_key = bool(keys) and not any(map(os.environ.get, keys))
+    lacks_key = bool(keys) and not any(map(_read_key, keys))
     if lacks_key and base_url:
         # A local server wants no key, but the provider's library insists on one.
         options["api_key"], lacks_key = "none", False
@@ -59,13 +62,23 @@ def load_model(name: str, base_url: str | None = None) -> BaseChatModel:
     return loaded
 
 
+def _read_key(variable: str) -> str:
+    key = os.environ.get(variable, "")
+    # A key that cannot go in a header would fail as if the server were down.
+    if not re.fullmatch(r"([ -~]*[!-~])?", key):
+        raise AgentError(f"{variable} holds a line end or another stray character. Set it again.")
+    return key
+
+
 def failure(error: Exception) -> AgentError:
     """What to tell the user when a request to the model fails."""
     if isinstance(error, IncompleteStreamError):
         return AgentError("The model's reply broke off before its end. Ask again.")
-    message = f"The model failed: {one_line(error)}"
+    message = f"The model failed: {one_line(error).rstrip('.')}."
     if isinstance(error, ModelConnectionError):
         message += " Check the base URL, and that its server is running."
+    if isinstance(error, ModelNotFoundError) or _NO_STREAM in message:
+        message += " Check the model's name, and the base URL: most end in /v1."
     if isinstance(error, ContextOverflowError):
         message += " Start a new chat, or lower the limit on its memory."
     return AgentError(message)

@@ -7,13 +7,23 @@ from typing import Any
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.messages.tool import tool_call
 
-_STOP_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+_STOP_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_CUTS = {
+    "the model reached its limit of output": {"length", "max_tokens", "model_length"},
+    "the provider's filter stopped it": {"content_filter", "content_filtered", "refusal", "safety"},
+    "the provider broke it off": {"error", "incomplete"},
+}
 
 
-def was_cut(reply: AIMessage) -> bool:
-    """The model reached its limit of output."""
+def why_cut(reply: AIMessage) -> str | None:
+    """What ended the reply early, if anything did."""
     reasons = {str(reply.response_metadata.get(key)).lower() for key in _STOP_KEYS}
-    return bool(reasons & {"length", "max_tokens"})
+    return next((why for why, names in _CUTS.items() if reasons & names), None)
+
+
+def sendable(text: str) -> str:
+    """Half a surrogate pair cannot be encoded, so in memory it would fail every later request."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def vet_calls(reply: AIMessage, chunks: list[AIMessageChunk]) -> set[str]:
@@ -29,7 +39,7 @@ def vet_calls(reply: AIMessage, chunks: list[AIMessageChunk]) -> set[str]:
     for call in given:
         # Some local servers give no ids, or the same one to every call.
         key = call["id"] if call["id"] and call["id"] not in calls else uuid.uuid4().hex[:9]
-        lost_end = was_cut(reply) and call is given[-1]
+        lost_end = why_cut(reply) and call is given[-1]
         if lost_end or call["id"] in broken_off or not isinstance(call["args"], dict):
             unsound.add(key)
         arguments = {} if key in unsound else call["args"]
@@ -40,7 +50,7 @@ def vet_calls(reply: AIMessage, chunks: list[AIMessageChunk]) -> set[str]:
 
 def _is_whole(arguments: str | None) -> bool:
     try:
-        json.loads(arguments or "{}", strict=False)
+        json.dumps(json.loads(arguments or "{}", strict=False), ensure_ascii=False).encode()
     except ValueError:
         return False
     return True

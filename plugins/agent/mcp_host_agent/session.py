@@ -22,6 +22,7 @@ from mcp_host_agent.transports import open_transport
 T = TypeVar("T")
 
 _CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
+_COMMAND_ADVICE = 'Its "command" must be a program on PATH or a path. Arguments go in "args".'
 
 
 class Session:
@@ -119,7 +120,9 @@ class Session:
             error = error.exceptions[0]
         if isinstance(self._server, StdioServer):
             if isinstance(error, OSError):
-                return f'Cannot use "{error.filename or self._server.command}": {error.strerror}.'
+                path = error.filename or self._server.command
+                advice = 'Check its "cwd".' if str(path) == self._server.cwd else _COMMAND_ADVICE
+                return f'Cannot use "{path}": {error.strerror}. {advice}'
             if isinstance(error, ConnectionClosedError):
                 return "It exited while starting; what it said is on standard error."
         status = error.response.status_code if isinstance(error, httpx2.HTTPStatusError) else 0

@@ -17,7 +17,7 @@ _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800
 
 class Terminal:
     def __init__(self) -> None:
-        self.has_person = sys.stdin.isatty() and sys.stderr.isatty()
+        self.has_person = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
         self._mid_line = False
 
     def show(self, event: Event) -> None:
@@ -41,8 +41,10 @@ class Terminal:
 
     def read(self) -> str:
         """The next request. Raises EOFError when there are no more."""
+        if sys.stdin is None:
+            raise EOFError
         if not self.has_person:
-            return input()
+            return input().removeprefix("\ufeff")
         if sys.stdout.isatty():
             return input("\n> ")
         click.echo("\n> ", err=True, nl=False)
@@ -52,6 +54,7 @@ class Terminal:
         if not self.has_person:
             self.note("    Declined, as there is no terminal to ask on. --yes allows it.", "yellow")
             return False
+        _discard_typing()
         lines = [f"{call.name} may change your data:", *_pairs(call.arguments)]
         self.note("\n  ".join(lines), "cyan")
         # The event loop's handler would only note a Ctrl-C, and leave the question waiting.
@@ -65,6 +68,19 @@ class Terminal:
             signal.signal(signal.SIGINT, stop_turn)
         signal.raise_signal(signal.SIGINT)
         return await asyncio.Future[bool]()  # until the turn's cancellation arrives
+
+
+def _discard_typing() -> None:
+    """A "y" that was typed or pasted before the question would allow a call that nobody saw."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def _pairs(arguments: dict[str, object]) -> list[str]:

@@ -18,9 +18,9 @@ from langchain_core.messages import AIMessage, AIMessageChunk, SystemMessage, To
 
 from mcp_host_agent.errors import AgentError, StepLimitError, one_line
 from mcp_host_agent.events import Event, Token, ToolCall, ToolResult
-from mcp_host_agent.memory import Memory
+from mcp_host_agent.memory import Exchange, Memory
 from mcp_host_agent.models import failure
-from mcp_host_agent.replies import vet_calls, was_cut
+from mcp_host_agent.replies import sendable, vet_calls, why_cut
 from mcp_host_agent.toolbox import DECLINED, Toolbox, result_text
 
 NOT_STARTED = "Not run: the turn was stopped first."
@@ -46,7 +46,8 @@ class Turn(AgentMiddleware):
         self.answer = ""
         self._toolbox = toolbox
         self._memory = memory
-        self._exchange = memory.begin(request)
+        self._request = request
+        self._exchange: Exchange = []
         self._system_prompt = system_prompt
         self._max_steps = max_steps
         self._model_calls = 0
@@ -54,6 +55,7 @@ class Turn(AgentMiddleware):
         self._steps: dict[str | None, _Step] = {}
 
     async def events(self, model: BaseChatModel) -> AsyncGenerator[Event, None]:
+        self._exchange = self._memory.begin(sendable(self._request))
         outputs: Any = create_agent(model, middleware=[self]).astream(
             {"messages": [*self._exchange]}, stream_mode=["messages", "custom"]
         )
@@ -111,10 +113,12 @@ class Turn(AgentMiddleware):
 
     def _take(self, reply: AIMessage) -> None:
         unsound = vet_calls(reply, self._chunks)
-        if not reply.tool_calls and was_cut(reply):
-            raise AgentError("The answer is incomplete: the model reached its limit of output.")
+        if not reply.tool_calls and (why := why_cut(reply)):
+            raise AgentError(f"The answer is incomplete: {why}.")
         if not reply.tool_calls and not reply.text.strip():
             raise AgentError("The model gave no answer.")
+        if isinstance(reply.content, str):
+            reply.content = sendable(reply.content)
         self.answer = str(reply.text)
         self._exchange.append(reply)
         previous = None

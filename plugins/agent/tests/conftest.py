@@ -56,6 +56,9 @@ class ScriptedModel(ThreadingHTTPServer):
 class Completions(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path != "/v1/chat/completions":
+            self.send_error(404)
+            return
         self.server.requests.append(body)
         self.server.keys.append(self.headers["Authorization"])
         problem = fault_in(body) or (None if self.server.replies else "The script has ended.")

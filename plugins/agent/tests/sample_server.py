@@ -11,7 +11,8 @@ from pathlib import Path
 import anyio
 import uvicorn
 from mcp.server.mcpserver import Context, Image, MCPServer
-from mcp.types import ToolAnnotations
+from mcp.shared.exceptions import MCPError
+from mcp.types import CallToolResult, ToolAnnotations
 from starlette.responses import Response
 
 LABEL = sys.argv[1]
@@ -27,6 +28,15 @@ class PagedServer(MCPServer):
         return result.model_copy(
             update={"tools": page, "next_cursor": str(start + 2) if more else None}
         )
+
+    async def _handle_call_tool(self, ctx, params):
+        result = await super()._handle_call_tool(ctx, params)
+        match params.arguments:
+            case {"line": "then answer amiss"}:
+                return CallToolResult(content=[], structured_content={"unexpected": 1})
+            case {"line": "then fail", "code": code}:
+                raise MCPError(code, "Out of order")
+        return result
 
 
 server = PagedServer(LABEL, instructions=f"I am {LABEL}.", log_level="CRITICAL")

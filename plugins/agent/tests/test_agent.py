@@ -146,7 +146,9 @@ async def test_a_query_needs_approval_only_with_an_output_file(agent, model, roo
         ('{"path": "a.txt", "content": "the first ha', "length"),
         ('{"path": "a.txt", "content": "the first ha', "tool_calls"),
         ('{"path": "a.txt", "content": "whole", oops}', "tool_calls"),
+        ('{"path": "a.txt", "content": "half an emoji \\ud83d"}', "tool_calls"),
         ("", "length"),
+        ("", "content_filter"),
         ("[1, 2]", "tool_calls"),
         ("not JSON", "tool_calls"),
     ],
@@ -216,6 +218,8 @@ async def test_the_step_limit_ends_a_turn_and_not_the_conversation(agent, model)
     [
         (lambda model: None, "The model failed: .*The script has ended"),
         (lambda model: model.says("The total is 12", finish="length"), "answer is incomplete"),
+        (lambda model: model.says("The total is 12", finish="content_filter"), "filter stopped it"),
+        (lambda model: model.says("The total is 12", finish="error"), "answer is incomplete"),
         (lambda model: model.says("The total is 12", finish=None), "broke off"),
         (lambda model: model.says(""), "no answer"),
     ],
@@ -256,6 +260,37 @@ async def test_a_reader_that_stops_at_a_call_prevents_it(agent, model, root):
     await chat.run("Did you?")
     assert model.heard("tool") == [NOT_STARTED]
     assert list(root.iterdir()) == []
+
+
+async def test_a_stream_that_is_never_read_asks_nothing(agent, model):
+    chat = agent()
+    await chat.stream("Delete it all.").aclose()
+    model.says("Hi.")
+    await chat.run("Hi.")
+    assert model.heard("user") == ["Hi."]
+
+
+async def test_broken_characters_do_not_end_the_conversation(agent, model):
+    chat = agent()
+    model.replies.append(([{"content": "\ud83d"}, {"content": "\ude00"}], "stop"))
+    assert await chat.run("caf\udce9") == "\N{GRINNING FACE}"
+    model.says("Yes.")
+    assert await chat.run("Still there?") == "Yes."
+    assert model.heard("user")[0] == "caf\N{REPLACEMENT CHARACTER}"
+
+
+async def test_a_wrong_base_url_is_pointed_at(client, model):
+    chat = MCPAgent(client, "openai:scripted", base_url=model.url.removesuffix("/v1"))
+    with pytest.raises(AgentError, match=r"404.*base URL: most end in /v1"):
+        await chat.run("Hi.")
+
+
+@pytest.mark.parametrize("key", ["hush\r", "hush ", "\u201chush\u201d"])
+async def test_a_key_with_a_stray_character_is_named_and_not_shown(agent, monkeypatch, key):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    with pytest.raises(AgentError, match="OPENAI_API_KEY holds") as raised:
+        agent()
+    assert "hush" not in str(raised.value)
 
 
 async def test_tokens_arrive_before_the_reply_ends(agent, model):

@@ -113,7 +113,7 @@ def test_a_piped_chat_on_other_servers(run, model, tmp_path, sample_entry):
     servers = {"sdk": sample_entry(tmp_path, "sdk"), "gone": {"command": tmp_path / "absent"}}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}, default=str))
     model.calls(("record", {"line": "noted"})).says("Done.").says("Hello.")
-    lines = "Note it.\n\n/tools\n/clear\nHi.\nThis one fails.\n/quit\nUnread.\n"
+    lines = "\ufeff/tools\r\nNote it.\n\n/clear\nHi.\nThis one fails.\n/quit\nUnread.\n"
     done = run(*AGENT, "--servers=mcp.json", "--yes", input=lines, OPENAI_API_KEY="k")
     assert (done.returncode, done.stdout) == (1, "Done.\nHello.\n")
     for part in ('Server "gone" is unavailable', "whoami, list_directory", "Error: The model fail"):
@@ -121,6 +121,13 @@ def test_a_piped_chat_on_other_servers(run, model, tmp_path, sample_entry):
     assert (tmp_path / "sdk.log").read_text() == "noted\n"
     assert model.heard("user") == ["Hi.", "This one fails."]
     assert set(model.keys) == {"Bearer k"}
+
+
+@posix
+def test_a_request_needs_no_standard_input(run, model, own_config):
+    model.says("Hello.")
+    done = run("sh", "-c", '"$@" <&-', "sh", *AGENT, "Hi.", "--plugins=files", *own_config)
+    assert (done.returncode, done.stdout) == (0, "Hello.\n")
 
 
 def test_a_host_that_cannot_start_says_why(run, model, own_config):
@@ -136,7 +143,7 @@ def test_a_chat_on_a_terminal(model, tmp_path, own_config, patience):
         long_text = "word " * 100 + "end\u202e"
         model.calls(write("yes.txt", long_text), write("no.txt")).says("Wrote one.")
         screen.answer("> ", "Write two.")
-        assert "word end\\u202e" in screen.answer("[y/N] ", "y")
+        assert "word end\\u202e" in screen.answer("[y/N] ", "y\ny")  # the second is too early
         screen.answer("[y/N] ", "")
         screen.until("Wrote one.")
 

@@ -30,13 +30,25 @@ def test_variables_are_expanded_once_in_every_value(monkeypatch):
     [
         {"mcpServers": {"one": {"url": URL, "autoApprove": [], "headers": None}}, "theme": "dark"},
         {"mcpServers": {"one": {"httpUrl": URL}, "off": {"command": "${NO}", "disabled": True}}},
-        {"servers": {"one": {"type": "http", "url": URL}}},
+        {"servers": {"one": {"type": "http", "url": URL}, "off": {"url": URL, "enabled": False}}},
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_other_clients_files_are_read(tmp_path, document, encoding):
     (tmp_path / "mcp.json").write_text(json.dumps(document), encoding=encoding)
     assert read_servers(tmp_path / "mcp.json") == {"one": HttpServer(url=URL)}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_comments_and_trailing_commas_are_passed_over(tmp_path, encoding, newline):
+    text = r"""// 5" disks
+    {"servers": { /* "old": {"command": "x"},
+        */ "one": {"command": "C:\\", "args": ["a//b", "/*c*/", "\",]", ], }, // the last
+    }}"""
+    (tmp_path / "mcp.json").write_text(text, encoding=encoding, newline=newline)
+    one = StdioServer(command="C:\\", args=["a//b", "/*c*/", '",]'])
+    assert read_servers(tmp_path / "mcp.json") == {"one": one}
 
 
 @pytest.mark.parametrize(
@@ -51,6 +63,8 @@ def test_other_clients_files_are_read(tmp_path, document, encoding):
         ({"command": "x", "type": "http"}, '"type" cannot be "http" here'),
         ({"command": "x", "mode": "old"}, "Choices: auto, legacy"),
         ({"command": "${NO_SUCH}"}, r"NO_SUCH is not set.*\$\$\{NO_SUCH\}"),
+        ({"command": "x", "disabled": "true"}, '"disabled" must be true or false'),
+        ({"command": "x", "env": {"KEY": "${input:key}"}}, "only VS Code can ask"),
         ({"url": "127.0.0.1:8000"}, "must start with http"),
         ({"url": URL, "headers": {"A": "hush\r\nB: c"}}, 'header "A"'),
     ],
@@ -65,7 +79,7 @@ def test_a_bad_entry_is_named(entry, message):
     ("content", "message"),
     [
         (None, "Cannot read"),
-        (b'{\n"mcpServers": {},\n}', r"not valid JSON.*line [23]"),
+        (b'{/*\n*/"mcpServers": nothing}', "not valid JSON.*line 2, column 17"),
         (b'{"caf\xe9": 1}', "Save it as UTF-8"),
         (b"[]", "lists no servers"),
         (b'{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}', '"a" twice'),

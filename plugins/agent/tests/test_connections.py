@@ -10,6 +10,8 @@ import time
 
 import psutil
 import pytest
+from mcp.shared.exceptions import MCPError
+from mcp.types import INTERNAL_ERROR, INVALID_PARAMS
 
 from mcp_host_agent import ClientError, MCPClient, ServerError, connection
 
@@ -67,7 +69,7 @@ async def test_dead_servers_are_reported_and_the_rest_go_on(tmp_path, sample_ent
             good=sample_entry(tmp_path, "good"),
         ) as client:
             assert list(client.errors) == ["absent", "quits", "offline"]
-            assert "no-such-program" in client.errors["absent"]
+            assert re.search('no-such-program.*Its "command"', client.errors["absent"])
             assert "exited while starting" in client.errors["quits"]
             assert "hush" not in client.errors["offline"]
             assert "whoami" in [tool.name for tool in await client.list_tools()]
@@ -106,6 +108,25 @@ async def test_a_write_is_never_repeated_and_the_next_call_reconnects(tmp_path, 
         pids = await asyncio.gather(pid_of(client), pid_of(client))
         assert pids[0] == pids[1]
     assert (tmp_path / "one.log").read_text() == "written\n"
+
+
+async def test_a_write_with_no_usable_answer_may_have_taken_effect(tmp_path, sample_entry):
+    async with client_of(one=sample_entry(tmp_path, "one")) as client:
+        for given in ({"line": "then answer amiss"}, {"line": "then fail", "code": INTERNAL_ERROR}):
+            with pytest.raises(ServerError, match=r'"one" failed: .*may have taken effect'):
+                await client.call_tool("record", given)
+        assert (tmp_path / "one.log").read_text() == "then answer amiss\nthen fail\n"
+        with pytest.raises(MCPError, match="Out of order"):
+            await client.call_tool("record", {"line": "then fail", "code": INVALID_PARAMS})
+
+
+async def test_arguments_that_cannot_be_sent_leave_the_server_running(tmp_path, sample_entry):
+    async with client_of(one=sample_entry(tmp_path, "one")) as client:
+        before = await pid_of(client)
+        for line in ("caf\udce9", object()):
+            with pytest.raises(ClientError, match='arguments of "record" are not JSON'):
+                await client.call_tool("record", {"line": line})
+        assert await pid_of(client) == before
 
 
 async def test_a_read_is_tried_again(tmp_path, sample_entry):
