@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from mcp_host import __version__
 from mcp_host.errors import ToolError
 from mcp_host.identity import FileIdentity
 from mcp_host.locks import locked
@@ -63,7 +64,9 @@ class Cache:
         """
         identity = source and FileIdentity.settled(source)
         about = _sha256(source) if source and by_content else (source and str(source), identity)
-        digest = hashlib.sha256(json.dumps([kind, about, key]).encode()).hexdigest()[:32]
+        # What a plugin derives may rest on how this release of the host reads a file.
+        name = json.dumps([__version__, kind, about, key])
+        digest = hashlib.sha256(name.encode()).hexdigest()[:32]
         folder = self.folder / "entries" / digest
         if self._use(folder):
             return folder

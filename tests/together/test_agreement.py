@@ -60,3 +60,32 @@ def test_the_same_rows_and_sums(data_plugins, tmp_path, name):
         sums, Decimal("1237.25")
     )
     assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize(
+    ("cells", "form"),
+    [
+        (["9:05", "10:05"], "%H:%M"),
+        (["Dec 2023", "Apr 2024"], "%b %Y"),
+        (["Sunday, December 31, 2023", "Friday, March 1, 2024"], "%A, %B %d, %Y"),
+        (["Sunday 31 December 2023", "Friday 1 March 2024"], "%A %d %B %Y"),
+    ],
+)
+def test_text_that_looks_like_values_is_pointed_out_when_ordered(
+    data_plugins, tmp_path, cells, form
+):
+    (tmp_path / "t.csv").write_text(f'k,at\nearly,"{cells[0]}"\nlate,"{cells[1]}"\n')
+    call, sql = data_plugins().call, 'SELECT k FROM t ORDER BY "at"'
+
+    def ordered(options):
+        return [
+            call("query_csv", path="t.csv", select=["k"], sort=[{"column": "at"}], options=options),
+            call("query_files", query=sql, files={"t": "t.csv"}, options={"t": options}),
+            call("qsv_sqlp", input_file="t.csv", sql=sql, read_options=options),
+        ]
+
+    assert all("as text" in result["warnings"][0] for result in ordered({}))
+    by_csv, by_duckdb, by_qsv = ordered({"date_formats": {"at": form}})
+    assert by_csv["rows"] == [{"k": "early"}, {"k": "late"}]
+    assert by_duckdb["rows"] == rows_of(by_qsv) == [["early"], ["late"]]
+    assert "warnings" not in call("query_files", query='SELECT "at" FROM t', files={"t": "t.csv"})

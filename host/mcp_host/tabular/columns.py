@@ -65,6 +65,11 @@ class Column:
     notes: tuple[str, ...] = ()
     """What was inferred about the values and could surprise."""
 
+    @property
+    def lookalike(self) -> str:
+        """In a text column that looks like values, such as 9:05, a cell that shows it."""
+        return self.example if self.notation is None else ""
+
     def parse(self, cell: str) -> Decimal | datetime | bool | str | None:
         """A cell's value under `notation`; None if it is missing or stray."""
         if not cell or cell in self.missing:

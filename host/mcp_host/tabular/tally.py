@@ -21,7 +21,11 @@ MISSING_WORDS = frozenset(
 
 _JOINT = "\x1f"
 _BLUR = bytes.maketrans(b"12345678", b"99999999")
-_NEAR_VALUE = re.compile(rb"\W*\d|[A-Za-z]{3,9}[- ]\d{2,4}$")
+_NEAR_VALUE = re.compile(
+    rb"\W*\d|[a-z]{3,9}[- ]\d{2,4}$|[qh]\d[-/ ]"  # 9 kg, Jan-24, Q1 2024
+    rb"|[^\d]{3,25} \d\d?(st|nd|rd|th|\.)?,? ([^\d]{3,20} )?\d{4}\b",  # Monday, May 6, 2024
+    re.IGNORECASE,
+)
 _LONGEST_VALUE = 80
 _PLAINLY_TEXT = 1000
 

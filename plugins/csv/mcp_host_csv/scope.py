@@ -76,9 +76,9 @@ class Scope:
     def warn_if_text(self, field: Field) -> None:
         """For a comparison in a text column whose cells look like numbers or dates."""
         column = field.column
-        if column.notation is None and column.example:
+        if column.lookalike:
             self.warn(
-                f'"{column.name}" has cells such as "{column.example}" and was compared as text; '
+                f'"{column.name}" has cells such as "{column.lookalike}" and was compared as text; '
                 "options.column_types or options.date_formats reads it as values."
             )
 

@@ -120,11 +120,8 @@ class DataFiles:
             raise ToolError(delimited.for_table(str(error), name)) from None
         if not table.columns:
             raise ToolError(f"{name}: {file.name} is blank, so it has no columns to query.")
-        # Notes on the columns that the query names come first, in case there are too many.
-        columns = sorted(table.columns, key=lambda c: c.name.casefold() not in query.casefold())
-        notes = [*table.warnings, *(note for c in columns for note in delimited.notes(c))]
         source = Source(name, table.plain_file, "delimited", delimited.select(table, name))
-        return source, [delimited.for_table(note, name) for note in notes]
+        return source, [delimited.for_table(note, name) for note in delimited.notes(table, query)]
 
     def _plain_json(self, file: Path) -> Path:
         """Windows programs save JSON with a byte order mark, which DuckDB misreads."""

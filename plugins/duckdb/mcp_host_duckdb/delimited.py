@@ -1,7 +1,13 @@
 """A delimited file as a view, with the rows and values that every other plugin sees in it."""
 
+import re
+
 from mcp_host.tabular import Column, Table
 from mcp_host_duckdb.queries import literal, quote
+
+_ORDERING = re.compile(
+    r"(?i)\b(order|between|(arg_?)?(min|max)(_by)?|least|greatest|median)\b|[<>]"
+)
 
 
 def select(table: Table, name: str) -> str:
@@ -12,8 +18,25 @@ def select(table: Table, name: str) -> str:
     return f"SELECT {', '.join(cells)} FROM {table.sql_source()}"
 
 
-def notes(column: Column) -> list[str]:
-    """What someone who queries this column should know of how it was read."""
+def notes(table: Table, query: str) -> list[str]:
+    """How the file was read. The columns that the query names come first, in case of a cut."""
+    named = [c for c in table.columns if _is_named(c, query)]
+    misordered = [
+        f'"{column.name}" has cells such as "{column.lookalike}" and sorts and compares as text; '
+        "options.column_types or options.date_formats reads it as values."
+        for column in named
+        if column.lookalike and _ORDERING.search(query)
+    ]
+    columns = dict.fromkeys([*named, *table.columns])
+    return [*table.warnings, *misordered, *(note for c in columns for note in _column_notes(c))]
+
+
+def for_table(message: str, name: str) -> str:
+    """A message about one file. The options that it names are under the table's name here."""
+    return f"{name}: " + message.replace("options.", f"options.{name}.")
+
+
+def _column_notes(column: Column) -> list[str]:
     found = list(column.notes) if _is_typed(column) else []
     strays = f'{column.strays:,} cell(s) such as "{column.example}"'
     if column.strays and _is_typed(column):
@@ -30,9 +53,9 @@ def notes(column: Column) -> list[str]:
     return found
 
 
-def for_table(message: str, name: str) -> str:
-    """A message about one file. The options that it names are under the table's name here."""
-    return f"{name}: " + message.replace("options.", f"options.{name}.")
+def _is_named(column: Column, query: str) -> bool:
+    name, text = column.name.casefold(), query.casefold()
+    return name in text and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
 
 
 def _is_typed(column: Column) -> bool:

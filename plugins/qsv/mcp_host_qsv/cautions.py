@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mcp_host import ToolError
@@ -11,6 +11,8 @@ from mcp_host_qsv.steps import Step
 from mcp_host_qsv.tables import Field
 
 _USUAL_ROUNDING = 4
+_ORDERING = re.compile(r"(?i)\b(order|between|min|max|least|greatest)\b|[<>]")
+_LOCAL_DATE = re.compile(r"'\d\d?[-./]\d\d?[-./]\d\d[^']{0,20}'")
 
 
 def about_values(step: Step, fields: Sequence[Field]) -> list[str]:
@@ -23,7 +25,15 @@ def about_values(step: Step, fields: Sequence[Field]) -> list[str]:
         if field.doubt:
             raise ToolError(field.doubt)
     notes = list(dict.fromkeys(note for field in (*named, *fields) for note in field.notes))
-    if rewritten := ", ".join(field.name for field in fields if field.rewritten)[:300]:
+    notes += [
+        f'"{field.name}" has cells such as "{field.lookalike}" and sorts and compares as text; '
+        "read_options.column_types or read_options.date_formats reads it as values."
+        for field in named
+        if field.lookalike and _ORDERING.search(asked)
+    ]
+    if any(field.date_format for field in named) and (local := _LOCAL_DATE.search(asked)):
+        notes.insert(0, f"Dates are ISO text here: {local[0]} must be in the form 2024-01-31.")
+    if rewritten := _names(field for field in fields if field.rewritten):
         notes.append(
             f"Read with plain numbers, ISO dates and empty cells for missing values: {rewritten}."
         )
@@ -40,25 +50,56 @@ def about_call(
             raise ToolError(f"There is no row {row}: the file has {row_count:,}, counted from 0.")
     if call.label == "cat rows" and any(header != headers[0] for header in headers):
         return ['The files\' columns differ, and were stacked by position. "rowskey" goes by name.']
-    if call.command in ("stats", "moarstats") and not call.has("round"):
-        finer = [field for field in fields if field.scale > _USUAL_ROUNDING]
-        if finer:
-            return [
-                f"Results are rounded to {_USUAL_ROUNDING} decimals, and these columns have more: "
-                f"{', '.join(field.name for field in finer)[:300]}. "
-                f"Pass round={max(field.scale for field in finer)} to keep them."
-            ]
+    if call.command in ("stats", "moarstats"):
+        return list(_about_statistics(call, fields))
     if call.command == "jsonl":
         return ["jsonl drops keys that the first record lacks. Other commands read them all."]
-    if call.command in ("sort", "extsort") and not call.has("numeric", "natural", "random"):
-        keys = call.text("select").split(",")
-        return [
-            f'"{field.name}" holds numbers but was sorted as text, so 10 comes before 9. '
-            "sort with numeric=true compares values."
-            for position, field in enumerate(fields, 1)
-            if str(position) in keys and field.kind in ("integer", "decimal")
-        ]
+    if call.command == "sort" and not call.has("natural", "random"):
+        keys = (call.text("select") or "1").split(",")
+        sorted_by = [field for at, field in enumerate(fields, 1) if str(at) in keys]
+        return list(filter(None, (_about_order(call, field) for field in sorted_by)))
+    if call.command in ("extsort", "extdedup") and not call.has("select"):
+        return ["This worked on lines, so a cell with a line break is torn. select works on rows."]
+    if call.command == "extdedup" and not call.text("select").isdecimal():
+        raise ToolError(
+            "extdedup takes one column. It runs the cells of several together, and would drop "
+            '"12,3" as a repeat of "1,23". Use dedup.'
+        )
+    if call.command == "enum" and call.has("hash") and not call.text("hash").isdecimal():
+        return ['Cells are run together before hashing, so "1,23" and "12,3" get the same hash.']
     return []
+
+
+def _about_statistics(call: Call, fields: Sequence[Field]) -> Iterator[str]:
+    finer = [field for field in fields if field.scale > _USUAL_ROUNDING]
+    if finer and not call.has("round"):
+        yield (
+            f"Results are rounded to {_USUAL_ROUNDING} decimals, and these columns have more: "
+            f"{_names(finer)}. Pass round={max(field.scale for field in finer)} to keep them."
+        )
+    texts = [field for field in fields if field.kind == "string"]
+    if mixed := [f for f in texts if f.mostly == "numbers" or f.lookalike.strip().isdecimal()]:
+        yield (
+            "In a text column, qsv leaves some cells that look like numbers out of min, max and "
+            f"the lengths, so do not trust those for: {_names(mixed)}. sqlp counts every cell."
+        )
+
+
+def _about_order(call: Call, field: Field) -> str:
+    name, way_out = f'"{field.name}"', "Use sqlp with ORDER BY."
+    if call.has("numeric"):
+        is_number = field.kind in ("integer", "decimal") or field.lookalike.strip().isdecimal()
+        return "" if is_number else f"{name} is not all numbers, so its order is unsure. {way_out}"
+    if field.mostly == "numbers":
+        return (
+            f"{name} holds numbers but was sorted as text, so 10 comes before 9. "
+            "sort with numeric=true compares values."
+        )
+    if field.mostly == "dates" and not field.date_format.startswith("%Y-%m-%d"):
+        return f"{name} holds dates but was sorted as text, which is not their order. {way_out}"
+    if field.lookalike:
+        return f'{name} has cells such as "{field.lookalike}" and was sorted as text.'
+    return ""
 
 
 def about_diff(call: Call, left: Path, right: Path) -> list[str]:
@@ -81,3 +122,7 @@ def about_diff(call: Call, left: Path, right: Path) -> list[str]:
                     ]
                 seen.add(key)
     return []
+
+
+def _names(fields: Iterable[Field]) -> str:
+    return ", ".join(field.name for field in fields)[:300]

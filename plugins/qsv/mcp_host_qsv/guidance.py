@@ -50,7 +50,7 @@ HINTS = [
     Hint(
         "qsv_command",
         "performance",
-        "sort, dedup, reverse, table and transpose load the whole file; extsort does not.",
+        "sort, dedup, reverse, table and transpose load the whole file.",
     ),
     Hint(
         "qsv_pipeline",

@@ -12,6 +12,7 @@ from typing import Literal
 from mcp_host import ToolError
 from mcp_host_qsv.calls import Call, listed
 from mcp_host_qsv.tables import Field
+from mcp_host_qsv.usage import Usage
 
 Reading = Literal["bytes", "text", "cells", "values"]
 """The file as it is, its text as it is, its rows, or its rows with plain numbers and dates."""
@@ -108,6 +109,12 @@ def adjust(call: Call) -> None:
         raise ToolError("qsv reads copies, whose paths mean nothing. Use group=parentdirfname.")
     if call.has("in_place"):
         raise ToolError('"in_place" would change the input. Pass output_file with a new name.')
+
+
+def as_sort(extsort: Call, sort: Usage) -> Call:
+    """By column, extsort loses and repeats rows of a CRLF file, and puts "ab" before "a"."""
+    values = {n: v for n, v in extsort.values.items() if n in sort.flags or n == "input"}
+    return Call(sort, sort.forms[0], values)
 
 
 def select_by_position(call: Call, headers: Sequence[Sequence[str]]) -> list[str]:

@@ -43,6 +43,8 @@ def plan(request: Request, binary: Binary, folders: Folders, settings: Settings)
         raise ToolError('Pass the file to write as output_file, not as "output".')
     if request.output_file and any(call.text(name) == request.output_file for name in implied):
         request = replace(request, output_file=None)
+    if command == "extsort" and call.has("select"):
+        call = habits.as_sort(call, binary.usage("sort"))
     return _Planner(request, call, binary, folders, settings).step
 
 

@@ -108,8 +108,6 @@ class Run:
             table = self._previous_table(each, tables)
         for place in places:
             table.lend(place)
-        if self.step.call.command == "extsort" and not Path(f"{places[0]}.idx").exists():
-            self.binary.run(["index", each.names[0]], self.folder, self.context)
         return table
 
     def _stage_raw(self, source: Source, reading: habits.Reading, place: Path) -> None:

@@ -49,6 +49,10 @@ class Field:
     """The most digits after that mark."""
     date_format: str
     """How its dates are written, where that is certain."""
+    mostly: str
+    """What most cells are, even where `kind` is "string": "numbers", "dates" or empty."""
+    lookalike: str
+    """As in `tabular.Column`."""
 
 
 @dataclass(frozen=True)
@@ -257,6 +261,8 @@ def _field(column: tabular.Column) -> Field:
         decimal_mark=notations.UNSURE if numbers and doubt else mark,
         scale=numbers.scale if numbers else 0,
         date_format=dates.formats[0] if dates else "",
+        mostly="numbers" if numbers else "dates" if isinstance(notation, tabular.Dates) else "",
+        lookalike=column.lookalike,
     )
 
 

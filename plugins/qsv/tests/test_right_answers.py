@@ -246,6 +246,58 @@ def test_a_failed_query_names_the_cell_that_made_a_column_text(call, write):
         call("qsv_sqlp", input_file="e.csv", sql="select sum(n) from e")
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_extsort_by_column_keeps_every_row_and_orders_them(run, write, rows, end):
+    write("x.csv", end.join(["k,n", "abc,1", '"a\nz",2', "ab,3", ",4", "a,5", ""]))
+    assert [row["n"] for row in rows(run("extsort", "x.csv", select="k"))] == list("45231")
+    assert "line break" in run("extsort", "x.csv")["warnings"][0]
+
+
+def test_keys_of_several_columns_are_not_run_together(run, write):
+    write("x.csv", "a,b\n1,23\n12,3\n")
+    assert run("dedup", "x.csv", select="a,b")["row_count"] == 2
+    with pytest.raises(ToolError, match="Use dedup"):
+        run("extdedup", "x.csv", select="a,b")
+    assert "same hash" in run("enum", "x.csv", hash="a,b")["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "numeric", "warning"),
+    [
+        ("25.01.2024 03.02.2024", False, "holds dates"),
+        ("01/02/2024 02/01/2024", False, "holds dates"),
+        ("9 10 ?", False, "holds numbers"),
+        ("9:05 10:05", False, "sorted as text"),
+        ("9:05 10:05", True, "not all numbers"),
+        ("2024-01-25 2023-02-03", False, None),
+        ("pear apple", False, None),
+        ("9 10", True, None),
+    ],
+)
+def test_a_sort_that_is_not_by_value_says_so(run, write, cells, numeric, warning):
+    write("x.csv", "k,v\n" + "".join(f"x,{cell}\n" for cell in cells.split()))
+    warnings = run("sort", "x.csv", select="v", numeric=numeric)["warnings"]
+    assert warning in warnings[0] if warning else warnings == []
+
+
+def test_stats_says_where_its_range_may_leave_cells_out(call, write):
+    write("x.csv", "zip,n\n90210,1\n01234,2\n")
+    [warning] = call("qsv_stats", input_file="x.csv")["warnings"]
+    assert "do not trust those for: zip." in warning
+    assert (
+        call("qsv_sqlp", input_file="x.csv", sql="select max(zip) from x")["output"]
+        == "zip\n90210\n"
+    )
+
+
+def test_a_date_in_the_files_own_form_is_pointed_out_in_sql(call, write):
+    write("x.csv", "k;day\na;25.01.2024\nb;03.02.2023\n")
+    local = call("qsv_sqlp", input_file="x.csv", sql="select k from x where day > '01.01.2024'")
+    assert "'01.01.2024' must be in the form" in local["warnings"][0]
+    iso = call("qsv_sqlp", input_file="x.csv", sql="select k from x where day > '2024-01-01'")
+    assert iso["output"] == "k\na\n"
+
+
 def test_blank_lines_are_not_rows(call, write):
     write("b.csv", "a,b\n1,2\n3,4\n\n")
     assert call("qsv_slice", input_file="b.csv", index=-1)["output"] == "a,b\n3,4\n"
