@@ -103,25 +103,34 @@ def _about_order(call: Call, field: Field) -> str:
 
 
 def about_diff(call: Call, left: Path, right: Path) -> list[str]:
-    """diff keeps one row for each key, so it can call different files equal."""
+    """diff keeps one row for each key and runs cells together, so it can miss changes."""
+    hashes: dict[str, dict[str, tuple[int, int]]] = {"left": {}, "right": {}}
     for side, file in (("left", left), ("right", right)):
-        with file.open(encoding="utf-8", errors="replace", newline="") as stream:
-            rows = csv.reader(stream)
-            header = [] if call.has(f"no_headers_{side}") else next(rows, [])
-            keys = (call.text("key") or "0").split(",")
-            if not all(key.isdecimal() or key in header for key in keys):
-                continue
-            places = [int(key) if key.isdecimal() else header.index(key) for key in keys]
-            seen = set()
-            for row in rows:
-                key = tuple(row[at] for at in places if at < len(row))
-                if key in seen:
-                    return [
-                        f'The key "{",".join(key)[:60]}" repeats in the {side} file, so changes '
-                        'may be missed or invented. Pass "key" with columns that identify a row.'
-                    ]
-                seen.add(key)
+        for key, row in _keyed_rows(call, file, side):
+            joined = "".join(key)
+            if joined in hashes[side]:
+                return [
+                    f'The key "{",".join(key)[:60]}" repeats in the {side} file, so changes '
+                    'may be missed or invented. Pass "key" with columns that identify a row.'
+                ]
+            text, cells = hashes[side][joined] = hash("".join(row)), hash(tuple(row))
+            other_text, other_cells = hashes["left"].get(joined, (text, cells))
+            if text == other_text and cells != other_cells:
+                return [
+                    f'In the row "{",".join(key)[:60]}", text moved from one cell to the next. '
+                    "diff misses all such changes; exclude on every column finds them."
+                ]
     return []
+
+
+def _keyed_rows(call: Call, file: Path, side: str) -> Iterator[tuple[list[str], list[str]]]:
+    with file.open(encoding="utf-8", errors="replace", newline="") as stream:
+        rows = csv.reader(stream)
+        header = [] if call.has(f"no_headers_{side}") else next(rows, [])
+        keys = (call.text("key") or "0").split(",")
+        if all(key.isdecimal() or key in header for key in keys):
+            places = [int(key) if key.isdecimal() else header.index(key) for key in keys]
+            yield from (([row[at] for at in places if at < len(row)], row) for row in rows)
 
 
 def _names(fields: Iterable[Field]) -> str:

@@ -48,6 +48,7 @@ _COMPUTING_WITH = {
     "frequency": ("weight", "json", "pretty_json", "toon"),
     "sample": ("weighted", "timeseries"),
 }
+_ARITHMETIC = re.compile(r"(?i)\b(calcconv|round|thousands|numtocurrency|currencytonum)\b")
 _ANSWERS = {
     **dict.fromkeys(("search", "searchset", "replace"), r"^\d*$"),
     "sortcheck": r"^not sorted",
@@ -69,6 +70,8 @@ def reading(call: Call) -> Reading:
         return "text"
     if command in ("extsort", "extdedup") and not call.has("select"):
         return "text"
+    if command == "apply" and _ARITHMETIC.search(f"{call.label},{call.text('operations')}"):
+        return "values"
     computes = command in _COMPUTING or call.has(*_COMPUTING_WITH.get(command, ()))
     return "values" if computes else "cells"
 

@@ -69,7 +69,9 @@ class _Planner:
         asked = replace(call, values=dict(call.values))
         self._options = self._reading_options()
         self.step = Step(call, asked, formats.suffix(call))
-        self.step.reach = Reach(network="network" in needs, code="code" in needs)
+        # By its statistics, frequency would call "a" and "A" all unique even with ignore_case.
+        folds = call.command == "frequency" and call.has("ignore_case")
+        self.step.reach = Reach("network" in needs, "code" in needs, statistics=not folds)
         for positional in call.form.positionals:
             if positional.is_input:
                 self._stage_inputs(positional.name, positional.repeats)

@@ -29,13 +29,15 @@ _MOST_MESSAGE_BYTES = 3000
 
 @dataclass(frozen=True)
 class Reach:
-    """What one run may touch outside its own folder."""
+    """What one run may use besides its inputs."""
 
     network: bool = False
     code: bool = False
     """It runs the caller's code, which nothing confines."""
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
+    statistics: bool = True
+    """qsv may take shortcuts from the statistics that it works out first."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,8 @@ def _environment(folder: Path, reach: Reach) -> dict[str, str]:
     }
     private = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(folder))
     # A .env in any parent folder would otherwise override all of this.
-    return passed | private | {"QSV_DOTENV_PATH": "<NONE>", "QSV_NO_UPDATE": "1"}
+    shortcuts = {} if reach.statistics else {"QSV_STATSCACHE_MODE": "none"}
+    return passed | private | shortcuts | {"QSV_DOTENV_PATH": "<NONE>", "QSV_NO_UPDATE": "1"}
 
 
 def _search_path(program: Path, confined: bool) -> str:

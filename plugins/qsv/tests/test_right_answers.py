@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -296,6 +297,34 @@ def test_a_date_in_the_files_own_form_is_pointed_out_in_sql(call, write):
     assert "'01.01.2024' must be in the form" in local["warnings"][0]
     iso = call("qsv_sqlp", input_file="x.csv", sql="select k from x where day > '2024-01-01'")
     assert iso["output"] == "k\na\n"
+
+
+def test_diff_warns_of_text_that_moved_between_cells(run, write):
+    write("old.csv", "id,debit,credit\n1,5,\n2,7,\n")
+    write("new.csv", "id,debit,credit\n1,5,\n2,,7\n")
+    assert '"2", text moved' in run("diff", "old.csv", input_right="new.csv")["warnings"][0]
+    every = {"columns1": "1-3", "input2": "old.csv", "columns2": "1-3"}
+    assert run("exclude", "new.csv", **every)["output"] == "id,debit,credit\n2,,7\n"
+
+
+def test_apply_computes_on_values_and_edits_text_as_written(run, write, rows):
+    write("x.csv", "k;v\na;1.234,56\nb;2,5\n")
+    doubled = run("apply calcconv", "x.csv", formatstr="{v} * 2", new_column="d")
+    assert [float(row["d"]) for row in rows(doubled)] == [2469.12, 5]
+    rounded = run("apply operations", "x.csv", operations="trim,round", column="v", formatstr="1")
+    assert [row["v"] for row in rows(rounded)] == ["1234.6", "2.5"]
+    write("money.csv", "k;v\na;1.234 €\nb;(2,50 €)\n")
+    amounts = run("apply operations", "money.csv", operations="currencytonum", column="v")
+    assert [float(row["v"]) for row in rows(amounts)] == [1234, -2.5]
+    upper = run("apply operations", "x.csv", operations="upper", column="k")
+    assert rows(upper)[0] == {"k": "A", "v": "1.234,56"}
+
+
+def test_frequency_ignores_case_in_a_column_without_exact_repeats(call, write):
+    write("x.csv", "k\nNorth\nnorth\nSouth\n")
+    counts = partial(call, "qsv_frequency", input_file="x.csv", ignore_case=True)
+    assert "k,north,2," in counts()["output"]
+    assert json.loads(counts(json=True)["output"])["fields"][0]["frequencies"][0]["count"] == 2
 
 
 def test_blank_lines_are_not_rows(call, write):
