@@ -52,12 +52,23 @@ def about_call(
         return ['The files\' columns differ, and were stacked by position. "rowskey" goes by name.']
     if call.command in ("stats", "moarstats"):
         return list(_about_statistics(call, fields))
-    if call.command == "jsonl":
-        return ["jsonl drops keys that the first record lacks. Other commands read them all."]
+    spelt = [field for field in fields if field.mostly == "numbers" and field.rewritten]
+    if spelt and call.command in ("validate", "template", "luau", "py"):
+        return [
+            f"{call.command} saw these columns as written, not as plain numbers, and may have "
+            f"misread them: {_names(spelt)}. In a pipeline, sqlp first makes them plain."
+        ]
     if call.command == "sort" and not call.has("natural", "random"):
         keys = (call.text("select") or "1").split(",")
         sorted_by = [field for at, field in enumerate(fields, 1) if str(at) in keys]
         return list(filter(None, (_about_order(call, field) for field in sorted_by)))
+    return _about_shortcuts(call)
+
+
+def _about_shortcuts(call: Call) -> list[str]:
+    """Where qsv saves work in a way that is wrong for some files."""
+    if call.command == "jsonl":
+        return ["jsonl drops keys that the first record lacks. Other commands read them all."]
     if call.command in ("extsort", "extdedup") and not call.has("select"):
         return ["This worked on lines, so a cell with a line break is torn. select works on rows."]
     if call.command == "extdedup" and not call.text("select").isdecimal():

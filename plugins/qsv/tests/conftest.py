@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import shutil
 import sys
@@ -49,6 +50,13 @@ def call(start):
 
 
 @pytest.fixture
+def run(call):
+    return lambda command, file, **options: call(
+        "qsv_command", command=command, input_file=file, options=options
+    )
+
+
+@pytest.fixture
 def write(tmp_path):
     def write(name, content):
         file = tmp_path / name
@@ -70,6 +78,11 @@ def sales(write):
 @pytest.fixture
 def rows():
     return lambda result: list(csv.DictReader(io.StringIO(result["output"], newline="")))
+
+
+@pytest.fixture
+def records():
+    return lambda result: [json.loads(line) for line in result["output"].splitlines()]
 
 
 @pytest.fixture

@@ -1,0 +1,296 @@
+"""Where qsv itself gives a wrong answer, which is corrected or pointed out."""
+
+import json
+import sqlite3
+from contextlib import closing
+from functools import partial
+
+import pytest
+
+from mcp_host import ToolError
+
+
+def test_count_agrees_with_other_commands_on_stray_quotes(call, write):
+    write("p.csv", 'k,v\n1,5" pipe\n2,x\n3,6" pipe\n4,y\n')
+    assert call("qsv_count", input_file="p.csv")["output"] == "4\n"
+    assert call("qsv_sqlp", input_file="p.csv", sql="select * from p")["row_count"] == 4
+
+
+def test_a_failed_query_names_the_cell_that_made_a_column_text(call, write):
+    write("e.csv", "n\n1\n2\n#DIV/0!\n")
+    with pytest.raises(ToolError, match=r'(?s)failed.*"#DIV/0!".*read_options.null_values'):
+        call("qsv_sqlp", input_file="e.csv", sql="select sum(n) from e")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_extsort_by_column_keeps_every_row_and_orders_them(run, write, rows, end):
+    write("x.csv", end.join(["k,n", "abc,1", '"a\nz",2', "ab,3", ",4", "a,5", ""]))
+    assert [row["n"] for row in rows(run("extsort", "x.csv", select="k"))] == list("45231")
+    assert "line break" in run("extsort", "x.csv")["warnings"][0]
+
+
+def test_keys_of_several_columns_are_not_run_together(run, write):
+    write("x.csv", "a,b\n1,23\n12,3\n")
+    assert run("dedup", "x.csv", select="a,b")["row_count"] == 2
+    with pytest.raises(ToolError, match="Use dedup"):
+        run("extdedup", "x.csv", select="a,b")
+    assert "same hash" in run("enum", "x.csv", hash="a,b")["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "numeric", "warning"),
+    [
+        ("25.01.2024 03.02.2024", False, "holds dates"),
+        ("01/02/2024 02/01/2024", False, "holds dates"),
+        ("9 10 ?", False, "holds numbers"),
+        ("9:05 10:05", False, "sorted as text"),
+        ("9:05 10:05", True, "not all numbers"),
+        ("2024-01-25 2023-02-03", False, None),
+        ("pear apple", False, None),
+        ("9 10", True, None),
+    ],
+)
+def test_a_sort_that_is_not_by_value_says_so(run, write, cells, numeric, warning):
+    write("x.csv", "k,v\n" + "".join(f"x,{cell}\n" for cell in cells.split()))
+    warnings = run("sort", "x.csv", select="v", numeric=numeric)["warnings"]
+    assert warning in warnings[0] if warning else warnings == []
+
+
+def test_stats_says_where_its_range_may_leave_cells_out(call, write):
+    write("x.csv", "zip,n\n90210,1\n01234,2\n")
+    [warning] = call("qsv_stats", input_file="x.csv")["warnings"]
+    assert "do not trust those for: zip." in warning
+    assert (
+        call("qsv_sqlp", input_file="x.csv", sql="select max(zip) from x")["output"]
+        == "zip\n90210\n"
+    )
+
+
+def test_a_date_in_the_files_own_form_is_pointed_out_in_sql(call, write):
+    write("x.csv", "k;day\na;25.01.2024\nb;03.02.2023\n")
+    local = call("qsv_sqlp", input_file="x.csv", sql="select k from x where day > '01.01.2024'")
+    assert "'01.01.2024' must be in the form" in local["warnings"][0]
+    iso = call("qsv_sqlp", input_file="x.csv", sql="select k from x where day > '2024-01-01'")
+    assert iso["output"] == "k\na\n"
+
+
+def test_diff_warns_of_text_that_moved_between_cells(run, write):
+    write("old.csv", "id,debit,credit\n1,5,\n2,7,\n")
+    write("new.csv", "id,debit,credit\n1,5,\n2,,7\n")
+    assert '"2", text moved' in run("diff", "old.csv", input_right="new.csv")["warnings"][0]
+    every = {"columns1": "1-3", "input2": "old.csv", "columns2": "1-3"}
+    assert run("exclude", "new.csv", **every)["output"] == "id,debit,credit\n2,,7\n"
+
+
+def test_apply_computes_on_values_and_edits_text_as_written(run, write, rows):
+    write("x.csv", "k;v\na;1.234,56\nb;2,5\n")
+    doubled = run("apply calcconv", "x.csv", formatstr="{v} * 2", new_column="d")
+    assert [float(row["d"]) for row in rows(doubled)] == [2469.12, 5]
+    rounded = run("apply operations", "x.csv", operations="trim,round", column="v", formatstr="1")
+    assert [row["v"] for row in rows(rounded)] == ["1234.6", "2.5"]
+    write("money.csv", "k;v\na;1.234 €\nb;(2,50 €)\n")
+    amounts = run("apply operations", "money.csv", operations="currencytonum", column="v")
+    assert [float(row["v"]) for row in rows(amounts)] == [1234, -2.5]
+    upper = run("apply operations", "x.csv", operations="upper", column="k")
+    assert rows(upper)[0] == {"k": "A", "v": "1.234,56"}
+
+
+def test_frequency_ignores_case_in_a_column_without_exact_repeats(call, write):
+    write("x.csv", "k\nNorth\nnorth\nSouth\n")
+    counts = partial(call, "qsv_frequency", input_file="x.csv", ignore_case=True)
+    assert "k,north,2," in counts()["output"]
+    assert json.loads(counts(json=True)["output"])["fields"][0]["frequencies"][0]["count"] == 2
+
+
+def test_commands_that_read_cells_themselves_warn_of_local_numbers(call, run, write):
+    write("x.csv", "k;n\na;1.200\nb;2,5\n")
+    write("small.json", '{"properties": {"n": {"type": "number", "maximum": 100}}}')
+    assert "misread them: n." in run("validate", "x.csv", json_schema="small.json")["warnings"][0]
+    steps = [
+        {"command": "sqlp", "params": {"sql": "select * from _t_1"}},
+        {"command": "template", "params": {"template": "{{ n|float * 2 }};"}},
+    ]
+    assert call("qsv_pipeline", input_file="x.csv", steps=steps)["output"] == "2400.0;5.0;"
+
+
+def test_blank_lines_are_not_rows(call, write):
+    write("b.csv", "a,b\n1,2\n3,4\n\n")
+    assert call("qsv_slice", input_file="b.csv", index=-1)["output"] == "a,b\n3,4\n"
+    assert (
+        call("qsv_sqlp", input_file="b.csv", sql="select count(*) n from b")["output"] == "n\n2\n"
+    )
+
+
+def test_an_empty_header_loses_no_values(run, write, records):
+    write("pandas.csv", ",v\n0,5\n1,5\n")
+    assert [record["v"] for record in records(run("tojsonl", "pandas.csv"))] == [5, 5]
+
+
+def test_tojsonl_invents_no_zeros_or_booleans(run, write, records):
+    write("t.csv", "v,name\n1.5,tom\n,fred\n0,tom\n")
+    assert records(run("tojsonl", "t.csv")) == [
+        {"v": 1.5, "name": "tom"},
+        {"v": None, "name": "fred"},
+        {"v": 0, "name": "tom"},
+    ]
+
+
+def test_validate_finds_bad_rows_inside_a_pipeline(call, write):
+    write("a.csv", "amt\n-3\n")
+    write("s.json", '{"properties": {"amt": {"type": "integer", "minimum": 0}}}')
+    steps = [{"command": "reverse"}, {"command": "validate", "params": {"json_schema": "s.json"}}]
+    assert (
+        call("qsv_pipeline", input_file="a.csv", steps=steps)["messages"]
+        == "1 out of 1 records invalid."
+    )
+
+
+@pytest.mark.parametrize(
+    ("selection", "header"),
+    [
+        ("a-b", "a-b"),
+        ("2020", "2020"),
+        ("2020,a-b", "2020,a-b"),
+        (["x, y", "2020"], '"x, y",2020'),
+        ("!a-b", '2020,"x, y"'),
+        ("1-2", "a-b,2020"),
+    ],
+)
+def test_column_names_need_no_escaping(call, write, selection, header):
+    write("h.csv", 'a-b,2020,"x, y"\nu,v,w\n')
+    assert (
+        call("qsv_select", input_file="h.csv", selection=selection)["output"].splitlines()[0]
+        == header
+    )
+
+
+def test_ignore_case_knows_accents(call, write):
+    write("a.csv", "name\nÉlodie\n")
+    assert call("qsv_search", input_file="a.csv", regex="élo", ignore_case=True)["row_count"] == 1
+
+
+@pytest.mark.parametrize("more", [{}, {"filter_left": "n > 0"}])
+def test_empty_keys_match_nothing(call, write, more):
+    write("a.csv", 'k,n\n,1\n"",2\nx,3\n')
+    join = {"input_file": "a.csv", "columns1": "k", "input2": "a.csv", "columns2": "k"}
+    assert call("qsv_joinp", **join, **more)["row_count"] == 1
+    assert call("qsv_sqlp", input_file="a.csv", sql="select count(k) from a")["output"] == "k\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [
+        ("left", 3),
+        ("left_anti", 2),
+        ("left_semi", 1),
+        ("right", 4),
+        ("right_anti", 3),
+        ("right_semi", 1),
+    ],
+)
+def test_outer_joins_keep_rows_with_empty_keys_once(call, write, kind, count):
+    write("a.csv", "k,n\n,1\n,2\n5,3\n")
+    write("b.csv", "j,m\n,1\n,2\n,3\n5,4\n")
+    join = {"input_file": "a.csv", "columns1": "k", "input2": "b.csv", "columns2": "j"}
+    assert call("qsv_joinp", **join, **{kind: True})["row_count"] == count
+
+
+def test_a_full_join_warns_of_empty_keys(call, write, sales):
+    write("a.csv", "id,n\n,1\n1,3\n")
+    join = {"input_file": "a.csv", "columns1": "id", "columns2": "id", "full": True}
+    assert "empty keys" in call("qsv_joinp", **join, input2="a.csv")["warnings"][0]
+    assert call("qsv_joinp", **join, input2="sales.csv")["warnings"] == []
+
+
+def test_doubtful_results_carry_a_warning(call, run, write, sales):
+    assert "sorted as text" in run("sort", "sales.csv", select="amount")["warnings"][0]
+    assert run("sort", "sales.csv", select="region")["warnings"] == []
+    write("a.csv", "k,v\n1,a\n")
+    write("b.csv", "v,k\nb,2\n")
+    assert "rowskey" in call("qsv_cat", subcommand="rows", input=["a.csv", "b.csv"])["warnings"][0]
+    write("a.jsonl", '{"a":1}\n{"a":2,"b":3}\n')
+    assert "drops keys" in run("jsonl", "a.jsonl")["warnings"][0]
+
+
+def test_datefmt_reads_a_whole_column_in_one_order(run, write):
+    write("d.csv", "day\n31/01/2024\n01/02/2024\n")
+    assert run("datefmt", "d.csv", column="day", formatstr="%m")["output"] == "day\n01\n02\n"
+
+
+def test_text_stays_text_in_a_workbook(call, write):
+    file = write("f.csv", "note,id\n=1+1,12345678901234567890\n@x,9007199254740993\n")
+    call("qsv_command", command="to xlsx", input_file="f.csv", output_file="f.xlsx")
+    assert call("qsv_slice", input_file="f.xlsx", start=0)["output"] == file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "output"),
+    [
+        ({"start": -5}, "a\n1\n2\n3\n"),
+        ({"start": -2}, "a\n2\n3\n"),
+        ({"start": -5, "no_headers": True}, "a\n1\n2\n3\n"),
+        ({"index": -1}, "a\n3\n"),
+        ({"index": -4}, "a\n"),
+    ],
+)
+def test_slice_counts_back_no_further_than_the_first_row(call, write, options, output):
+    write("x.csv", "a\n1\n2\n3\n")
+    assert call("qsv_slice", input_file="x.csv", **options)["output"] == output
+    chain = [{"command": "reverse"}] * 2 + [{"command": "slice", "params": options}]
+    assert call("qsv_pipeline", input_file="x.csv", steps=chain)["output"] == output
+
+
+def test_an_empty_number_is_null_in_sqlite(call, write, tmp_path):
+    write("my data.csv", "k,n,x\na,4,1.5\nb,,\n")
+    call("qsv_command", command="to sqlite", input_file="my data.csv", output_file="x.db")
+    with closing(sqlite3.connect(tmp_path / "x.db")) as database:
+        (table,) = database.execute("select name from sqlite_master").fetchone()
+        found = database.execute(f'select avg(n), count(x), count(*) from "{table}"').fetchone()
+    assert found == (4, 1, 2)
+
+
+def test_a_json_record_of_nulls_is_a_row(call, write):
+    write("x.jsonl", '{"a":1,"b":2}\n{"a":null,"b":null}\n')
+    assert call("qsv_count", input_file="x.jsonl")["row_count"] == 2
+
+
+def test_stats_says_when_it_rounds_digits_away(call, write, rows):
+    write("x.csv", "rate\n0.00001\n0.00002\n")
+    assert "round=5" in call("qsv_stats", input_file="x.csv")["warnings"][0]
+    exact = call("qsv_stats", input_file="x.csv", round=5)
+    assert (rows(exact)[0]["sum"], exact["warnings"]) == ("0.00003", [])
+
+
+def test_patterns_match_letters_not_bytes(run, write):
+    write("x.csv", "k\nÉcole\n")
+    write("patterns.txt", "^\\w+$\n")
+    assert run("search", "x.csv", regex=r"^\w+$")["row_count"] == 1
+    assert run("searchset", "x.csv", regexset_file="patterns.txt")["row_count"] == 1
+    assert run("replace", "x.csv", pattern="^.", replacement="E")["output"] == "k\nEcole\n"
+
+
+def test_diff_warns_of_a_repeated_key(run, write):
+    write("old.csv", "a,t\n1,x\n2,y\n")
+    write("new.csv", "a,t\n1,x\n1,z\n2,y\n")
+    assert '"1" repeats' in run("diff", "old.csv", input_right="new.csv")["warnings"][0]
+    keyed = run("diff", "old.csv", input_right="new.csv", key="a,t")
+    assert (keyed["output"], keyed["warnings"]) == ("diffresult,a,t\n+,1,z\n", [])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "-- one; it's all\nselect a from x where b = 'p;--q';\n",
+        "select 2 /* ; */;\nselect min(a) a from x",
+    ],
+)
+def test_semicolons_in_a_script_s_comments_and_texts(run, write, script):
+    write("x.csv", "a,b\n1,p;--q\n2,r\n")
+    write("q.sql", script)
+    assert run("sqlp", "x.csv", sql="q.sql")["output"] == "a\n1\n"
+
+
+def test_datefmt_keeps_a_time_s_own_zone(run, write):
+    write("x.csv", "t\n2024-01-01T23:00:00-05:00\n")
+    result = run("datefmt", "x.csv", column="t", input_tz="Asia/Tokyo")
+    assert result["output"] == "t\n2024-01-02T04:00:00+00:00\n"
