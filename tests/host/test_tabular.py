@@ -159,6 +159,8 @@ def test_a_quote_that_never_closes_is_refused_without_holding_the_file(load):
         (["71", "0071"], "string", "0071"),
         (["1" * 40], "string", "1" * 40),
         (["1", "2", "x"], "string", None),
+        (["+4917012345", "+14155550100"], "string", "+14155550100"),
+        (["-5", "+14155550"], "integer", Decimal(14155550)),
         (["NA", "US"], "string", "US"),
         (["True", "FALSE"], "boolean", False),
         (["1/25/2024", "2/3/2024 1:05 PM"], "date", datetime(2024, 2, 3, 13, 5)),
@@ -174,6 +176,12 @@ def test_a_quote_that_never_closes_is_refused_without_holding_the_file(load):
 def test_a_column_is_judged_on_all_its_cells(load, cells, kind, last):
     column = load("k;v\n" + "".join(f"x;{cell}\n" for cell in cells)).column("v")
     assert (column.kind, column.parse(cells[-1]), column.rival) == (kind, last, None)
+
+
+def test_a_code_that_reads_as_a_power_of_ten_is_pointed_out(load):
+    table = load("code,size\n100,1.5e3\n2E3,1e-7\n")
+    assert "2E3 was read as a number" in table.column("code").notes[0]
+    assert table.column("size").notes == ()
 
 
 def test_an_ambiguous_column_follows_its_neighbours_or_stays_ambiguous(load):

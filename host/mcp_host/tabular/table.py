@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp_host.errors import ToolError
-from mcp_host.tabular.columns import Column, infer_columns
+from mcp_host.tabular.columns import Column
 from mcp_host.tabular.dialects import Dialect
+from mcp_host.tabular.inference import infer_columns
 from mcp_host.tabular.layout import Layout, detect
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.records import Batch, Progress, batches, margins
