@@ -134,8 +134,9 @@ def test_any_name_reaches_the_server_and_any_prose_stays_prose(names, key, prose
     assert [reply.structured_content for reply in replies] == [
         {"name": name, "given": {key: 1}} for name in sorted(names)
     ]
+    words = prose.encode("utf-16", "surrogatepass").decode("utf-16", "replace").split()
     for name in methods(loaded):
-        assert (inspect.getdoc(getattr(tools, name)) or "").split() == prose.split()
+        assert (inspect.getdoc(getattr(tools, name)) or "").split() == words
     statements = {type(node) for node in ast.parse(source).body[1:]}
     assert statements <= {ast.ImportFrom, ast.ClassDef, ast.Assign}
 
