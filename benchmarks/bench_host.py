@@ -16,7 +16,7 @@ from measure import HOST, compare, environment, interleave, peer
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "scripts"))
 
-from programs import conda_prefix, search_path  # noqa: E402
+from programs import find_qsv  # noqa: E402
 
 PLUGINS = "csv,files,duckdb,qsv,icf"
 FASTMCP = """
@@ -67,8 +67,8 @@ def main(work: Path) -> None:
             [sys.executable, ROOT / "examples" / "make_database.py", database], check=True
         )
     env = environment(work / "warm")
-    if not shutil.which("qsv") and (prefix := conda_prefix("qsv=14.0.0")):
-        env["PATH"] = search_path(prefix)
+    if qsv := find_qsv():
+        env["PATH"] = os.pathsep.join([os.path.dirname(qsv), env["PATH"]])
     ours = [*HOST, "run", "--plugins", PLUGINS, "--root", str(data)]
     theirs = [str(peer("fastmcp==4.2.10") / "python"), "-c", FASTMCP]
 

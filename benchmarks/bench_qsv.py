@@ -13,7 +13,7 @@ from mcp_host.testing import ServerProcess
 from measure import HOST, compare, environment, interleave, peak_memory, seconds
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
-from programs import conda_prefix, search_path
+from programs import find_qsv
 
 SIZE = 100_000_000
 ROUNDS = 9
@@ -36,13 +36,6 @@ INSTANT: list[tuple[str, dict[str, Any], list[str]]] = [
     ("qsv_count", {}, ["count", "sales.csv"]),
     ("qsv_stats", {}, ["stats", "--cache-threshold=1", "sales.csv"]),
 ]
-
-
-def find_qsv() -> str:
-    found = shutil.which("qsv")
-    if not found and (prefix := conda_prefix("qsv=14.0.0")):
-        found = shutil.which("qsv", path=search_path(prefix))
-    return found or sys.exit("Install qsv, or micromamba, mamba, conda or pixi.")
 
 
 def write_sales(file: Path) -> None:
@@ -110,7 +103,7 @@ def measure_start(qsv: str, folder: Path) -> None:
 
 
 def main() -> None:
-    qsv = find_qsv()
+    qsv = find_qsv() or sys.exit("Install qsv, or micromamba, mamba, conda or pixi.")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "root").mkdir()

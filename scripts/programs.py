@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 PROGRAMS = Path(__file__).resolve().parent.parent / ".venv" / "programs"
+QSV = "qsv=14.0.0"
 
 
 def conda_prefix(*packages: str) -> Path | None:
@@ -26,6 +27,14 @@ def conda_prefix(*packages: str) -> Path | None:
                 subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=sys.__stderr__)
             (home / "ready").touch()
     return prefix
+
+
+def find_qsv() -> str | None:
+    """The qsv on PATH, or else one from conda-forge; None without either."""
+    found = shutil.which("qsv")
+    if not found and (prefix := conda_prefix(QSV)):
+        found = shutil.which("qsv", path=search_path(prefix))
+    return found
 
 
 def search_path(prefix: Path) -> str:

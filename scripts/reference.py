@@ -23,7 +23,7 @@ from mcp_host.cli.render import type_name
 from mcp_host.engine import Engine
 from mcp_host.plugins import HOOKS
 from mcp_host.settings import HostSettings
-from programs import conda_prefix, search_path
+from programs import QSV, conda_prefix, search_path
 
 PLUGINS = ["csv", "files", "duckdb", "qsv", "icf"]
 MODULES = ["mcp_host", "mcp_host.tabular", "mcp_host.testing", "mcp_host_agent"]
@@ -32,7 +32,7 @@ NOTICE = "Generated from the code by `scripts/test -e docs`. Edit the code, not 
 
 def generate() -> dict[Path, str] | None:
     """The text of each generated file. None without qsv 14.0.0, whose tools are part of it."""
-    prefix = conda_prefix("qsv=14.0.0")
+    prefix = conda_prefix(QSV)
     qsv = prefix and shutil.which("qsv", path=search_path(prefix))
     if not qsv:
         return None

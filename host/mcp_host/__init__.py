@@ -32,6 +32,7 @@ __all__ = [
     "did_you_mean",
     "hookimpl",
     "launch",
+    "reply_bytes",
     "run_options",
 ]
 
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from mcp_host.errors import Cancelled, ToolError, did_you_mean
     from mcp_host.hookspecs import hookimpl
     from mcp_host.identity import FileIdentity
+    from mcp_host.results import reply_bytes
     from mcp_host.schemas import Brief
     from mcp_host.services import Host
     from mcp_host.settings import Env
@@ -69,6 +71,7 @@ else:
         "errors": "Cancelled ToolError did_you_mean",
         "hookspecs": "hookimpl",
         "identity": "FileIdentity",
+        "results": "reply_bytes",
         "schemas": "Brief",
         "services": "Host",
         "settings": "Env",

@@ -1,6 +1,7 @@
 """Turning what a plugin returns into data that is safe to put on the wire."""
 
 import dataclasses
+import json
 import re
 import typing
 from collections.abc import Iterator
@@ -52,6 +53,12 @@ def encode(value: Any) -> bytes:
         return _to_json(value)
     except (PydanticSerializationError, UnicodeError):
         return _to_json(scrub(value))
+
+
+def reply_bytes(value: object) -> int:
+    """The room that JSON data takes in a reply, where it travels as data and again as text."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return len((text + json.dumps(text, ensure_ascii=False)).encode())
 
 
 def scrub(value: Any) -> Any:

@@ -9,14 +9,12 @@ import pytest
 from filelock import FileLock
 
 from environment import ROOT
-from programs import conda_prefix, search_path
+from programs import find_qsv
 
 
 @pytest.fixture(scope="session")
 def qsv():
-    found = shutil.which("qsv")
-    if not found and (prefix := conda_prefix("qsv=14.0.0")):
-        found = shutil.which("qsv", path=search_path(prefix))
+    found = find_qsv()
     if not found:
         how = "Install qsv, or micromamba, mamba, conda or pixi."
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This test needs qsv. {how}")

@@ -139,7 +139,7 @@ class HostServer(Server[Any]):
     ) -> types.ReadResourceResult | types.InputRequiredResult:
         caller, given = ClientCaller(request, params), {"uri": params.uri[:1000]}
         # The URI itself holds the values of the arguments, so the log names its template.
-        offer = resource_at(params.uri, self._engine.catalog)
+        offer = self._log and resource_at(params.uri, self._engine.catalog)
         template = offer.key if offer else ""
         try:
             with _protocol_errors(given), self._logged(request, "resource", template, given):

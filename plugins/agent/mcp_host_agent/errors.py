@@ -21,8 +21,13 @@ class StepLimitError(AgentError):
     """The model was still calling tools when the turn ran out of steps."""
 
 
-def one_line(error: BaseException) -> str:
+def innermost(error: BaseException) -> BaseException:
     """What went wrong, without the task groups that it passed through."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    return error
+
+
+def one_line(error: BaseException) -> str:
+    error = innermost(error)
     return " ".join(str(error).split())[:500] or type(error).__name__

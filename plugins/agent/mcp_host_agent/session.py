@@ -16,7 +16,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from mcp_host import __version__
 from mcp_host_agent.config import Server, StdioServer
-from mcp_host_agent.errors import one_line
+from mcp_host_agent.errors import innermost, one_line
 from mcp_host_agent.transports import open_transport
 
 T = TypeVar("T")
@@ -116,8 +116,7 @@ class Session:
 
     def _explain(self, error: BaseException) -> str:
         """Why the server did not start. Never its URL, which may hold a secret."""
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = innermost(error)
         if isinstance(self._server, StdioServer):
             if isinstance(error, OSError):
                 path = error.filename or self._server.command

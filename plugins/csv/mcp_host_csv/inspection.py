@@ -137,7 +137,7 @@ def _profile(db: Engine, source: Source, name: str) -> dict[str, Any]:
     )
     # No range is given where it would be a guess, or would put 9 kg above 100 kg.
     profile = {"nulls": nulls, "distinct": db.run("SELECT count(*) FROM counts")[0][0]}
-    if not field.column.rival and (field.column.notation or not field.column.example):
+    if not field.column.rival and not field.column.lookalike:
         profile |= {
             "minimum": as_json(low.finish(ends[0])),
             "maximum": as_json(high.finish(ends[1])),

@@ -118,19 +118,16 @@ def _checks(
     if rule.required:
         yield "required value is missing", f"NOT ({filled})"
     notation = field.column.notation
-    fits = {
-        "integer": f"{field.value} % 1 = 0" if isinstance(notation, tabular.Numbers) else "",
-    }.get(rule.type, f"{field.value} IS NOT NULL")
+    fits = f"{field.value} IS NOT NULL"
+    if rule.type == "integer":
+        fits = f"{field.value} % 1 = 0" if isinstance(notation, tabular.Numbers) else "false"
     if rule.type != "string":
         form = (
             f" in the format {notation.formats[-1]}"
             if isinstance(notation, tabular.Dates) and not field.column.rival
             else ""
         )
-        yield (
-            f"not a valid {rule.type}{form}",
-            f"{filled} AND NOT coalesce({fits or 'false'}, false)",
-        )
+        yield f"not a valid {rule.type}{form}", f"{filled} AND NOT coalesce({fits}, false)"
     if rule.allowed_values is not None:
         # By value where the rule has a type, so that TRUE is true and 1.0 is 1.
         subject = (

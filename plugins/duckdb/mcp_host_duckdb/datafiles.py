@@ -66,12 +66,11 @@ class DataFiles:
         """
         workspace, options = self.host.workspace, options or {}
         _check_names(files, options)
-        if output_file:
-            workspace.destination(output_file, overwrite=overwrite)
-        form = _output_format(output_file) if output_file else None
         with ExitStack() as stack:
             output = None
-            if output_file and form:
+            if output_file:
+                destination = workspace.destination(output_file, overwrite=overwrite)
+                form = _output_format(output_file)
                 # Locked before anything is read, since the output may also be an input.
                 temporary = stack.enter_context(workspace.write(output_file, overwrite=overwrite))
                 output = Output(temporary, form)
@@ -94,7 +93,7 @@ class DataFiles:
                 # DuckDB says that it cannot sum a VARCHAR, but not which cell made it one.
                 raise ToolError("\n".join([str(error), *notes[:_MOST_NOTES_IN_ERROR]])) from None
         if output_file:
-            result["output_file"] = workspace.display(workspace.resolve(output_file))
+            result["output_file"] = workspace.display(destination)
         warnings = result.pop("warnings", []) + notes
         if (extra := len(warnings) - _MOST_WARNINGS) > 0:
             warnings[_MOST_WARNINGS:] = [f"And {extra:,} more notes on how the files were read."]

@@ -1,6 +1,5 @@
 """A database's tables: what an engine tells of them, finding them by name, and fitting a reply."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -107,12 +106,6 @@ def outlines(
         yield names, "column types and constraints"
     yield [_entry(table) for table in tables], "columns"
     yield [{"name": table.label} for table in tables], "all but their names"
-
-
-def reply_bytes(value: object) -> int:
-    """The room that a value takes in a reply, where it travels as data and again as text."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return len((text + json.dumps(text, ensure_ascii=False)).encode())
 
 
 def _entry(table: Table, details: Details | None = None) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from typing import Annotated, Any, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import Context, ToolError
+from mcp_host import Context, ToolError, reply_bytes
 from mcp_host_duckdb.queries import Query, Result
-from mcp_host_duckdb.tables import Database, find, outlines, reply_bytes
+from mcp_host_duckdb.tables import Database, find, outlines
 
 Parameters = list[str | int | float | bool | None] | None
 Limit = Annotated[int, Field(ge=1, le=10_000)]

@@ -1,11 +1,10 @@
 """The tools that read records: their summaries, their content and what they are linked to."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from mcp_host import Context, ToolError
+from mcp_host import Context, ToolError, reply_bytes
 from mcp_host_icf.document import Document, Store
 from mcp_host_icf.pages import Count, Item, Names, Offset, Records, page, window
 from mcp_host_icf.registry import Registry
@@ -100,25 +99,23 @@ class Fetching:
             return item | {"data": data}
         entry = store.entry(number)
         item |= {key: entry[key] for key in ("schema", "byte_offset", "size_bytes")}
-        room = self.max_result_bytes * 3 // 4 - _cost(item)
+        room = self.max_result_bytes * 3 // 4 - reply_bytes(item)
         resolved = {"attributes": attributes, "data": data}
         damaged = any(problem["severity"] == "error" for problem in problems)
-        if not raw and not start and (cost := _cost(resolved)) <= room // (2 if damaged else 1):
+        if (
+            not raw
+            and not start
+            and (cost := reply_bytes(resolved)) <= room // (2 if damaged else 1)
+        ):
             item, room = item | resolved, room - cost
             if not damaged:
                 return item
         text = document.raw(entry["byte_offset"], entry["size_bytes"])
         part = text[start : start + max(room, 100)]
-        while len(part) > 100 and _cost(part) > room:
+        while len(part) > 100 and reply_bytes(part) > room:
             part = part[: len(part) * 9 // 10]
         end = start + len(part)
         return item | {"raw": part} | ({"next_text_offset": end} if end < len(text) else {})
-
-
-def _cost(value: object) -> int:
-    """Bytes in a reply, where a value travels as data and again inside a JSON string."""
-    once = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return len(once.encode()) + len(json.dumps(once, ensure_ascii=False).encode())
 
 
 def _look_up(document: Document, store: Store, ids: list[str], warnings: list[str]) -> list[int]:

@@ -129,8 +129,8 @@ def _environment(folder: Path, reach: Reach) -> dict[str, str]:
         if _ALWAYS.fullmatch(name) or (reach.network and _WITH_NETWORK.fullmatch(name))
     }
     private = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(folder))
-    # A .env in any parent folder would otherwise override all of this.
     shortcuts = {} if reach.statistics else {"QSV_STATSCACHE_MODE": "none"}
+    # A .env in any parent folder would otherwise override all of this.
     return passed | private | shortcuts | {"QSV_DOTENV_PATH": "<NONE>", "QSV_NO_UPDATE": "1"}
 
 

@@ -2,14 +2,13 @@ import csv
 import io
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 from mcp_host_qsv.plugin import Qsv
-from programs import conda_prefix, search_path
+from programs import find_qsv
 
 NO_QSV = (
     "qsv is not on PATH and nothing here can install it, so the tests that need it did not run. "
@@ -19,9 +18,7 @@ NO_QSV = (
 
 @pytest.fixture(scope="session")
 def program():
-    found = shutil.which("qsv")
-    if not found and (prefix := conda_prefix("qsv=14.0.0")):
-        found = shutil.which("qsv", path=search_path(prefix))
+    found = find_qsv()
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_QSV)
     return Path(found)
