@@ -11,14 +11,17 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+import click
 from pydantic import BaseModel
 
 from environment import ROOT
 from mcp_host import Env, hookspecs
 from mcp_host.catalog import Catalog
+from mcp_host.cli import main
 from mcp_host.cli.render import type_name
 from mcp_host.engine import Engine
 from mcp_host.plugins import HOOKS
@@ -118,13 +121,24 @@ def _row(*cells: str) -> str:
 
 
 def _public(catalog: Catalog, models: Mapping[str, type[BaseModel]]) -> Iterator[str]:
-    """One line for each promise, so that a line lost from the snapshot is a break."""
+    """One line for each promise, in the forms that `compatibility.py` compares."""
     for module in map(import_module, MODULES):
         for name in module.__all__:
             yield from _members(f"{module.__name__}.{name}", getattr(module, name))
     yield from (f"hook {name}{_parameters(getattr(hookspecs, name))}" for name in HOOKS)
     for section, model in models.items():
         yield from (f"setting {section}.{name}" for name in model.model_fields)
+    yield from _served(catalog)
+    for model in models.values():
+        for info in model.model_fields.values():
+            yield from (f"variable {item.name}" for item in info.metadata if isinstance(item, Env))
+    for script in sorted(entry_points(group="console_scripts"), key=lambda script: script.name):
+        if script.module.startswith("mcp_host"):
+            yield f"program {script.name}"
+    yield from _command("mcp-host", main)
+
+
+def _served(catalog: Catalog) -> Iterator[str]:
     for tool in catalog.listing("tools"):
         yield f"tool {tool['name']}"
         for side, schema in (
@@ -137,6 +151,36 @@ def _public(catalog: Catalog, models: Mapping[str, type[BaseModel]]) -> Iterator
     yield from (f"resource {uri}" for uri in catalog.resources)
     for prompt in catalog.listing("prompts"):
         yield f"prompt {prompt['name']}({', '.join(a['name'] for a in prompt['arguments'])})"
+        for argument in prompt["arguments"]:
+            mark = "" if argument.get("required") else "?"
+            yield f"prompt {prompt['name']} takes {argument['name']}{mark}: string"
+
+
+def _command(name: str, command: click.Command) -> Iterator[str]:
+    """Its flags, its positional arguments by number, and its subcommands."""
+    yield f"command {name}"
+    positional = [p for p in command.params if isinstance(p, click.Argument)]
+    for parameter in command.params:
+        spellings = [*parameter.opts, *parameter.secondary_opts]
+        if parameter in positional:
+            spellings = [f"#{positional.index(parameter) + 1}"]
+        mark = "" if parameter.required else "?"
+        for spelling in spellings:
+            yield f"command {name} takes {spelling}{mark}: {_value_type(parameter)}"
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for word in sorted(command.list_commands(context)):
+            subcommand = command.get_command(context, word)
+            assert subcommand
+            yield from _command(f"{name} {word}", subcommand)
+
+
+def _value_type(parameter: click.Parameter) -> str:
+    if isinstance(parameter, click.Option) and parameter.is_flag:
+        return "boolean"
+    if isinstance(parameter.type, click.Choice):
+        return " | ".join(parameter.type.choices)
+    return "string"
 
 
 def _members(name: str, value: Any) -> Iterator[str]:

@@ -32,7 +32,7 @@ def test_the_references_and_the_snapshot_of_the_public_api_are_current():
             "qsv 14.0.0 cannot be installed here"
         )
     for file, text in generated.items():
-        advice = "Run scripts/test -e docs. A line that leaves public_api.txt is a break."
+        advice = "Run scripts/test -e docs."
         assert read(file).splitlines() == text.splitlines(), advice
 
 
