@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from mcp_host import Brief, Context, Host, ToolError, did_you_mean, tabular
 from mcp_host_duckdb import delimited
-from mcp_host_duckdb.jobs import FilesJob, FilesResult, Output, Source
+from mcp_host_duckdb.jobs import FilesJob, FilesResult, InputFile, OutputFile
 from mcp_host_duckdb.pool import Pool
 from mcp_host_duckdb.queries import Query
 from mcp_host_duckdb.tools import Limit, Parameters
@@ -21,13 +21,13 @@ _OUTPUTS: dict[str, Literal["csv", "tsv", "parquet"]] = {
     ".tsv": "tsv",
     ".parquet": "parquet",
 }
-_MARKED_ENCODINGS = {
+_BOM_ENCODINGS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_MOST_WARNINGS = 20
-_MOST_NOTES_IN_ERROR = 5
+_MAX_WARNINGS = 20
+_MAX_NOTES_IN_ERROR = 5
 
 OptionsByTable = Annotated[
     dict[str, tabular.Options] | None,
@@ -70,63 +70,64 @@ class DataFiles:
             output = None
             if output_file:
                 destination = workspace.destination(output_file, overwrite=overwrite)
-                form = _output_format(output_file)
+                output_format = _output_format(output_file)
                 # Locked before anything is read, since the output may also be an input.
                 temporary = stack.enter_context(workspace.write(output_file, overwrite=overwrite))
-                output = Output(temporary, form)
-            read = [
-                self._source(name, workspace.file(path), options.get(name), query, context)
-                for name, path in files.items()
-            ]
-            sources = [source for source, _ in read]
+                output = OutputFile(temporary, output_format)
+            inputs, notes = [], []
+            for name, path in files.items():
+                file = workspace.file(path)
+                input_file, file_notes = self._input(name, file, options.get(name), query, context)
+                inputs.append(input_file)
+                notes += file_notes
             job = FilesJob(
                 Query(query, parameters or (), limit),
-                sources,
+                inputs,
                 output,
                 self.database,
                 self.lock_wait_seconds,
             )
-            notes = [note for _, about_file in read for note in about_file]
             try:
                 result = self.pool.run(job, context)
             except ToolError as error:
                 # DuckDB says that it cannot sum a VARCHAR, but not which cell made it one.
-                raise ToolError("\n".join([str(error), *notes[:_MOST_NOTES_IN_ERROR]])) from None
+                raise ToolError("\n".join([str(error), *notes[:_MAX_NOTES_IN_ERROR]])) from None
         if output_file:
             result["output_file"] = workspace.display(destination)
         warnings = result.pop("warnings", []) + notes
-        if (extra := len(warnings) - _MOST_WARNINGS) > 0:
-            warnings[_MOST_WARNINGS:] = [f"And {extra:,} more notes on how the files were read."]
+        if (extra := len(warnings) - _MAX_WARNINGS) > 0:
+            warnings[_MAX_WARNINGS:] = [f"And {extra:,} more notes on how the files were read."]
         if warnings:
             result["warnings"] = warnings
         return result
 
-    def _source(
+    def _input(
         self, name: str, file: Path, options: tabular.Options | None, query: str, context: Context
-    ) -> tuple[Source, list[str]]:
+    ) -> tuple[InputFile, list[str]]:
         suffix = file.suffix.lower()
         if options and suffix in (*_PARQUET, *_JSON):
             raise ToolError(f"options.{name} applies to delimited files, and {file.name} is none.")
         if not file.stat().st_size:
             raise ToolError(f"{name}: {file.name} is empty, so it has no columns to query.")
         if suffix in _PARQUET:
-            return Source(name, file, "parquet"), []
+            return InputFile(name, file, "parquet"), []
         if suffix in _JSON:
-            return Source(name, self._plain_json(file), "json"), []
+            return InputFile(name, self._plain_json(file), "json"), []
         try:
             table = tabular.load(file, self.host.cache, options, progress=context.progress)
         except ToolError as error:
             raise ToolError(delimited.for_table(str(error), name)) from None
         if not table.columns:
             raise ToolError(f"{name}: {file.name} is blank, so it has no columns to query.")
-        source = Source(name, table.plain_file, "delimited", delimited.select(table, name))
-        return source, [delimited.for_table(note, name) for note in delimited.notes(table, query)]
+        input_file = InputFile(name, table.plain_file, "delimited", delimited.select(table, name))
+        notes = [delimited.for_table(note, name) for note in delimited.notes(table, query)]
+        return input_file, notes
 
     def _plain_json(self, file: Path) -> Path:
         """Windows programs save JSON with a byte order mark, which DuckDB misreads."""
         with file.open("rb") as stream:
             start = stream.read(3)
-        encoding = next((e for mark, e in _MARKED_ENCODINGS.items() if start.startswith(mark)), "")
+        encoding = _BOM_ENCODINGS.get(start) or _BOM_ENCODINGS.get(start[:2])
         if not encoding:
             return file
 
@@ -155,6 +156,6 @@ def _check_names(files: dict[str, str], options: dict[str, tabular.Options]) -> 
 
 
 def _output_format(path: str) -> Literal["csv", "tsv", "parquet"]:
-    if form := _OUTPUTS.get(Path(path).suffix.lower()):
-        return form
+    if output_format := _OUTPUTS.get(Path(path).suffix.lower()):
+        return output_format
     raise ToolError(f'output_file "{path}" must end in {", ".join(_OUTPUTS)}.')

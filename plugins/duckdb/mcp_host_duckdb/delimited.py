@@ -11,24 +11,26 @@ _ORDERING = re.compile(
 
 
 def select(table: Table, name: str) -> str:
-    cells = (
-        f"{_value(column, f'c{at}', name)} AS {quote(column.name)}"
-        for at, column in enumerate(table.columns)
-    )
+    cells = []
+    for index, column in enumerate(table.columns):
+        value = _value(column, f"c{index}", name)
+        cells.append(f"{value} AS {quote(column.name)}")
     return f"SELECT {', '.join(cells)} FROM {table.sql_source()}"
 
 
 def notes(table: Table, query: str) -> list[str]:
     """How the file was read. The columns that the query names come first, in case of a cut."""
-    named = [c for c in table.columns if _is_named(c, query)]
-    misordered = [
-        f'"{column.name}" has cells such as "{column.lookalike}" and sorts and compares as text; '
-        "options.column_types or options.date_formats reads it as values."
-        for column in named
-        if column.lookalike and _ORDERING.search(query)
-    ]
-    columns = dict.fromkeys([*named, *table.columns])
-    return [*table.warnings, *misordered, *(note for c in columns for note in _column_notes(c))]
+    named = [column for column in table.columns if _is_named(column, query)]
+    found = list(table.warnings)
+    for column in named:
+        if column.lookalike and _ORDERING.search(query):
+            found.append(
+                f'"{column.name}" has cells such as "{column.lookalike}" and sorts and compares as '
+                "text; options.column_types or options.date_formats reads it as values."
+            )
+    for column in dict.fromkeys([*named, *table.columns]):
+        found += _column_notes(column)
+    return found
 
 
 def for_table(message: str, name: str) -> str:
@@ -71,6 +73,6 @@ def _value(column: Column, cell: str, table: str) -> str:
     # DuckDB computes only the columns that a query uses, so no other query meets this error.
     other = column.rival.sql(column.sql_present(cell))
     as_text = f'options.column_types={{"{column.name}": "string"}}'
-    doubt = for_table(f"{column.ambiguity()} To see the cells as text, pass {as_text}.", table)
+    message = for_table(f"{column.ambiguity()} To see the cells as text, pass {as_text}.", table)
     agree = f"{value} IS NOT DISTINCT FROM {other}"
-    return f"CASE WHEN {agree} THEN {value} ELSE error({literal(doubt)}) END"
+    return f"CASE WHEN {agree} THEN {value} ELSE error({literal(message)}) END"

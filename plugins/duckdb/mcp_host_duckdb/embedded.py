@@ -9,32 +9,32 @@ from mcp_host_duckdb.pool import Pool
 from mcp_host_duckdb.queries import Query, Result, literal, quote
 from mcp_host_duckdb.tables import Details, Table, all_rows
 
-_OURS = "database_name = current_database()"
+_IN_THIS_DATABASE = "database_name = current_database()"
 _TABLES = f"""
     SELECT schema_name, table_name, 'table', comment, estimated_size, schema_name = 'main'
-    FROM duckdb_tables() WHERE {_OURS}
+    FROM duckdb_tables() WHERE {_IN_THIS_DATABASE}
     UNION ALL
     SELECT schema_name, view_name, 'view', comment, NULL, schema_name = 'main'
-    FROM duckdb_views() WHERE {_OURS} AND NOT internal
+    FROM duckdb_views() WHERE {_IN_THIS_DATABASE} AND NOT internal
     ORDER BY 6 DESC, 1, 2"""
 _COLUMNS = f"""
     SELECT schema_name, table_name, column_name, data_type, is_nullable, column_default, comment
-    FROM duckdb_columns() WHERE {_OURS} AND table_name IN $1 AND column_name IS NOT NULL
+    FROM duckdb_columns() WHERE {_IN_THIS_DATABASE} AND table_name IN $1 AND column_name IS NOT NULL
     ORDER BY column_index"""
 _CONSTRAINTS = f"""
     SELECT schema_name, table_name, constraint_text FROM duckdb_constraints()
-    WHERE {_OURS} AND table_name IN $1 AND constraint_type <> 'NOT NULL'
+    WHERE {_IN_THIS_DATABASE} AND table_name IN $1 AND constraint_type <> 'NOT NULL'
     ORDER BY constraint_index"""
 _DEFINITIONS = f"""
     SELECT schema_name, table_name, sql FROM (
         SELECT 1 AS step, database_name, schema_name, table_name, sql FROM duckdb_tables()
         UNION ALL SELECT 1, database_name, schema_name, view_name, sql FROM duckdb_views()
         UNION ALL SELECT 2, database_name, schema_name, table_name, sql FROM duckdb_indexes()
-    ) WHERE {_OURS} AND table_name IN $1 AND sql IS NOT NULL ORDER BY step, sql"""
+    ) WHERE {_IN_THIS_DATABASE} AND table_name IN $1 AND sql IS NOT NULL ORDER BY step, sql"""
 
 
 @dataclass(frozen=True)
-class Embedded:
+class EmbeddedDatabase:
     file: Path
     pool: Pool
     lock_wait_seconds: float
@@ -61,18 +61,19 @@ class Embedded:
 
     def definitions(self, tables: list[Table], context: Context) -> list[str]:
         found: dict[tuple[str, str], list[str]] = {(t.schema, t.name): [] for t in tables}
-        for schema, table, sql in all_rows(self, context, _DEFINITIONS, [t.name for t in tables]):
-            found.get((schema, table), []).append(sql.strip())
-        return [
-            "\n".join([*found[table.schema, table.name], *_comments(table, details)])
-            for table, details in self.details(tables, context).items()
-        ]
+        names = [table.name for table in tables]
+        for schema, name, sql in all_rows(self, context, _DEFINITIONS, names):
+            found.get((schema, name), []).append(sql.strip())
+        definitions = []
+        for table, details in self.details(tables, context).items():
+            statements = found[table.schema, table.name] + _comments(table, details)
+            definitions.append("\n".join(statements))
+        return definitions
 
 
 def _comments(table: Table, details: Details) -> list[str]:
     name = f"{quote(table.schema)}.{quote(table.name)}"
-    comments = {f"{table.kind.upper()} {name}": table.comment} | {
-        f"COLUMN {name}.{quote(column['name'])}": column.get("comment")
-        for column in details.columns
-    }
+    comments = {f"{table.kind.upper()} {name}": table.comment}
+    for column in details.columns:
+        comments[f"COLUMN {name}.{quote(column['name'])}"] = column.get("comment")
     return [f"COMMENT ON {what} IS {literal(text)};" for what, text in comments.items() if text]

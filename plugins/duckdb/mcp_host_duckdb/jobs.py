@@ -8,7 +8,7 @@ from mcp_host_duckdb.queries import Query, Result
 
 
 @dataclass(frozen=True)
-class Allowance:
+class ResourceLimits:
     """A worker's first message: what its queries may use."""
 
     memory_mb: int
@@ -24,7 +24,7 @@ class DatabaseJob:
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     """A file that a query sees as the table `name`."""
 
     name: str
@@ -35,7 +35,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputFile:
     file: Path
     format: Literal["csv", "tsv", "parquet"]
 
@@ -43,10 +43,10 @@ class Output:
 @dataclass(frozen=True)
 class FilesJob:
     query: Query
-    sources: list[Source]
-    output: Output | None = None
+    inputs: list[InputFile]
+    output: OutputFile | None = None
     database: Path | None = None
-    """Where to look for a table that is none of the sources."""
+    """Where to look for a table that is none of the inputs."""
     lock_wait_seconds: float = 0
 
 

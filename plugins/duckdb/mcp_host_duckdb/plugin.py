@@ -15,10 +15,11 @@ from mcp_host import (
     Tool,
     hookimpl,
 )
-from mcp_host_duckdb.acoustic import AcousticPrompts
+from mcp_host_duckdb.acoustic.detection import NOT_ACOUSTIC, is_acoustic
+from mcp_host_duckdb.acoustic.prompts import AcousticPrompts
 from mcp_host_duckdb.datafiles import DataFiles
-from mcp_host_duckdb.detection import NOT_ACOUSTIC, find_database, is_acoustic
-from mcp_host_duckdb.embedded import Embedded
+from mcp_host_duckdb.detection import find_database
+from mcp_host_duckdb.embedded import EmbeddedDatabase
 from mcp_host_duckdb.pool import Pool
 from mcp_host_duckdb.prompts import GeneralPrompts
 from mcp_host_duckdb.settings import Settings
@@ -39,7 +40,7 @@ class DuckDB:
     """Read-only SQL on a database and on CSV, Parquet and JSON files."""
 
     def __init__(self) -> None:
-        self._started: Pool | None = None
+        self._workers: Pool | None = None
         self._acoustic = False
 
     @hookimpl
@@ -51,10 +52,10 @@ class DuckDB:
         database = find_database(settings, host.workspace)
         acoustic: bool | None = False
         if isinstance(database, Found) and not settings.trino_url:
-            file = Embedded(database.value, self._pool(settings, host), lock_wait_seconds=0)
+            file = EmbeddedDatabase(database.value, self._pool(settings, host), lock_wait_seconds=0)
             acoustic = is_acoustic(file, host.cache)
-        # While a writer holds the file, the last answer stands.
-        self._acoustic = self._acoustic if acoustic is None else acoustic
+        if acoustic is not None:  # while a writer holds the file, the last answer stands
+            self._acoustic = acoustic
         return {DATABASE: database, ACOUSTIC: Found() if self._acoustic else NOT_ACOUSTIC}
 
     @hookimpl
@@ -108,23 +109,23 @@ class DuckDB:
             for_acoustic(acoustic.query_active_datasets),
             for_acoustic(
                 acoustic.explore_location_hierarchy,
-                complete={"dataset_id": acoustic.ids("dataset")},
+                complete={"dataset_id": acoustic.id_completer("dataset")},
             ),
             for_acoustic(acoustic.query_location_data),
             for_acoustic(
-                acoustic.analyze_cluster_files, complete={"cluster_id": acoustic.ids("cluster")}
+                acoustic.analyze_cluster_files,
+                complete={"cluster_id": acoustic.id_completer("cluster")},
             ),
         ]
 
     @hookimpl
     def mcp_guidance(self, settings: Settings) -> list[Hint]:
-        joins = "Also to join files with the database's tables, or to save a query of it."
+        hints = []
+        if not settings.trino_url:
+            joins = "Also to join files with the database's tables, or to save a query of it."
+            hints.append(Hint("query_files", "use_when", joins, requires={DATABASE}))
         return [
-            *(
-                []
-                if settings.trino_url
-                else [Hint("query_files", "use_when", joins, requires={DATABASE})]
-            ),
+            *hints,
             Hint("execute_sql", "pattern", "Call [[describe_database]] first."),
             Hint("execute_sql", "use_when", "For data files, use [[query_files]]."),
             Hint("execute_sql", "caution", "Count and sum in SQL, since rows may be truncated."),
@@ -134,14 +135,14 @@ class DuckDB:
         ]
 
     def _pool(self, settings: Settings, host: Host) -> Pool:
-        if self._started is None:
-            self._started = Pool(host.cache, settings)
-            host.on_close(self._started.close)
-        return self._started
+        if self._workers is None:
+            self._workers = Pool(host.cache, settings)
+            host.on_close(self._workers.close)
+        return self._workers
 
     def _database(self, settings: Settings, host: Host, capabilities: Capabilities) -> Database:
         """Without a file, what is built on this is hidden and never called."""
         if settings.trino_url:
             return Cluster(settings.trino_url, settings)
         file = capabilities.get(DATABASE, Path())
-        return Embedded(file, self._pool(settings, host), settings.lock_wait_seconds)
+        return EmbeddedDatabase(file, self._pool(settings, host), settings.lock_wait_seconds)

@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
 
 from mcp_host import Cache, Cancelled, Context, ToolError
-from mcp_host_duckdb.jobs import Allowance, DatabaseJob, FilesJob, FilesResult
+from mcp_host_duckdb.jobs import DatabaseJob, FilesJob, FilesResult, ResourceLimits
 from mcp_host_duckdb.settings import Settings
 
 if TYPE_CHECKING:
@@ -35,13 +35,13 @@ class Pool:
 
     def run(self, job: DatabaseJob | FilesJob, context: Context) -> FilesResult:
         context.check_cancelled()
-        worker = self._take()
+        worker = self._acquire()
         try:
-            answer = worker.ask(job, context)
+            answer = worker.run(job, context)
         except BaseException:
             worker.stop()
             raise
-        self._give_back(worker)
+        self._release(worker)
         if isinstance(answer, ToolError):
             raise answer
         return answer
@@ -53,7 +53,7 @@ class Pool:
         for worker in idle:
             worker.stop()
 
-    def _take(self) -> "_Worker":
+    def _acquire(self) -> "_Worker":
         with self._lock:
             if self._closed:
                 raise Cancelled
@@ -63,7 +63,7 @@ class Pool:
                 worker.stop()
         return _Worker(self._cache, self._settings)
 
-    def _give_back(self, worker: "_Worker") -> None:
+    def _release(self, worker: "_Worker") -> None:
         with self._lock:
             if not self._closed and worker.megabytes() < _IDLE_MB:
                 self._idle.append(worker)
@@ -75,7 +75,7 @@ class _Worker:
     def __init__(self, cache: Cache, settings: Settings) -> None:
         self._max_mb = settings.max_memory_mb
         self._answers: SimpleQueue[Any] = SimpleQueue()
-        self._watched: psutil.Process | None = None
+        self._monitored: psutil.Process | None = None
         with ExitStack() as stack:
             folder = stack.enter_context(cache.scratch())
             # Without -P, a duckdb.py in the current folder, where a model can write, would run.
@@ -84,13 +84,13 @@ class _Worker:
             self._stack = stack.pop_all()
         threading.Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
         # DuckDB counts only part of what it allocates, so it must spill well before our limit.
-        self._send(Allowance(self._max_mb // 2, settings.max_spill_mb, folder))
+        self._send(ResourceLimits(self._max_mb // 2, settings.max_spill_mb, folder))
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def ask(self, job: DatabaseJob | FilesJob, context: Context) -> FilesResult | ToolError:
+    def run(self, job: DatabaseJob | FilesJob, context: Context) -> FilesResult | ToolError:
         """Return the worker's answer. After an exception the worker must be stopped."""
         self._send(job)
         while True:
@@ -113,8 +113,9 @@ class _Worker:
     def megabytes(self) -> float:
         import psutil
 
-        with suppress(psutil.Error):
-            return self._watched.memory_info().rss / 2**20 if self._watched else 0
+        if self._monitored:
+            with suppress(psutil.Error):
+                return self._monitored.memory_info().rss / 2**20
         return 0
 
     def stop(self) -> None:
@@ -136,7 +137,7 @@ class _Worker:
 
         with answers, suppress(EOFError, OSError, pickle.UnpicklingError, psutil.Error):
             # On Windows the process that we started only launches the real one.
-            self._watched = psutil.Process(pickle.load(answers))
+            self._monitored = psutil.Process(pickle.load(answers))
             while True:
                 self._answers.put(pickle.load(answers))
         self._answers.put(None)

@@ -9,7 +9,7 @@ from mcp_host_duckdb.queries import quote
 from mcp_host_duckdb.tables import Database, find
 
 # Both engines list other catalogs or their own views too.
-_OURS = "table_catalog = current_catalog AND table_schema <> 'information_schema'"
+_IN_THIS_DATABASE = "table_catalog = current_catalog AND table_schema <> 'information_schema'"
 
 
 def example(purpose: str, sql: str, *parameters: object) -> str:
@@ -34,7 +34,8 @@ class GeneralPrompts:
             table: A table to look at closely.
         """
         closer_look = []
-        for found in find(self.database.tables(context), table)[:3] if table else ():
+        matches = find(self.database.tables(context), table) if table else []
+        for found in matches[:3]:
             name = f"{quote(found.schema)}.{quote(found.name)}"
             closer_look += [
                 example(f"Read the columns of {found.label}.", f"DESCRIBE {name}"),
@@ -50,7 +51,7 @@ class GeneralPrompts:
                 f"""
                 SELECT column_name, COUNT(*) AS tables
                 FROM information_schema.columns
-                WHERE {_OURS}
+                WHERE {_IN_THIS_DATABASE}
                 GROUP BY column_name HAVING COUNT(*) > 1
                 ORDER BY tables DESC, column_name""",
             ),
@@ -59,7 +60,7 @@ class GeneralPrompts:
                 f"""
                 SELECT table_schema, table_name, column_name, data_type
                 FROM information_schema.columns
-                WHERE {_OURS}
+                WHERE {_IN_THIS_DATABASE}
                   AND lower(column_name) LIKE ?
                 ORDER BY 1, 2, 3""",
                 "%name%",
@@ -86,7 +87,7 @@ class GeneralPrompts:
                 f"""
                 SELECT table_schema, table_type, COUNT(*) AS tables
                 FROM information_schema.tables
-                WHERE {_OURS}
+                WHERE {_IN_THIS_DATABASE}
                 GROUP BY table_schema, table_type
                 ORDER BY 1, 2""",
             ),

@@ -37,13 +37,14 @@ class Result(TypedDict):
     warnings: NotRequired[list[str]]
 
 
-def gather(columns: list[Column], rows: Iterable[str], limit: int) -> Result:
+def collect_rows(columns: list[Column], rows: Iterable[str], limit: int) -> Result:
     """Take rows, each a JSON array, up to the limit. One more tells whether any were left."""
     kept: list[str] = []
     size, truncated = 0, False
     for row in rows:
         size += len(row)
-        if truncated := len(kept) == limit or size > MAX_CHARACTERS:
+        if len(kept) == limit or size > MAX_CHARACTERS:
+            truncated = True
             break
         kept.append(row)
     if truncated and not kept:

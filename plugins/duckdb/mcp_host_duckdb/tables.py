@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Protocol
 
-from mcp_host import Context, ToolError, did_you_mean
+from mcp_host import Context, ToolError, did_you_mean, reply_bytes
 from mcp_host_duckdb.queries import Query, Result, quote
 
 
@@ -22,14 +22,20 @@ class Table:
     @property
     def label(self) -> str:
         """The name as a query would write it."""
-        parts = [self.name] if self.in_default_schema else [self.schema, self.name]
-        return ".".join(p if re.fullmatch(r"[^\W\d]\w*", p) else quote(p) for p in parts)
+        if self.in_default_schema:
+            return _quote_if_needed(self.name)
+        return f"{_quote_if_needed(self.schema)}.{_quote_if_needed(self.name)}"
 
     @property
     def spellings(self) -> set[str]:
-        schema, name = self.schema, self.name
-        qualified = (f"{s}.{n}" for s in (schema, quote(schema)) for n in (name, quote(name)))
-        return {spelling.casefold() for spelling in (name, quote(name), *qualified)}
+        """Each way to write the name, with and without quotes and schema, in lower case."""
+        spellings = []
+        for name in (self.name, quote(self.name)):
+            spellings += [name, f"{self.schema}.{name}", f"{quote(self.schema)}.{name}"]
+        return {spelling.casefold() for spelling in spellings}
+
+    def matches(self, pattern: str) -> bool:
+        return any(fnmatchcase(spelling, pattern) for spelling in self.spellings)
 
 
 @dataclass
@@ -42,7 +48,7 @@ class Details:
         self, name: str, type_: str, nullable: bool, default: str | None, comment: str | None
     ) -> None:
         column = {"name": name, "type": type_, "not_null": not nullable}
-        self.columns.append(_filled(column | {"default": default, "comment": comment}))
+        self.columns.append(_without_empty(column | {"default": default, "comment": comment}))
 
 
 class Database(Protocol):
@@ -78,7 +84,7 @@ def find(tables: list[Table], wanted: str) -> list[Table]:
     found = (
         [table for table in tables if table.label.casefold() == folded]
         or [table for table in tables if folded in table.spellings]
-        or [t for t in tables if any(fnmatchcase(name, folded) for name in t.spellings)]
+        or [table for table in tables if table.matches(folded)]
     )
     if not found:
         labels = [table.label for table in tables]
@@ -90,19 +96,29 @@ def find(tables: list[Table], wanted: str) -> list[Table]:
     return found
 
 
-def outlines(
+def describe(
+    tables: list[Table], details: dict[Table, Details], max_bytes: int
+) -> tuple[list[dict[str, Any]], str]:
+    """The fullest description that fits, or else the shortest, and what it leaves out."""
+    for entries, left_out in _descriptions(tables, details):
+        if reply_bytes(entries) <= max_bytes:
+            return entries, left_out
+    return entries, left_out
+
+
+def _descriptions(
     tables: list[Table], details: dict[Table, Details]
 ) -> Iterable[tuple[list[dict[str, Any]], str]]:
-    """Ever shorter accounts of the tables, each with what it leaves out."""
+    """Ever shorter descriptions of the tables, each with what it leaves out."""
     if details:
         full = [_entry(table, details[table]) for table in tables]
         yield full, ""
         if len(tables) == 1:
             return
-        names = [
-            _entry(table) | {"column_names": [column["name"] for column in details[table].columns]}
-            for table in tables
-        ]
+        names = []
+        for table in tables:
+            column_names = [column["name"] for column in details[table].columns]
+            names.append(_entry(table) | {"column_names": column_names})
         yield names, "column types and constraints"
     yield [_entry(table) for table in tables], "columns"
     yield [{"name": table.label} for table in tables], "all but their names"
@@ -111,13 +127,15 @@ def outlines(
 def _entry(table: Table, details: Details | None = None) -> dict[str, Any]:
     details = details or Details()
     rows = table.estimated_rows if details.estimated_rows is None else details.estimated_rows
-    entry = {"name": table.label, "kind": table.kind, "comment": table.comment}
-    return (
-        _filled(entry)
-        | ({} if rows is None else {"estimated_rows": rows})
-        | _filled({"columns": details.columns, "constraints": details.constraints})
-    )
+    entry = _without_empty({"name": table.label, "kind": table.kind, "comment": table.comment})
+    if rows is not None:
+        entry["estimated_rows"] = rows
+    return entry | _without_empty({"columns": details.columns, "constraints": details.constraints})
 
 
-def _filled(entry: dict[str, Any]) -> dict[str, Any]:
+def _quote_if_needed(name: str) -> str:
+    return name if re.fullmatch(r"[^\W\d]\w*", name) else quote(name)
+
+
+def _without_empty(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if value}

@@ -7,9 +7,9 @@ from typing import Annotated, Any, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import Context, ToolError, reply_bytes
+from mcp_host import Context, ToolError
 from mcp_host_duckdb.queries import Query, Result
-from mcp_host_duckdb.tables import Database, find, outlines
+from mcp_host_duckdb.tables import Database, describe, find
 
 Parameters = list[str | int | float | bool | None] | None
 Limit = Annotated[int, Field(ge=1, le=10_000)]
@@ -55,12 +55,12 @@ class DatabaseTools:
             table: A name, or a pattern such as sales.*
         """
         tables = self.database.tables(context)
-        tables = find(tables, table) if table else tables
+        if table:
+            tables = find(tables, table)
         room = self.max_result_bytes - _MARGIN_BYTES
         may_fit = 0 < len(tables) * _TABLE_BYTES < room
         details = self.database.details(tables, context) if may_fit else {}
-        accounts = list(outlines(tables, details))
-        entries, left_out = next((a for a in accounts if reply_bytes(a[0]) <= room), accounts[-1])
+        entries, left_out = describe(tables, details, room)
         result = Description(database=self.database.name, table_count=len(tables), tables=entries)
         if tables and left_out:
             result["warnings"] = [

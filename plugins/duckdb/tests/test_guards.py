@@ -1,12 +1,12 @@
-"""The locked engine and the statement gate, each on its own and then together."""
+"""The locked engine and the statement check, each on its own and then together."""
 
 import duckdb
 import pytest
 
 from mcp_host import ToolError
-from mcp_host_duckdb.jobs import Allowance
+from mcp_host_duckdb.jobs import ResourceLimits
 from mcp_host_duckdb.worker.engine import locked_engine
-from mcp_host_duckdb.worker.gate import admit
+from mcp_host_duckdb.worker.read_only import check_read_only
 
 COMMON = [
     "INSERT INTO orders VALUES (4, 'x', 1)",
@@ -85,16 +85,16 @@ def session(root, open_session):
 @pytest.mark.parametrize("query", COMMON)
 def test_the_engine_alone_refuses(root, tmp_path, query):
     file = root / "shop.duckdb"
-    with locked_engine(Allowance(256, 10, tmp_path), [file, f"{file}.wal"]) as engine:
+    with locked_engine(ResourceLimits(256, 10, tmp_path), [file, f"{file}.wal"]) as engine:
         engine.execute(f"ATTACH '{file}' (READ_ONLY); USE shop")
         with pytest.raises(duckdb.Error, match=r"read-only|disabled|locked"):
             engine.execute(query.format(root=root)).fetchall()
 
 
 @pytest.mark.parametrize("query", COMMON + ONLY_THE_GATE)
-def test_the_gate_alone_refuses(root, query):
+def test_the_statement_check_alone_refuses(root, query):
     with duckdb.connect() as unlocked, pytest.raises(ToolError, match="refused"):
-        admit(unlocked, query.format(root=root))
+        check_read_only(unlocked, query.format(root=root))
 
 
 @pytest.mark.parametrize("query", COMMON + ONLY_THE_GATE)

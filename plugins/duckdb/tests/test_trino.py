@@ -10,7 +10,7 @@ import pytest
 from mcp_host import ToolError
 from mcp_host_duckdb import detection
 from mcp_host_duckdb.plugin import DuckDB
-from mcp_host_duckdb.trino.gate import admit
+from mcp_host_duckdb.trino.read_only import check_read_only
 from mcp_host_duckdb.trino.values import row_encoder
 
 
@@ -100,7 +100,7 @@ def test_without_the_client_the_fix_is_the_extra(serve, monkeypatch, closed_port
 )
 def test_only_reading_statements_are_sent(query):
     with pytest.raises(ToolError, match="only reads"):
-        admit(query)
+        check_read_only(query)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_only_reading_statements_are_sent(query):
     ],
 )
 def test_reading_statements_are_sent_as_they_are(query):
-    assert admit(f"{query}; -- done") == query
+    assert check_read_only(f"{query}; -- done") == query
 
 
 def test_nested_values_follow_their_type():

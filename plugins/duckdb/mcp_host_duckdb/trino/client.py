@@ -10,24 +10,24 @@ import requests
 from trino import auth, dbapi, exceptions
 
 from mcp_host import Context, ToolError
-from mcp_host_duckdb.queries import Column, Query, Result, gather
+from mcp_host_duckdb.queries import Column, Query, Result, collect_rows
 from mcp_host_duckdb.settings import Settings
-from mcp_host_duckdb.trino.gate import admit
+from mcp_host_duckdb.trino.read_only import check_read_only
 from mcp_host_duckdb.trino.values import row_encoder
 
 # For connecting and for each answer. A coordinator answers every second while a query runs.
-_PATIENCE_SECONDS = (5, 30)
+_TIMEOUT_SECONDS = (5, 30)
 
 
 def run(url: str, settings: Settings, query: Query, context: Context) -> Result:
-    text = admit(query.text)
-    with _explained(url, settings), _connect(url, settings) as connection:
+    text = check_read_only(query.text)
+    with _as_tool_errors(url, settings), _connect(url, settings) as connection:
         cursor = connection.cursor(stats_callback=lambda _stats: context.check_cancelled())
         try:
             cursor.execute(text, [_parameter(value) for value in query.parameters])
             columns = [Column(name=c.name, type=c.type_code) for c in cursor.description]
             encode = row_encoder([column["type"] for column in columns])
-            return gather(columns, map(encode, iter(cursor)), query.limit)
+            return collect_rows(columns, map(encode, iter(cursor)), query.limit)
         finally:
             # Whether we were cancelled or have enough rows, the cluster can stop.
             with suppress(exceptions.Error, exceptions.HttpError):
@@ -51,7 +51,7 @@ def _connect(url: str, settings: Settings) -> Any:
         schema=unquote(schema) or None,
         source="mcp-host",
         timezone="UTC",
-        request_timeout=_PATIENCE_SECONDS,
+        request_timeout=_TIMEOUT_SECONDS,
         legacy_prepared_statements=False,
         # Python's types would round picoseconds and refuse years past 9999.
         legacy_primitive_types=True,
@@ -64,7 +64,7 @@ def _parameter(value: Any) -> Any:
 
 
 @contextmanager
-def _explained(url: str, settings: Settings) -> Iterator[None]:
+def _as_tool_errors(url: str, settings: Settings) -> Iterator[None]:
     try:
         yield
     except exceptions.TrinoQueryError as error:

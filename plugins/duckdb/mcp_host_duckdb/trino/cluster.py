@@ -42,8 +42,9 @@ class Cluster:
 
     def details(self, tables: list[Table], context: Context) -> dict[Table, Details]:
         found = {(table.schema, table.name): Details() for table in tables}
-        schemas, names = (sorted(set(part)) for part in zip(*found, strict=True))
-        text = _COLUMNS.format(*(", ".join("?" * len(part)) for part in (schemas, names)))
+        schemas = sorted({table.schema for table in tables})
+        names = sorted({table.name for table in tables})
+        text = _COLUMNS.format(_placeholders(schemas), _placeholders(names))
         for schema, table, *column in all_rows(self, context, text, *schemas, *names):
             found.get((schema, table), Details()).add_column(*column)
         # Statistics take a query for each table, and not every connector has them.
@@ -60,20 +61,27 @@ class Cluster:
             with suppress(ToolError):  # access control may keep it from us
                 text = f"SHOW CREATE {tables[0].kind} {_name(tables[0])}"
                 return [f"{all_rows(self, context, text)[0][0]};"]
-        return [_outline(*pair) for pair in self.details(tables, context).items()]
+        return [_definition(*pair) for pair in self.details(tables, context).items()]
 
 
 def _name(table: Table) -> str:
     return f"{quote(table.schema)}.{quote(table.name)}"
 
 
-def _outline(table: Table, details: Details) -> str:
-    def comment(text: str | None) -> str:
-        return f" COMMENT {literal(text)}" if text else ""
+def _placeholders(values: list[str]) -> str:
+    return ", ".join("?" * len(values))
 
-    columns = ",\n".join(
-        f"   {quote(column['name'])} {column['type']}"
-        f"{' NOT NULL' if column.get('not_null') else ''}{comment(column.get('comment'))}"
-        for column in details.columns
-    )
-    return f"CREATE {table.kind.upper()} {_name(table)} (\n{columns}\n){comment(table.comment)};"
+
+def _definition(table: Table, details: Details) -> str:
+    lines = []
+    for column in details.columns:
+        line = f"   {quote(column['name'])} {column['type']}"
+        if column.get("not_null"):
+            line += " NOT NULL"
+        lines.append(line + _comment(column.get("comment")))
+    columns = ",\n".join(lines)
+    return f"CREATE {table.kind.upper()} {_name(table)} (\n{columns}\n){_comment(table.comment)};"
+
+
+def _comment(text: str | None) -> str:
+    return f" COMMENT {literal(text)}" if text else ""

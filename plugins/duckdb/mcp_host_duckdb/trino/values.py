@@ -81,7 +81,10 @@ def _arguments(type_: str) -> list[str]:
     """What stands between the outer brackets, split at the commas of that depth."""
     parts, depth = [""], 0
     for token in _TYPE_TOKEN.findall(type_[type_.index("(") + 1 : type_.rindex(")")]):
-        depth += (token == "(") - (token == ")")
+        if token == "(":
+            depth += 1
+        elif token == ")":
+            depth -= 1
         if token == "," and not depth:
             parts.append("")
         else:

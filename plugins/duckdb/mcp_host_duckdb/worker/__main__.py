@@ -14,12 +14,12 @@ import duckdb
 
 from mcp_host import ToolError
 from mcp_host_duckdb.jobs import DatabaseJob
-from mcp_host_duckdb.worker.database import Attachment
-from mcp_host_duckdb.worker.errors import explain
+from mcp_host_duckdb.worker.database import AttachedDatabase
+from mcp_host_duckdb.worker.errors import as_tool_error
 from mcp_host_duckdb.worker.files import query_files
 
 # Calls come in bursts, and those after the first find the catalog and the data in memory.
-_LINGER_SECONDS = 0.25
+_STAY_ATTACHED_SECONDS = 0.25
 
 
 def main() -> None:
@@ -37,12 +37,12 @@ def main() -> None:
     messages: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=[messages], daemon=True).start()
     send(os.getpid())
-    allowance = messages.get()
-    database = Attachment(allowance)
+    limits = messages.get()
+    database = AttachedDatabase(limits)
     while True:
-        database.get_ready()
+        database.prepare_cursor()
         try:
-            job = messages.get(timeout=_LINGER_SECONDS)
+            job = messages.get(timeout=_STAY_ATTACHED_SECONDS)
         except Empty:
             database.release()
             job = messages.get()
@@ -51,13 +51,13 @@ def main() -> None:
                 send(database.query(job))
             else:
                 database.release()
-                send(query_files(job, allowance))
+                send(query_files(job, limits))
         except ToolError as error:
             send(ToolError(str(error)))  # a subclass would make the server import the engine
         except Exception as error:
             if isinstance(error, duckdb.FatalException | duckdb.InternalException):
                 database.close()  # such an instance refuses all further work
-            send(explain(error))
+            send(as_tool_error(error))
 
 
 def _listen(messages: SimpleQueue[Any]) -> None:

@@ -7,58 +7,58 @@ from pathlib import Path
 import duckdb
 
 from mcp_host import FileIdentity, ToolError
-from mcp_host_duckdb.jobs import Allowance, DatabaseJob
+from mcp_host_duckdb.jobs import DatabaseJob, ResourceLimits
 from mcp_host_duckdb.queries import Result, literal, quote
 from mcp_host_duckdb.worker.engine import locked_engine
 from mcp_host_duckdb.worker.statements import prepare
 from mcp_host_duckdb.worker.values import fetch
 
 # As DuckDB words it on POSIX systems and on Windows.
-_HELD = re.compile("Could not set lock|already open in|used by another process")
+_LOCK_ERROR = re.compile("Could not set lock|already open in|used by another process")
 _LOGS = (".wal", ".wal.checkpoint", ".wal.recovery")
 
 
-class Attachment:
+class AttachedDatabase:
     """Keeps the engine between queries: starting one costs twenty times as much as attaching."""
 
-    def __init__(self, allowance: Allowance) -> None:
-        self._allowance = allowance
+    def __init__(self, limits: ResourceLimits) -> None:
+        self._limits = limits
         self._engine: duckdb.DuckDBPyConnection | None = None
         self._file = Path()
         self._attached: FileIdentity | None = None
-        self._unused: duckdb.DuckDBPyConnection | None = None
+        self._next_cursor: duckdb.DuckDBPyConnection | None = None
 
     def query(self, job: DatabaseJob) -> Result:
-        self._hold(job)
-        self.get_ready()
-        cursor, self._unused = self._unused, None
+        self._ensure_attached(job)
+        self.prepare_cursor()
+        cursor, self._next_cursor = self._next_cursor, None
         assert cursor
         # A cursor of its own takes along whatever the query leaves behind.
         with cursor:
             return fetch(cursor, prepare(cursor, job.query), job.query.limit)
 
-    def get_ready(self) -> None:
+    def prepare_cursor(self) -> None:
         """Make the next query's cursor, which is best done while nobody waits."""
-        if self._engine and self._attached and not self._unused:
-            self._unused = self._engine.cursor()
-            self._unused.execute(f"USE {catalog_name(self._file)}")
+        if self._engine and self._attached and not self._next_cursor:
+            self._next_cursor = self._engine.cursor()
+            self._next_cursor.execute(f"USE {catalog_name(self._file)}")
 
     def release(self) -> None:
         """Let a writer have the file."""
         if self._engine and self._attached:
-            self._attached = self._unused = None
+            self._attached = self._next_cursor = None
             self._engine.execute(f"DETACH {catalog_name(self._file)}")
 
     def close(self) -> None:
         if self._engine:
             self._engine.close()
-        self._engine = self._attached = self._unused = None
+        self._engine = self._attached = self._next_cursor = None
 
-    def _hold(self, job: DatabaseJob) -> None:
+    def _ensure_attached(self, job: DatabaseJob) -> None:
         if self._engine is None or self._file != job.database:
             self.close()
             self._file = job.database
-            self._engine = locked_engine(self._allowance, files_of(job.database))
+            self._engine = locked_engine(self._limits, files_of(job.database))
         try:
             identity = FileIdentity.of(job.database)
         except OSError as error:
@@ -77,7 +77,9 @@ def files_of(database: Path) -> list[str]:
 def catalog_name(file: Path) -> str:
     """The name that DuckDB gives the file. dbt writes it into every view."""
     name = file.name.lstrip(".").partition(".")[0] or "database"
-    return quote(f"{name}_db" if name.lower() in ("main", "memory", "system", "temp") else name)
+    if name.lower() in ("main", "memory", "system", "temp"):
+        name += "_db"
+    return quote(name)
 
 
 def attach(engine: duckdb.DuckDBPyConnection, file: Path, lock_wait_seconds: float) -> None:
@@ -87,13 +89,13 @@ def attach(engine: duckdb.DuckDBPyConnection, file: Path, lock_wait_seconds: flo
             engine.execute(f"ATTACH {literal(file)} AS {name} (READ_ONLY, TYPE duckdb)")
             return
         except duckdb.Error as error:
-            if not _HELD.search(str(error)):
+            if not _LOCK_ERROR.search(str(error)):
                 raise ToolError(f"{file} cannot be opened. {error}") from None
             if time.monotonic() >= deadline:
-                holder = re.search(r"(?:held|open) in\s+(.*?\(PID \d+\))", str(error))
+                named = re.search(r"(?:held|open) in\s+(.*?\(PID \d+\))", str(error))
+                holder = named[1] if named else "another program"
                 raise ToolError(
-                    f"{file.name} is open for writing in "
-                    f"{holder[1] if holder else 'another program'}, and DuckDB lets nobody read it "
+                    f"{file.name} is open for writing in {holder}, and DuckDB lets nobody read it "
                     "meanwhile. Try again when that has finished, or open it read-only there."
                 ) from None
         time.sleep(0.05)

@@ -1,24 +1,24 @@
-"""The locked engine: the first of two guards. `gate.py` is the second."""
+"""The locked engine: the first of two guards. `read_only.py` is the second."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 import duckdb
 
-from mcp_host_duckdb.jobs import Allowance
+from mcp_host_duckdb.jobs import ResourceLimits
 from mcp_host_duckdb.queries import literal
 
 
-def locked_engine(allowance: Allowance, files: Iterable[Path | str]) -> duckdb.DuckDBPyConnection:
+def locked_engine(limits: ResourceLimits, files: Iterable[Path | str]) -> duckdb.DuckDBPyConnection:
     """An instance that reaches only these files, loads no extension and keeps its settings."""
     connection = duckdb.connect(
         config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     )
     # The order matters: each of the last two freezes some of those before it.
     settings = {
-        "temp_directory": literal(allowance.spill_folder),
-        "max_temp_directory_size": f"'{allowance.spill_mb}MiB'",
-        "memory_limit": f"'{allowance.memory_mb}MiB'",
+        "temp_directory": literal(limits.spill_folder),
+        "max_temp_directory_size": f"'{limits.spill_mb}MiB'",
+        "memory_limit": f"'{limits.memory_mb}MiB'",
         "python_enable_replacements": "false",
         "allow_persistent_secrets": "false",
         "allow_community_extensions": "false",

@@ -11,7 +11,7 @@ from mcp_host import ToolError
 _POSITION = re.compile(r"^LINE (\d+): (.*)\n( *)(\^+)", re.MULTILINE)
 
 
-def explain(error: Exception) -> ToolError:
+def as_tool_error(error: Exception) -> ToolError:
     if isinstance(error, duckdb.PermissionException):
         return ToolError(
             f"{error}\nA query, and any view that it uses, reads only the database or the files "
@@ -26,8 +26,9 @@ def explain(error: Exception) -> ToolError:
     if "but it exists in the" in str(error) and "extension" in str(error):
         cause = str(error).partition("\n")[0]
         return ToolError(f"{cause}\nThis server loads no extensions.")
-    known = isinstance(error, duckdb.Error)
-    return ToolError(str(error) if known else f"{type(error).__name__}: {error}")
+    if isinstance(error, duckdb.Error):
+        return ToolError(str(error))
+    return ToolError(f"{type(error).__name__}: {error}")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Writing a whole result to the temporary file that the workspace lent us."""
+"""Writing a whole result to the workspace's temporary file."""
 
 import typing
 
@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from duckdb import DuckDBPyRelation as Relation
 from duckdb.sqltypes import DuckDBPyType
 
-from mcp_host_duckdb.jobs import FilesResult, Output
+from mcp_host_duckdb.jobs import FilesResult, OutputFile
 from mcp_host_duckdb.queries import literal, quote
 from mcp_host_duckdb.worker.errors import positions_in
 from mcp_host_duckdb.worker.statements import Statement
@@ -28,7 +28,7 @@ _PREVIEW_ROWS = 10
 _TABLE = '"mcp-host output"'
 
 
-def export(cursor: Cursor, statement: Statement, output: Output, limit: int) -> FilesResult:
+def export(cursor: Cursor, statement: Statement, output: OutputFile, limit: int) -> FilesResult:
     """Run the query once, into a table, so that the file and the rows shown agree."""
     opening = f"CREATE TEMP TABLE {_TABLE} AS FROM "
     with positions_in(statement.source, after=opening):
@@ -39,7 +39,9 @@ def export(cursor: Cursor, statement: Statement, output: Output, limit: int) -> 
         return _FOR_PARQUET.get(type_.id) if output.format == "parquet" else None
 
     names = [quote(name) for name in table.columns]
-    cells = [f"{cast(n, t, storable)} AS {n}" for n, t in zip(names, table.types, strict=True)]
+    cells = []
+    for name, type_ in zip(names, table.types, strict=True):
+        cells.append(f"{cast(name, type_, storable)} AS {name}")
     if output.format != "parquet":
         # An empty text is written in quotes. Without them, a row of NULLs reads as a blank line.
         is_blank = " AND ".join(f"{name} IS NULL" for name in names)
@@ -61,10 +63,10 @@ def export(cursor: Cursor, statement: Statement, output: Output, limit: int) -> 
 
 def _formula_warnings(cursor: Cursor, table: Relation) -> list[str]:
     """Such cells are written as they are, since an apostrophe would change the data."""
-    pairs = zip(table.columns, table.types, strict=True)
-    texts = [
-        f"CAST({quote(n)} AS VARCHAR)" for n, type_ in pairs if type_.id in ("varchar", "enum")
-    ]
+    texts = []
+    for name, type_ in zip(table.columns, table.types, strict=True):
+        if type_.id in ("varchar", "enum"):
+            texts.append(f"CAST({quote(name)} AS VARCHAR)")
     [(count,)] = cursor.execute(
         f"SELECT count(*) FROM (SELECT unnest(CAST([{', '.join(texts)}] AS VARCHAR[])) "
         f"FROM {_TABLE} UNION ALL SELECT unnest(?)) cells(cell) "

@@ -8,7 +8,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from mcp_host import ToolError
-from mcp_host_duckdb.jobs import Allowance, FilesJob, FilesResult, Source
+from mcp_host_duckdb.jobs import FilesJob, FilesResult, InputFile, ResourceLimits
 from mcp_host_duckdb.queries import literal, quote
 from mcp_host_duckdb.worker.database import attach, catalog_name, files_of
 from mcp_host_duckdb.worker.engine import locked_engine
@@ -22,32 +22,37 @@ class _NoSuchTableError(ToolError):
     """The query names a table that the engine does not have."""
 
 
-def query_files(job: FilesJob, allowance: Allowance) -> FilesResult:
+def query_files(job: FilesJob, limits: ResourceLimits) -> FilesResult:
     """The database is opened only for a query that needs it, so that its writer is not kept out."""
     try:
-        return _run(job, allowance, None)
+        return _run(job, limits, None)
     except _NoSuchTableError:
         if job.database is None:
             raise
-    return _run(job, allowance, job.database)
+    return _run(job, limits, job.database)
 
 
-def _run(job: FilesJob, allowance: Allowance, database: Path | None) -> FilesResult:
-    files = [str(source.file) for source in job.sources]
+def _run(job: FilesJob, limits: ResourceLimits, database: Path | None) -> FilesResult:
+    files = [str(source.file) for source in job.inputs]
     # DuckDB checks a name both as the pattern that we give it and as the file that it finds.
     files += [glob.escape(file) for file in files]
-    files += [str(job.output.file)] if job.output else []
-    with locked_engine(allowance, [*files, *(files_of(database) if database else ())]) as cursor:
+    if job.output:
+        files.append(str(job.output.file))
+    if database:
+        files += files_of(database)
+    with locked_engine(limits, files) as cursor:
         if database:
             attach(cursor, database, job.lock_wait_seconds)
             cursor.execute(f"USE {catalog_name(database)}")
-        warnings = [note for source in job.sources for note in _create_view(cursor, source)]
+        warnings = []
+        for source in job.inputs:
+            warnings += _create_view(cursor, source)
         try:
             statement = prepare(cursor, job.query)
         except duckdb.CatalogException as error:
             if "Table with name" not in str(error):
                 raise
-            names = ", ".join(source.name for source in job.sources) or "none"
+            names = ", ".join(source.name for source in job.inputs) or "none"
             others = f", and those of {database.name}" if database else ""
             raise _NoSuchTableError(
                 f"{error}\nThe tables are the keys of files: {names}{others}."
@@ -60,7 +65,7 @@ def _run(job: FilesJob, allowance: Allowance, database: Path | None) -> FilesRes
     return result
 
 
-def _create_view(cursor: Cursor, source: Source) -> list[str]:
+def _create_view(cursor: Cursor, source: InputFile) -> list[str]:
     # Left on, hive partitioning would make a column out of a folder named year=2024.
     file = f"{literal(glob.escape(str(source.file)))}, hive_partitioning=false"
     select = source.select

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from duckdb.sqltypes import DuckDBPyType
 
 from mcp_host import ToolError
-from mcp_host_duckdb.jobs import Source
+from mcp_host_duckdb.jobs import InputFile
 from mcp_host_duckdb.queries import literal, quote
 from mcp_host_duckdb.worker.values import retype
 
@@ -16,7 +16,7 @@ _JSON_TYPES = {"boolean", "bigint", "ubigint", "hugeint", "double", "varchar", "
 _LONG_NUMBER = re.compile(rb"[:,\[]\s*-?((?=[0-9.]{16})[0-9]+(?:\.[0-9]+)?)")
 
 
-def select_json(cursor: Cursor, source: Source, file: str) -> tuple[str, list[str]]:
+def select_json(cursor: Cursor, source: InputFile, file: str) -> tuple[str, list[str]]:
     """The query that reads it, and warnings. `file` is the first arguments of a reader."""
     types = _columns(cursor, file)
     _check_keys(cursor, source, file, list(types))
@@ -31,11 +31,14 @@ def select_json(cursor: Cursor, source: Source, file: str) -> tuple[str, list[st
     return select, warnings
 
 
-def _check_keys(cursor: Cursor, source: Source, file: str, names: list[str]) -> None:
+def _check_keys(cursor: Cursor, source: InputFile, file: str, names: list[str]) -> None:
     """DuckDB numbers a key that differs from another only in case, and would then not find it."""
     folded = {name.lower() for name in names}
-    numbered = (re.fullmatch(r"(.*)_\d+", name) for name in names)
-    suspects = [match[0] for match in numbered if match and match[1].lower() in folded]
+    suspects = []
+    for name in names:
+        numbered = re.fullmatch(r"(.*)_\d+", name)
+        if numbered and numbered[1].lower() in folded:
+            suspects.append(name)
     if not suspects:
         return
     records = f"read_json_objects({file}, format='auto')"
@@ -63,7 +66,7 @@ def _columns(cursor: Cursor, file: str) -> dict[str, str]:
     return {name: retype(type_, as_written) for name, type_ in pairs}
 
 
-def _rounding_warnings(source: Source, types: dict[str, str]) -> list[str]:
+def _rounding_warnings(source: InputFile, types: dict[str, str]) -> list[str]:
     doubles = [quote(name) for name, type_ in types.items() if re.search("DOUBLE|JSON", type_)]
     if not (doubles and (number := _number_beyond_double(source.file))):
         return []
@@ -85,5 +88,8 @@ def _number_beyond_double(file: Path) -> str | None:
 
 
 def _first_rounded(text: bytes) -> str | None:
-    numbers = (match[1].decode() for match in _LONG_NUMBER.finditer(text))
-    return next((n[:60] for n in numbers if Decimal(n) != Decimal(repr(float(n)))), None)
+    for match in _LONG_NUMBER.finditer(text):
+        number = match[1].decode()
+        if Decimal(number) != Decimal(repr(float(number))):
+            return number[:60]
+    return None

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from duckdb.sqltypes import DuckDBPyType
 
 from mcp_host_duckdb.queries import Query
-from mcp_host_duckdb.worker.gate import admit
+from mcp_host_duckdb.worker.read_only import check_read_only
 
 _RESULT = "mcp_host_result"
 
@@ -25,7 +25,7 @@ class Statement:
 
 
 def prepare(cursor: Cursor, query: Query) -> Statement:
-    text, is_select = admit(cursor, query.text)
+    text, is_select = check_read_only(cursor, query.text)
     try:
         relation = cursor.sql(text, params=list(query.parameters))
     except (duckdb.BinderException, duckdb.CatalogException):

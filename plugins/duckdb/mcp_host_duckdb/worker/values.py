@@ -1,23 +1,22 @@
 """Rows as exact JSON. The Python client would round nanoseconds, months and infinite dates."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from duckdb import DuckDBPyConnection as Cursor
 from duckdb.sqltypes import DuckDBPyType
 
-from mcp_host_duckdb.queries import Column, Result, gather, quote
+from mcp_host_duckdb.queries import Column, Result, collect_rows, quote
 from mcp_host_duckdb.worker.errors import positions_in
 from mcp_host_duckdb.worker.statements import Statement
 
 Retyping = Callable[[DuckDBPyType], str | None]
 """Gives another type for one that holds no others, or None to keep it."""
 
-_AS_THEY_ARE = {"boolean", "double", "null"} | {
-    sign + size
-    for sign in ("", "u")
-    for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
-}
+_SIGNED_INTEGERS = {"tinyint", "smallint", "integer", "bigint", "hugeint"}
+_UNSIGNED_INTEGERS = {f"u{name}" for name in _SIGNED_INTEGERS}
+_JSON_NATIVE_TYPES = {"boolean", "double", "null"} | _SIGNED_INTEGERS | _UNSIGNED_INTEGERS
 
 
 def fetch(cursor: Cursor, statement: Statement, limit: int) -> Result:
@@ -30,7 +29,8 @@ def fetch(cursor: Cursor, statement: Statement, limit: int) -> Result:
     with positions_in(statement.source, after=opening):
         cursor.execute(f"{opening}{statement.source} LIMIT {limit + 1})", statement.parameters)
         batches = iter(lambda: cursor.fetchmany(1024), [])
-        return gather(columns, (row for batch in batches for (row,) in batch), limit)
+        rows = (row for (row,) in chain.from_iterable(batches))
+        return collect_rows(columns, rows, limit)
 
 
 def cast(expression: str, type_: DuckDBPyType, change: Retyping) -> str:
@@ -71,7 +71,7 @@ def _prepare(type_: DuckDBPyType) -> str | None:
 
 
 def _finish(type_: DuckDBPyType) -> str | None:
-    if type_.id in _AS_THEY_ARE:
+    if type_.id in _JSON_NATIVE_TYPES:
         return None
     return "DOUBLE" if type_.id == "float" else "VARCHAR"
 

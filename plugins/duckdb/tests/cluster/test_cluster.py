@@ -28,7 +28,7 @@ def test_access_control_alone_refuses_a_write(cluster):
         cluster.as_user("mcp-host", "EXPLAIN ANALYZE INSERT INTO orders VALUES (4, 'x', 1)")
 
 
-def test_the_gate_alone_refuses_a_write(cluster, serve):
+def test_the_statement_check_alone_refuses_a_write(cluster, serve):
     admin = serve(DuckDB, settings={"duckdb.trino_url": cluster.url, "duckdb.trino_user": "admin"})
     with pytest.raises(ToolError, match="only reads"):
         admin.call("execute_sql", query="EXPLAIN ANALYZE INSERT INTO orders VALUES (4, 'x', 1)")

@@ -1,4 +1,4 @@
-"""The statement gate: the second guard. DuckDB's own parser says what a text would do."""
+"""The statement check: the second guard. DuckDB's own parser says what a text would do."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _READING_TABLE_FUNCTIONS = re.compile(
     r"(duckdb|pragma)_\w+|range|generate_series|unnest|repeat|repeat_row|json_each|json_tree"
     r"|histogram|histogram_values|summary|pg_timezone_names|icu_calendar_names|test_all_types"
 )
-_ACTING_FUNCTIONS = {"nextval", "setval", "write_log", "json_serialize_plan"}
+_SIDE_EFFECT_FUNCTIONS = {"nextval", "setval", "write_log", "json_serialize_plan"}
 _WRITING_WORDS = {"copy", "insert", "update", "delete", "merge", "truncate"}
 # Without a bracket there is no WITH and no call, and without a quote or a dot no file name.
 _BARE = re.compile(r"[\w\s,*=<>?]*", re.ASCII)
@@ -31,13 +31,13 @@ class _Token(NamedTuple):
     word: str
 
 
-class Admitted(NamedTuple):
+class CheckedQuery(NamedTuple):
     text: str
     """Without semicolons, so that it can stand in brackets."""
     is_select: bool
 
 
-def admit(cursor: Cursor, text: str) -> Admitted:
+def check_read_only(cursor: Cursor, text: str) -> CheckedQuery:
     """Refuse all but one statement that only reads."""
     kind = _kind(cursor, text)
     if ";" in text:
@@ -48,7 +48,7 @@ def admit(cursor: Cursor, text: str) -> Admitted:
         text = encoded.decode()
     # The EXPLAIN of a PIVOT without IN counts as MULTI.
     if kind == "EXPLAIN" or (kind == "MULTI" and _tokens(text)[0].word == "explain"):
-        admit(cursor, _explained(cursor, text))
+        check_read_only(cursor, _explained(cursor, text))
     elif kind == "SELECT":
         if not _BARE.fullmatch(text):
             _check_tree(cursor, text)
@@ -58,7 +58,7 @@ def admit(cursor: Cursor, text: str) -> Admitted:
         raise _refusal(kind, "Use the table function instead, as in FROM pragma_table_info('t').")
     else:
         raise _refusal(f"This {kind} statement" if kind else "This statement")
-    return Admitted(text, kind == "SELECT")
+    return CheckedQuery(text, kind == "SELECT")
 
 
 def _kind(cursor: Cursor, text: str) -> str:
@@ -92,12 +92,12 @@ def _check_tree(cursor: Cursor, text: str) -> None:
     """A SELECT can hold a COPY in its WITH, and can call functions that do more than read."""
     nodes: list[dict[str, Any]] = []
 
-    def note(node: dict[str, Any]) -> dict[str, Any]:
+    def collect(node: dict[str, Any]) -> dict[str, Any]:
         nodes.append(node)
         return node
 
     serialize = "SELECT system.main.json_serialize_sql(?, skip_empty := true, skip_null := true)"
-    tree = json.loads(cursor.execute(serialize, [text]).fetchall()[0][0], object_hook=note)
+    tree = json.loads(cursor.execute(serialize, [text]).fetchall()[0][0], object_hook=collect)
     if tree["error"]:
         raise _refusal("This statement", tree["error_message"])
     for node in nodes:
@@ -106,7 +106,7 @@ def _check_tree(cursor: Cursor, text: str) -> None:
             raise _refusal(kind.partition("_")[0])
         if kind == "TABLE_FUNCTION":
             _check_table_function(cursor, node["function"].get("function_name", "").lower())
-        elif kind == "FUNCTION" and node["function_name"].lower() in _ACTING_FUNCTIONS:
+        elif kind == "FUNCTION" and node["function_name"].lower() in _SIDE_EFFECT_FUNCTIONS:
             raise _refusal(f"{node['function_name']}()")
         elif kind == "BASE_TABLE":
             _check_table(cursor, node["qualified_name"]["path"], nodes)
@@ -145,7 +145,7 @@ def _check_pivot(cursor: Cursor, text: str) -> None:
         if word in _WRITING_WORDS and before in ("(", ")") and after not in (")", ","):
             raise _refusal(word.upper(), "If that is the name of a column, put it in quotes.")
         name = word.strip("\"'")
-        if after == "(" and name in _ACTING_FUNCTIONS:
+        if after == "(" and name in _SIDE_EFFECT_FUNCTIONS:
             raise _refusal(f"{name}()")
         if after == "(" and name in table_functions:
             _check_table_function(cursor, name)
@@ -154,11 +154,12 @@ def _check_pivot(cursor: Cursor, text: str) -> None:
 def _tokens(text: str) -> list[_Token]:
     encoded, found = text.encode(), duckdb.tokenize(text)
     ends = [start for start, _ in found[1:]] + [len(encoded)]
-    return [
-        _Token(start, encoded[start:end].decode(errors="replace").strip().lower())
-        for (start, kind), end in zip(found, ends, strict=False)
-        if kind != duckdb.token_type.comment
-    ]
+    tokens = []
+    for (start, kind), end in zip(found, ends, strict=False):
+        if kind != duckdb.token_type.comment:
+            word = encoded[start:end].decode(errors="replace")
+            tokens.append(_Token(start, word.strip().lower()))
+    return tokens
 
 
 def _refusal(what: str, advice: str = "") -> ToolError:

@@ -18,12 +18,12 @@ _TABLE_FUNCTION = re.compile(r"\btable \( ((?:\w+ \. )*\w+) \(")
 _READING_TABLE_FUNCTIONS = {"sequence", "exclude_columns"}
 
 
-def admit(text: str) -> str:
+def check_read_only(text: str) -> str:
     """Return the text without a last semicolon if it is one reading statement, else refuse."""
     tokens = [token for token in _TOKEN.finditer(text) if not token["skipped"]]
     while tokens and tokens[-1][0] == ";":
         text = text[: tokens.pop().start()]
-    words = [_shape(token[0]) for token in tokens]
+    words = [_normalize(token[0]) for token in tokens]
     if not words:
         raise ToolError("The query is empty. Send one statement, such as SHOW TABLES.")
     if ";" in words:
@@ -38,7 +38,7 @@ def admit(text: str) -> str:
     return text
 
 
-def _shape(token: str) -> str:
+def _normalize(token: str) -> str:
     """A word in lower case. What is quoted cannot be taken for one."""
     return "quoted" if token[0] in "'\"" else token.lower()
 

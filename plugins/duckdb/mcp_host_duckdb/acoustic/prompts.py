@@ -8,13 +8,6 @@ from mcp_host_duckdb.prompts import example, steps
 from mcp_host_duckdb.queries import Query
 from mcp_host_duckdb.tables import Database
 
-NEEDED_COLUMNS = {
-    "dataset": ("id", "name", "type", "description", "active"),
-    "location": ("id", "dataset_id", "name", "latitude", "longitude", "active"),
-    "cluster": ("id", "location_id", "active"),
-    "file": ("id", "cluster_id", "duration", "timestamp_local", "maybe_solar_night", "active"),
-}
-
 _RULES = (
     "Run the SQL with execute_sql. Rows are retired, not deleted, so filter every table with "
     "active = true. Pass values as parameters for ? marks, never inside the SQL."
@@ -67,7 +60,9 @@ class AcousticPrompts:
         Args:
             dataset_id: One dataset; all if left out.
         """
-        only, values = (" AND d.id = ?", [dataset_id]) if dataset_id else ("", [])
+        only, values = "", []
+        if dataset_id:
+            only, values = " AND d.id = ?", [dataset_id]
         return steps(
             f"Show how the recordings are organised: dataset, location, cluster, file. {_RULES}",
             example(
@@ -182,7 +177,7 @@ class AcousticPrompts:
             "Report the coverage, the share of night, and any gap that suggests a failed recorder.",
         )
 
-    def ids(self, table: str) -> Callable[[str], list[str]]:
+    def id_completer(self, table: str) -> Callable[[str], list[str]]:
         """Completes the id of an active row."""
 
         def complete(typed: str) -> list[str]:
