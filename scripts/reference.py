@@ -20,12 +20,12 @@ from pydantic import BaseModel
 
 from environment import ROOT
 from mcp_host import Env, hookspecs
-from mcp_host.catalog import Catalog
+from mcp_host.calls.engine import Engine
 from mcp_host.cli import main
 from mcp_host.cli.render import type_name
-from mcp_host.engine import Engine
-from mcp_host.plugins import HOOKS
-from mcp_host.settings import HostSettings
+from mcp_host.loading.catalog import Catalog
+from mcp_host.loading.plugin import HOOKS
+from mcp_host.loading.settings import HostSettings
 from programs import QSV, conda_prefix, search_path
 
 PLUGINS = ["csv", "files", "duckdb", "qsv", "icf"]
@@ -61,11 +61,11 @@ def _tools_page(catalog: Catalog) -> Iterator[str]:
     yield f"# Tools, resources and prompts\n\n{NOTICE}\nThe qsv tools are those of qsv 14.0.0.\n"
     for owner in [*PLUGINS, "host"]:
         yield f"## {owner}\n"
-        for name, offer in catalog.tools.items():
-            if offer.owner == owner:
+        for name, entry in catalog.tools.items():
+            if entry.owner == owner:
                 yield from _tool(catalog.tool_listings[name])
-        offers = [*catalog.offers("resources").values(), *catalog.offers("prompts").values()]
-        others = [offer for offer in offers if offer.owner == owner]
+        entries = [*catalog.entries("resources").values(), *catalog.entries("prompts").values()]
+        others = [entry for entry in entries if entry.owner == owner]
         if others:
             yield f"### Resources and prompts of {owner}\n\n| Name | Description |\n|---|---|"
             yield from (_row(f"`{o.key}`", o.item.description) for o in others)

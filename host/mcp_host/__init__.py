@@ -37,7 +37,6 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from mcp_host.cache import Cache
     from mcp_host.cli import launch
     from mcp_host.cli.options import RunOptions, run_options
     from mcp_host.context import Context
@@ -54,28 +53,29 @@ if TYPE_CHECKING:
     )
     from mcp_host.errors import Cancelled, ToolError, did_you_mean
     from mcp_host.hookspecs import hookimpl
-    from mcp_host.identity import FileIdentity
-    from mcp_host.results import reply_bytes
-    from mcp_host.schemas import Brief
+    from mcp_host.loading.settings import Env
+    from mcp_host.schema.json_schema import Brief
+    from mcp_host.schema.json_values import reply_bytes
     from mcp_host.services import Host
-    from mcp_host.settings import Env
-    from mcp_host.workspace import Workspace
+    from mcp_host.storage.cache import Cache
+    from mcp_host.storage.identity import FileIdentity
+    from mcp_host.storage.workspace import Workspace
 else:
     # Names load on first use, so that `mcp-host --help` pays for none of them.
     _HOMES = {
-        "cache": "Cache",
+        "storage.cache": "Cache",
         "cli": "launch",
         "cli.options": "RunOptions run_options",
         "context": "Context",
         "contributions": "Capabilities Found Hint Message Missing Paging Prompt Resource Tool",
         "errors": "Cancelled ToolError did_you_mean",
         "hookspecs": "hookimpl",
-        "identity": "FileIdentity",
-        "results": "reply_bytes",
-        "schemas": "Brief",
+        "storage.identity": "FileIdentity",
+        "schema.json_values": "reply_bytes",
+        "schema.json_schema": "Brief",
         "services": "Host",
-        "settings": "Env",
-        "workspace": "Workspace",
+        "loading.settings": "Env",
+        "storage.workspace": "Workspace",
     }
 
     def __getattr__(name):

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, overload
 from pydantic import BaseModel, ValidationError
 
 from mcp_host.errors import Cancelled, ToolError
-from mcp_host.schemas import form_schema
+from mcp_host.schema.json_schema import form_schema
 
 logger = logging.getLogger("mcp_host")
 Form = TypeVar("Form", bound=BaseModel)
@@ -70,7 +70,8 @@ class Context:
         self.check_cancelled()
         done, total = float(done), None if total is None else float(total)
         # The protocol requires every report to be higher than the last, so stages add up.
-        self._earlier += self._done if done < self._done else 0
+        if done < self._done:
+            self._earlier += self._done
         self._done, now = done, time.monotonic()
         last_time, last_done = self._reported
         due = now - last_time >= _PROGRESS_INTERVAL or done == total

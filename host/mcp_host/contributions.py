@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, get_args
 
-from mcp_host.docstrings import original, parse_docstring
 from mcp_host.errors import did_you_mean
+from mcp_host.schema.docstrings import original, parse_docstring
 
 Capabilities = Mapping[str, Any]
 """The value of every capability that was found, by name."""

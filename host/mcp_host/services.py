@@ -1,10 +1,10 @@
-"""The `host` argument of the hooks: all that the host lends to a plugin."""
+"""The `host` argument of the hooks: the host's services for plugins."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mcp_host.cache import Cache
-from mcp_host.workspace import Workspace
+from mcp_host.storage.cache import Cache
+from mcp_host.storage.workspace import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,3 +23,5 @@ class Host:
     """Tell the clients that subscribed to this URI that it now has other content."""
     on_close: Callable[[Callable[[], object]], None]
     """Register a function to call when the server stops."""
+    legacy_encodings: tuple[str, ...] = ("cp1252",)
+    """What a text file may be in if it is not Unicode."""

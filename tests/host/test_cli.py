@@ -214,3 +214,22 @@ def test_help_lists_added_commands_without_importing_them_or_the_sdk(cli, instal
     assert "click" in imported
     assert not imported & {"sample_wave", "mcp", "pydantic"}
     assert cli("wave", "--plugins", "a,b", "--read-only").stdout == "--plugins a,b --read-only\n"
+
+
+def test_a_section_for_a_plugin_that_is_not_installed_is_a_warning(cli, install, tmp_path):
+    install("csv", "from mcp_host import hookimpl\n@hookimpl\ndef mcp_tools(): return []")
+    (tmp_path / "c.toml").write_text("[qsv]\nbin_path = 'x'\n[csw]\n")
+    done = cli("tools", "--config", "c.toml")
+    assert done.returncode == 0, done.stderr
+    assert "Ignoring [csw]" in done.stderr and 'Did you mean "csv"?' in done.stderr
+
+
+def test_a_misspelt_host_section_stops_the_start(cli, tmp_path):
+    (tmp_path / "c.toml").write_text("[hosts]\nread_only = true\n")
+    done = cli("tools", "--config", "c.toml")
+    assert done.returncode == 1 and 'Did you mean "host"?' in done.stderr
+
+
+def test_check_plugin_needs_no_pytest():
+    code = "import sys; sys.modules['pytest'] = None; from mcp_host.testing import check_plugin"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

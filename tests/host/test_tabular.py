@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mcp_host import Cache, ToolError, tabular
-from mcp_host.tabular import text as text_module
+from mcp_host.tabular import encodings
 
 ROWS = [["1", "Zoë", "2.5"], ["2", "a b", "3"]]
 NAMES = ("id", "name", "n")
@@ -208,10 +208,31 @@ def test_any_text_splits_as_python_splits_it_wherever_the_reads_end(
     told = tabular.Options(delimiter=",", skip_rows=0, trim_spaces=False)
     layout = tabular.detect(tmp_path / "t.csv", told)
     with monkeypatch.context() as patched:
-        patched.setattr(text_module, "_CHUNK_BYTES", size)
+        patched.setattr(encodings, "_CHUNK_BYTES", size)
         records = [record for batch in tabular.batches(layout) for record in batch.records]
     with (tmp_path / "t.csv").open(encoding="utf-8", newline="") as stream:
         expected = list(csv.reader(stream))[1:]
     assert "".join(record.text for record in records) == body
     for record, cells in zip(records, expected, strict=True):
         assert record.cells == [*cells, "", ""][:2] or not (record.cells or "".join(cells).strip())
+
+
+@pytest.mark.parametrize(
+    ("codec", "name", "city"),
+    [
+        ("cp1251", "windows-1251", "Київ"),
+        ("cp932", "cp932", "東京"),
+        ("cp1252", "windows-1252", "Köln"),
+    ],
+)
+def test_the_users_own_legacy_encoding_is_found_and_shown(tmp_path, codec, name, city):
+    (tmp_path / "t.csv").write_bytes(f"BMI,city\n1,{city}\n".encode(codec))
+    layout = tabular.detect(tmp_path / "t.csv", limits=tabular.Limits(legacy_encodings=(codec,)))
+    assert layout.encoding.name == name
+    assert [batch.rows for batch in tabular.batches(layout)] == [[["1", city]]]
+    assert city in layout.notes[0] and "host.legacy_encodings" in layout.notes[0]
+
+
+def test_a_byte_that_windows_1252_lacks_is_read_as_latin_1_however_late(load):
+    table = load(b"a,b\n" + b"1,caf\xe9\n" * 60_000 + b"2,x\x81\n")
+    assert (table.layout.encoding.name, rows_of(table)[-1]) == ("latin-1", ["2", "x\x81"])

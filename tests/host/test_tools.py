@@ -6,11 +6,11 @@ from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 import pytest
-from mcp.types import ImageContent
+from mcp.types import CallToolResult, ImageContent, TextContent
 from pydantic import BaseModel, Field
 
 from mcp_host import Brief, Context, Tool, ToolError, hookimpl
-from mcp_host.schemas import lint
+from mcp_host.schema.json_schema import lint
 
 
 class Filter(BaseModel):
@@ -52,7 +52,7 @@ def search(
 
 
 @pytest.fixture
-def offer(serve):
+def serve_tools(serve):
     def start(*tools, **options):
         class Sample:
             @hookimpl
@@ -64,8 +64,8 @@ def offer(serve):
     return start
 
 
-def test_description_and_schema_come_from_the_function(offer):
-    tool = offer(search).tools()["search"]
+def test_description_and_schema_come_from_the_function(serve_tools):
+    tool = serve_tools(search).tools()["search"]
     properties = tool["inputSchema"]["properties"]
     assert tool["description"] == "Find rows in a file."
     assert tool["inputSchema"]["required"] == ["path"]
@@ -79,18 +79,18 @@ def test_description_and_schema_come_from_the_function(offer):
     assert properties["one"] == {"type": "object", "description": "Like a filter."}
 
 
-def test_awkward_types_still_give_a_schema_that_clients_accept(offer):
+def test_awkward_types_still_give_a_schema_that_clients_accept(serve_tools):
     def odd(anything, tree: Tree, colour: Colour | None, pair: tuple[int, int], day: datetime.date):
         return f"{tree.children[0].children} {colour} {pair} {day:%d}"
 
-    session = offer(odd)
+    session = serve_tools(odd)
     assert list(lint(session.tools()["odd"]["inputSchema"])) == []
     given = {"tree": {"children": [{}]}, "colour": "red", "pair": [1, 2], "day": "2024-03-05"}
     assert session.call("odd", anything=None, **given) == "[] Colour.RED (1, 2) 05"
 
 
-def test_json_text_is_decoded_only_where_no_string_is_wanted(offer):
-    result = offer(search).call(
+def test_json_text_is_decoded_only_where_no_string_is_wanted(serve_tools):
+    result = serve_tools(search).call(
         "search", path="12", limit="5", exact="true", filters='[{"column": "a", "value": "007"}]'
     )
     assert result == {
@@ -101,8 +101,8 @@ def test_json_text_is_decoded_only_where_no_string_is_wanted(offer):
     }
 
 
-def test_null_means_not_given_and_a_whole_float_is_an_integer(offer):
-    session = offer(search)
+def test_null_means_not_given_and_a_whole_float_is_an_integer(serve_tools):
+    session = serve_tools(search)
     assert session.call("search", path="a", limit=None)["limit"] == 10
     assert session.call("search", path="a", limit=3.0)["limit"] == 3
 
@@ -121,15 +121,15 @@ def test_null_means_not_given_and_a_whole_float_is_an_integer(offer):
         ({"path": "a", "one": {"column": "x", "operator": "contain"}}, 'Did you mean "contains"?'),
     ],
 )
-def test_a_wrong_argument_is_named(offer, given, message):
+def test_a_wrong_argument_is_named(serve_tools, given, message):
     with pytest.raises(ToolError) as raised:
-        offer(search).call("search", **given)
+        serve_tools(search).call("search", **given)
     assert message in str(raised.value)
 
 
-def test_a_generated_tool_is_checked_against_its_own_schema(offer):
+def test_a_generated_tool_is_checked_against_its_own_schema(serve_tools):
     schema = {"type": "object", "properties": {"n": {"type": "integer", "maximum": 9}}}
-    session = offer(Tool(lambda **given: given, name="made", input_schema=schema))
+    session = serve_tools(Tool(lambda **given: given, name="made", input_schema=schema))
     assert session.tools()["made"]["inputSchema"] == schema
     assert session.call("made", n="7") == {"n": 7}
     with pytest.raises(ToolError, match='"n": 10 is greater than the maximum'):
@@ -138,7 +138,7 @@ def test_a_generated_tool_is_checked_against_its_own_schema(offer):
         session.call("made", m=1)
 
 
-def test_each_kind_of_result_has_its_form(offer):
+def test_each_kind_of_result_has_its_form(serve_tools):
     def record() -> Total:
         return Total(Decimal("1.10"), None)
 
@@ -152,7 +152,7 @@ def test_each_kind_of_result_has_its_form(offer):
         await asyncio.sleep(0)
         return {"x": float("nan")}
 
-    session = offer(record, names, picture, later)
+    session = serve_tools(record, names, picture, later)
     assert session.call("record") == {"amount": "1.10", "note": None}
     assert session.call("names") == {"result": ["a"]}
     assert [block["type"] for block in session.call("picture")] == ["text", "image"]
@@ -162,31 +162,31 @@ def test_each_kind_of_result_has_its_form(offer):
     }
 
 
-def test_progress_keeps_rising_through_stages(offer):
+def test_progress_keeps_rising_through_stages(serve_tools):
     def twice(context: Context) -> None:
         for done, total in ((10, 10), (0, 4), (4, 4)):
             context.progress(done, total)
 
-    session = offer(twice)
+    session = serve_tools(twice)
     session.call("twice")
     assert session.progress == [(10, 10, None), (14, 14, None)]
 
 
-def test_an_unknown_tool_gets_a_suggestion(offer):
+def test_an_unknown_tool_gets_a_suggestion(serve_tools):
     with pytest.raises(ToolError, match='Did you mean "search"'):
-        offer(search).call("serch")
+        serve_tools(search).call("serch")
 
 
-def test_read_only_hides_writers_and_refuses_writing_arguments(offer):
+def test_read_only_hides_writers_and_refuses_writing_arguments(serve_tools):
     def export(output_file: str | None = None) -> str:
         return "read"
 
     tools = [Tool(search), Tool(export, read_only=True, writes_with={"output_file"})]
-    listed = offer(*tools).tools()
+    listed = serve_tools(*tools).tools()
     assert listed["export"]["annotations"]["readOnlyHint"] is False
     assert listed["export"]["_meta"] == {"mcp-host/writes_with": ["output_file"]}
 
-    session = offer(*tools, settings={"host.read_only": True})
+    session = serve_tools(*tools, settings={"host.read_only": True})
     assert session.tools()["export"]["annotations"] == {"readOnlyHint": True}
     assert session.call("export") == "read"
     with pytest.raises(ToolError, match=r'"output_file" is refused.*--read-only'):
@@ -195,9 +195,9 @@ def test_read_only_hides_writers_and_refuses_writing_arguments(offer):
         session.call("search", path="a")
 
 
-def test_tools_can_be_chosen_by_glob(offer):
+def test_tools_can_be_chosen_by_glob(serve_tools):
     tools = [Tool(search, name=name) for name in ("a_one", "a_two", "b_one")]
-    session = offer(*tools, settings={"host.tools": "a_*", "host.exclude_tools": "*_two"})
+    session = serve_tools(*tools, settings={"host.tools": "a_*", "host.exclude_tools": "*_two"})
     assert list(session.tools()) == ["a_one"]
 
 
@@ -215,35 +215,35 @@ async def erase_later(context: Context) -> str:
 
 
 @pytest.mark.parametrize("era", ["modern", "legacy"])
-def test_a_tool_can_ask_the_user(offer, era):
+def test_a_tool_can_ask_the_user(serve_tools, era):
     asked = []
 
     def answer(message, schema):
         asked.append(message)
         return {"sure": True} if message == "Erase?" else None
 
-    session = offer(erase, erase_later, era=era, answer=answer)
+    session = serve_tools(erase, erase_later, era=era, answer=answer)
     assert session.call("erase") == "sure=True None"
     assert asked == ["Erase?", "Really?"]
     assert session.call("erase_later") == "sure=True"
     with pytest.raises(ToolError, match="cannot ask it: Erase"):
-        offer(erase, era=era).call("erase")
+        serve_tools(erase, era=era).call("erase")
 
 
 @pytest.mark.parametrize("era", ["modern", "legacy"])
-def test_progress_arrives_in_order_without_a_flood(offer, era):
+def test_progress_arrives_in_order_without_a_flood(serve_tools, era):
     def count(context: Context) -> None:
         for step in range(1, 10_001):
             context.progress(step, 10_000, "Counting")
 
-    session = offer(count, era=era)
+    session = serve_tools(count, era=era)
     session.call("count")
     assert session.progress[0] == (1, 10_000, "Counting")
     assert session.progress[-1] == (10_000, 10_000, "Counting")
     assert len(session.progress) < 1000
 
 
-def test_an_answer_is_not_applied_to_a_question_that_has_changed(offer):
+def test_an_answer_is_not_applied_to_a_question_that_has_changed(serve_tools):
     sizes, asked = iter([3, 300, 300]), []
 
     def delete(context: Context) -> str:
@@ -253,7 +253,7 @@ def test_an_answer_is_not_applied_to_a_question_that_has_changed(offer):
         asked.append(message)
         return {"sure": len(asked) == 1}
 
-    assert offer(delete, answer=answer).call("delete") == "sure=False"
+    assert serve_tools(delete, answer=answer).call("delete") == "sure=False"
     assert asked == ["Delete 3 rows?", "Delete 300 rows?"]
 
 
@@ -267,11 +267,11 @@ class Dog(BaseModel):
     weight: float = float("nan")
 
 
-def test_wrong_names_are_found_inside_unions_and_recursive_types(offer):
+def test_wrong_names_are_found_inside_unions_and_recursive_types(serve_tools):
     def keep(pet: Cat | Dog | None = None, tree: Tree | None = None, size: int = 0) -> dict:
         return {"pets": [pet]}
 
-    session = offer(keep)
+    session = serve_tools(keep)
     assert session.call("keep", pet={"kind": "dog"}) == {"pets": [{"kind": "dog", "weight": "NaN"}]}
     with pytest.raises(ToolError, match=r'"pet.livs". Did you mean "lives"'):
         session.call("keep", pet={"kind": "cat", "livs": 3})
@@ -281,11 +281,64 @@ def test_wrong_names_are_found_inside_unions_and_recursive_types(offer):
         session.call("keep", size="9007199254740993.0")
 
 
-def test_a_lazy_result_is_whole_or_an_error(offer):
+def test_a_lazy_result_is_whole_or_an_error(serve_tools):
     def lazy(last: str) -> dict:
         return {"rows": map(int, ["1", last, "3"]), "names": iter(["a", "\udcff", "b"])}
 
-    session = offer(lazy)
+    session = serve_tools(lazy)
     assert session.call("lazy", last="2") == {"rows": [1, 2, 3], "names": ["a", "\ufffd", "b"]}
     with pytest.raises(ToolError, match="invalid literal"):
         session.call("lazy", last="x")
+
+
+def test_a_blank_line_between_arguments_loses_no_description(serve_tools):
+    def add(a: int, b: int) -> int:
+        """Add.
+
+        Args:
+            a: The first,
+                on two lines.
+
+            b (int): The second.
+
+        Returns:
+            The sum.
+        """
+
+    tool = serve_tools(add).tools()["add"]
+    described = {name: p["description"] for name, p in tool["inputSchema"]["properties"].items()}
+    assert described == {"a": "The first, on two lines.", "b": "The second."}
+    assert tool["description"].split() == ["Add.", "Returns:", "The", "sum."]
+
+
+@pytest.mark.parametrize("era", ["modern", "legacy"])
+@pytest.mark.parametrize("schema", [{}, {"properties": {"x": True, "never": False}}])
+def test_an_open_schema_takes_any_value(serve_tools, schema, era):
+    echo = Tool(lambda **given: given, name="echo", input_schema={"type": "object", **schema})
+    session = serve_tools(echo, era=era)
+    for value in ([1, "2"], "3", None):
+        assert session.call("echo", x=value) == {"x": value}
+
+
+def test_an_argument_named_like_the_context_parameter_is_never_lost(serve_tools):
+    def echo(context: Context, **given):
+        return given
+
+    schema = {"type": "object", "properties": {"context": {"type": "string"}}}
+    listed = serve_tools(Tool(echo, input_schema=schema))
+    assert "named like the Context parameter" in listed.status("sample")["error"]
+    unlisted = serve_tools(Tool(echo, input_schema={"type": "object"}))
+    with pytest.raises(ToolError, match='cannot take an argument named "context"'):
+        unlisted.call("echo", context="text")
+
+
+def test_the_sdks_own_result_keeps_its_data_and_its_error(serve_tools):
+    def answer(fail: bool) -> CallToolResult:
+        content = [TextContent(type="text", text="It went wrong." if fail else "Fine.")]
+        return CallToolResult(content=content, structured_content={"n": 1}, is_error=fail)
+
+    session = serve_tools(answer)
+    assert "outputSchema" not in session.tools()["answer"]
+    assert session.call("answer", fail=False) == {"n": 1}
+    with pytest.raises(ToolError, match=r"^It went wrong\.$"):
+        session.call("answer", fail=True)

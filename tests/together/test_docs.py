@@ -11,7 +11,7 @@ from uv import find_uv_bin
 import mcp_host
 import reference
 from environment import ROOT
-from mcp_host.plugins import HOOKS
+from mcp_host.loading.plugin import HOOKS
 
 PAGES = [
     ROOT / "README.md",

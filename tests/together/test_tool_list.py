@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from mcp_host.schemas import lint
+from mcp_host.schema.json_schema import lint
 
 T = {"input_file": "t.csv"}
 FILES = {"files": {"t": "t.csv"}}

@@ -10,11 +10,12 @@ from typing import Any
 
 import click
 
-from mcp_host import __version__, discovery
+from mcp_host import __version__
 from mcp_host.cli.call import call
 from mcp_host.cli.listing import plugins, tools
 from mcp_host.cli.run import run
 from mcp_host.errors import StartupError, describe
+from mcp_host.loading import discovery
 
 
 class _Commands(click.Group):

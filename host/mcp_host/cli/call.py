@@ -32,15 +32,15 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
     """
     import asyncio
 
-    from mcp_host.cli.terminal import TerminalCaller
-    from mcp_host.process import until_signalled
-    from mcp_host.requests import Requests
+    from mcp_host.calls.dispatcher import Dispatcher
+    from mcp_host.cli.terminal import TerminalChannel
+    from mcp_host.server.process import until_signalled
 
     with own_stdout() as out, started(options) as engine:
         schema = engine.catalog.tool_listings.get(tool, {}).get("inputSchema", {})
         given = parse_pairs(pairs, schema.get("properties", {}))
-        with TerminalCaller() as caller:
-            reply = asyncio.run(until_signalled(Requests(engine).call_tool(tool, given, caller)))
+        with TerminalChannel() as channel:
+            reply = asyncio.run(until_signalled(Dispatcher(engine).call_tool(tool, given, channel)))
         if reply is None:
             raise click.Abort
         if reply.is_error:

@@ -14,7 +14,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 @json_option
 def plugins(options: RunOptions, as_json: bool) -> None:
     """Show each plugin: what it serves, what is hidden and why."""
-    from mcp_host.results import encode
+    from mcp_host.schema.json_values import encode
 
     with own_stdout() as out, started(options) as engine:
         status = engine.status()
@@ -28,7 +28,7 @@ def plugins(options: RunOptions, as_json: bool) -> None:
 @json_option
 def tools(name: str | None, options: RunOptions, as_json: bool) -> None:
     """List the tools, or show one tool's arguments."""
-    from mcp_host.results import encode
+    from mcp_host.schema.json_values import encode
 
     with own_stdout() as out, started(options) as engine:
         listings = engine.catalog.tool_listings

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from mcp_host.engine import Engine
+    from mcp_host.calls.engine import Engine
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class RunOptions:
 
     def arguments(self) -> list[str]:
         """The same options as words for `mcp-host run`, with absolute roots and config file."""
-        from mcp_host.settings import expand_path
+        from mcp_host.loading.settings import expand_path
 
         pairs = [
             ("--plugins", ",".join(self.plugins)),
@@ -102,9 +102,9 @@ def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @contextmanager
 def started(options: RunOptions, *, single_user: bool = True) -> Iterator["Engine"]:
     """The engine for one command, which leaves nothing running when the block ends."""
-    from mcp_host.engine import Engine
-    from mcp_host.process import leave_nothing_running
-    from mcp_host.settings import default_config_file, expand_path
+    from mcp_host.calls.engine import Engine
+    from mcp_host.loading.settings import default_config_file, expand_path
+    from mcp_host.server.process import leave_nothing_running
 
     _log_to_stderr()
     overrides: dict[str, Any] = dict(setting.split("=", 1) for setting in options.settings)

@@ -5,18 +5,17 @@ import os
 import re
 import sys
 import textwrap
-import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from mcp_host.cli.options import RunOptions, started
-from mcp_host.discovery import HOW_TO_INSTALL
+from mcp_host.loading.discovery import HOW_TO_INSTALL
 
 if TYPE_CHECKING:
-    from mcp_host.status import Status
+    from mcp_host.loading.status import Status
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"-?\d+([.,]\d{3})*([.,]\d+)?|")
@@ -51,7 +50,9 @@ def plugin_lines(status: "Status", *, settings: bool) -> Iterator[str]:
     yield f"Folders: {', '.join(status['roots']) or 'none; pass --root DIR'}"
     if not status["plugins"]:
         yield f"No plugins are installed. {HOW_TO_INSTALL}"
-    entries: list[Mapping[str, Any]] = [*status["plugins"], *([status["host"]] * settings)]
+    entries: list[Mapping[str, Any]] = list(status["plugins"])
+    if settings:
+        entries.append(status["host"])
     for plugin in entries:
         origin = f" ({plugin['distribution']} {plugin['version']})" if "version" in plugin else ""
         yield f"\n{plugin['name']}: {plugin['state'].replace('_', ' ')}{origin}"
@@ -101,8 +102,10 @@ def tool_help(listing: Mapping[str, Any]) -> str:
 def _argument_lines(schema: Mapping[str, Any], indent: str) -> Iterator[str]:
     for name, part in schema.get("properties", {}).items():
         notes = [type_name(part)]
-        notes += ["required"] if name in schema.get("required", ()) else []
-        notes += [f"default {_json(part['default'])}"] if "default" in part else []
+        if name in schema.get("required", ()):
+            notes.append("required")
+        if "default" in part:
+            notes.append(f"default {_json(part['default'])}")
         line = f"{name} ({', '.join(notes)})  {part.get('description', '')}"
         yield textwrap.fill(line, 100, initial_indent=indent, subsequent_indent=indent + "    ")
         inner = (part.get(key) for key in ("items", "additionalProperties"))
@@ -141,34 +144,31 @@ def result_text(data: Mapping[str, Any]) -> str:
 
 
 def _as_rows(items: Any, columns: Any) -> list[list[Any]] | None:
-    from mcp_host.results import as_table
+    from mcp_host.calls.results import as_table
 
     return as_table(items, columns) if isinstance(items, list) and items else None
 
 
 def _table(rows: list[list[Any]]) -> str:
-    columns = []
-    for values in zip(*rows, strict=True):
-        name, *cells = [printable(_cell(value)) for value in values]
-        width = max(map(_width, [name, *cells]))
-        right = all(_NUMBER.fullmatch(cell) for cell in cells)
-        columns.append([_pad(cell, width, right) for cell in (name, "-" * width, *cells)])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    import tabulate
+
+    tabulate.MIN_PADDING = 0  # a header is no wider than its name
+    header, *body = [[printable(_cell(value)) for value in row] for row in rows]
+    alignment = [_alignment(cells) for cells in zip(*body, strict=True)]
+    return tabulate.tabulate(
+        body, header, colalign=alignment, disable_numparse=True, preserve_whitespace=True
+    )
 
 
-def _pad(cell: str, width: int, right: bool) -> str:
-    padding = " " * (width - _width(cell))
-    return padding + cell if right else cell + padding
+def _alignment(cells: Sequence[str]) -> str:
+    return "right" if all(map(_NUMBER.fullmatch, cells)) else "left"
 
 
 def _cell(value: Any) -> str:
-    text = "" if value is None else value if isinstance(value, str) else _json(value)
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else _json(value)
     return text.replace("\n", "\\n").replace("\t", "\\t")
-
-
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)
 
 
 def _json(value: Any) -> str:

@@ -12,10 +12,10 @@ from click.core import ParameterSource
 
 from mcp_host.cli.options import RunOptions, run_options, started
 from mcp_host.cli.render import plugin_lines, printable
-from mcp_host.discovery import HOW_TO_INSTALL
+from mcp_host.loading.discovery import HOW_TO_INSTALL
 
 if TYPE_CHECKING:
-    from mcp_host.engine import Engine
+    from mcp_host.calls.engine import Engine
 
 
 @click.command()
@@ -57,7 +57,7 @@ def run(options: RunOptions, transport: str, host: str, port: int) -> None:
 
 
 def _run_stdio(options: RunOptions) -> None:
-    from mcp_host.process import claim_wire
+    from mcp_host.server.process import claim_wire
 
     wire = claim_wire()
     with started(options) as engine:

@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import click
 
-from mcp_host.arguments import validate
+from mcp_host.calls.runner import Channel
 from mcp_host.cli.render import printable
 from mcp_host.context import Progress, Question
-from mcp_host.runner import Caller
-from mcp_host.threads import in_thread
+from mcp_host.loading.threads import in_thread
+from mcp_host.schema.arguments import validate
 
 
-class TerminalCaller(Caller):
+class TerminalChannel(Channel):
     def __init__(self) -> None:
         self._redraws = sys.stderr.isatty()
         self._shown_at = float("-inf")

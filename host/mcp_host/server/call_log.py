@@ -12,9 +12,9 @@ from typing import Any
 
 from mcp.server.context import ServerRequestContext
 
-from mcp_host.results import encode
-from mcp_host.runner import BusyError, CrashError, OvertimeError
-from mcp_host.server.callers import InputRequiredError
+from mcp_host.calls.runner import BusyError, CrashError, OvertimeError
+from mcp_host.schema.json_values import encode
+from mcp_host.server.channels import InputRequiredError
 
 _OUTCOMES: dict[type[BaseException], str] = {
     asyncio.CancelledError: "cancelled",

@@ -15,9 +15,9 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from mcp_host.loading.settings import HostSettings
 from mcp_host.server.call_log import CallLog
 from mcp_host.server.endpoint import Endpoint
-from mcp_host.settings import HostSettings
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
 _LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}

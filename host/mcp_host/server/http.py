@@ -15,11 +15,11 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from mcp_host.engine import Engine
-from mcp_host.process import until_signalled
+from mcp_host.calls.engine import Engine
 from mcp_host.server.call_log import CallLog
 from mcp_host.server.endpoint import HOW_TO_MAKE_A_TOKEN, Endpoint
 from mcp_host.server.guards import Checks, Guarded
+from mcp_host.server.process import until_signalled
 from mcp_host.server.protocol import HostServer
 
 logger = logging.getLogger("mcp_host")
@@ -93,7 +93,7 @@ class Service:
 
     async def finish_replies(self) -> bool:
         """Wait until what has been answered is also sent. False means that a client stalls."""
-        self._server.notices.listen.close()
+        self._server.notifications.listen.close()
         with suppress(TimeoutError):
             async with asyncio.timeout(_LAST_REPLIES_SECONDS):
                 while self._unanswered:

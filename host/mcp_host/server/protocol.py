@@ -13,13 +13,13 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.shared.exceptions import MCPError
 
 from mcp_host import __version__
-from mcp_host.engine import Engine
+from mcp_host.calls.dispatcher import Dispatcher, resource_at
+from mcp_host.calls.engine import Engine
+from mcp_host.calls.runner import BusyError, CrashError
 from mcp_host.errors import ToolError
-from mcp_host.requests import Requests, resource_at
-from mcp_host.results import scrub
-from mcp_host.runner import BusyError, CrashError
-from mcp_host.server.callers import ClientCaller, InputRequiredError
-from mcp_host.server.notices import Notices
+from mcp_host.schema.json_values import scrub
+from mcp_host.server.channels import ClientChannel, InputRequiredError
+from mcp_host.server.notifications import Notifications
 
 if TYPE_CHECKING:
     from mcp_host.server.call_log import CallLog
@@ -46,8 +46,8 @@ class HostServer(Server[Any]):
         self._engine = engine
         self._log = log
         self._stateless = stateless
-        self._requests = Requests(engine)
-        self.notices = Notices(engine)
+        self._dispatcher = Dispatcher(engine)
+        self.notifications = Notifications(engine)
         super().__init__(
             NAME,
             version=__version__,
@@ -62,12 +62,12 @@ class HostServer(Server[Any]):
             on_list_prompts=self._list_prompts,
             on_get_prompt=self._get_prompt,
             on_completion=self._complete,
-            on_subscriptions_listen=self.notices.listen,
-            on_subscribe_resource=None if stateless else self.notices.subscribe,
-            on_unsubscribe_resource=None if stateless else self.notices.unsubscribe,
+            on_subscriptions_listen=self.notifications.listen,
+            on_subscribe_resource=None if stateless else self.notifications.subscribe,
+            on_unsubscribe_resource=None if stateless else self.notifications.unsubscribe,
         )
         self.add_notification_handler(
-            "notifications/initialized", types.NotificationParams, self.notices.follow
+            "notifications/initialized", types.NotificationParams, self.notifications.follow
         )
         sealing = RequestStateSecurity(keys=[state_key or os.urandom(32)])
         self.middleware.append(RequestStateBoundary(sealing, default_audience=NAME))
@@ -75,7 +75,7 @@ class HostServer(Server[Any]):
     def create_initialization_options(
         self, notification_options: NotificationOptions | None = None, *args: Any, **kwargs: Any
     ) -> InitializationOptions:
-        # Legacy clients drop change notices that were not advertised.
+        # Legacy clients drop change notifications that were not advertised.
         told = not self._stateless
         options = NotificationOptions(
             prompts_changed=told, resources_changed=told, tools_changed=told
@@ -84,7 +84,7 @@ class HostServer(Server[Any]):
 
     @asynccontextmanager
     async def _lifespan(self, _server: Server[Any]) -> AsyncIterator[None]:
-        with self.notices.relayed():
+        with self.notifications.relayed():
             yield
 
     def _input_schema(self, name: str) -> dict[str, Any] | None:
@@ -104,7 +104,7 @@ class HostServer(Server[Any]):
         self, _request: Request, params: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
         with _protocol_errors():
-            page = await self._requests.list_resources(params.cursor if params else None)
+            page = await self._dispatcher.list_resources(params.cursor if params else None)
         return types.ListResourcesResult.model_validate(page)
 
     async def _list_templates(
@@ -121,13 +121,13 @@ class HostServer(Server[Any]):
     async def _call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        caller, given = ClientCaller(request, params), params.arguments or {}
+        channel, given = ClientChannel(request, params), params.arguments or {}
         try:
             with self._logged(request, "tool", params.name, given) as line:
-                reply = await self._requests.run_tool(params.name, given, caller)
+                reply = await self._dispatcher.run_tool(params.name, given, channel)
                 line["outcome"] = "error" if reply.is_error else "ok"
         except ToolError as error:
-            reply = self._requests.error_reply(error)
+            reply = self._dispatcher.error_reply(error)
         except InputRequiredError as needed:
             return needed.result
         result = {"content": reply.content, "isError": reply.is_error}
@@ -137,13 +137,13 @@ class HostServer(Server[Any]):
     async def _read_resource(
         self, request: Request, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult | types.InputRequiredResult:
-        caller, given = ClientCaller(request, params), {"uri": params.uri[:1000]}
+        channel, given = ClientChannel(request, params), {"uri": params.uri[:1000]}
         # The URI itself holds the values of the arguments, so the log names its template.
-        offer = self._log and resource_at(params.uri, self._engine.catalog)
-        template = offer.key if offer else ""
+        entry = self._log and resource_at(params.uri, self._engine.catalog)
+        template = entry.key if entry else ""
         try:
             with _protocol_errors(given), self._logged(request, "resource", template, given):
-                content = await self._requests.read_resource(params.uri, caller)
+                content = await self._dispatcher.read_resource(params.uri, channel)
         except InputRequiredError as needed:
             return needed.result
         return types.ReadResourceResult.model_validate({"contents": [content]})
@@ -151,10 +151,10 @@ class HostServer(Server[Any]):
     async def _get_prompt(
         self, request: Request, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult | types.InputRequiredResult:
-        caller, given = ClientCaller(request, params), params.arguments or {}
+        channel, given = ClientChannel(request, params), params.arguments or {}
         try:
             with _protocol_errors(), self._logged(request, "prompt", params.name, given):
-                prompt = await self._requests.get_prompt(params.name, given, caller)
+                prompt = await self._dispatcher.get_prompt(params.name, given, channel)
         except InputRequiredError as needed:
             return needed.result
         return types.GetPromptResult.model_validate(prompt)
@@ -164,9 +164,11 @@ class HostServer(Server[Any]):
     ) -> types.CompleteResult:
         ref, argument = params.ref, params.argument
         if isinstance(ref, types.PromptReference):
-            completing = self._requests.complete("prompts", ref.name, argument.name, argument.value)
+            completing = self._dispatcher.complete(
+                "prompts", ref.name, argument.name, argument.value
+            )
         else:
-            completing = self._requests.complete(
+            completing = self._dispatcher.complete(
                 "resources", ref.uri, argument.name, argument.value
             )
         with _protocol_errors():

@@ -10,10 +10,10 @@ from typing import Any, cast
 
 from mcp.server.stdio import stdio_server
 
-from mcp_host.engine import Engine
-from mcp_host.process import Wire, until_signalled
+from mcp_host.calls.engine import Engine
+from mcp_host.loading.threads import in_thread
+from mcp_host.server.process import Wire, until_signalled
 from mcp_host.server.protocol import HostServer
-from mcp_host.threads import in_thread
 
 # Lets `echo REQUEST | mcp-host run` see the answer to a quick call.
 _GRACE_SECONDS = 0.5

@@ -3,19 +3,21 @@
 `detect` looks at the start of a file and gives its `Layout`; `batches` then streams its rows.
 `load` reads the whole file once, through the cache, and gives a `Table`: counts, the type of each
 column, and a plain CSV that any engine reads alike. Python's `csv` defines what a row is.
-Every refusal is a `ToolError`. Only the standard library is used.
+Every refusal is a `ToolError`.
 """
 
 from mcp_host.tabular.columns import Booleans, Column, Kind, Notation
 from mcp_host.tabular.dates import Dates
+from mcp_host.tabular.detection import detect
 from mcp_host.tabular.dialects import Dialect
+from mcp_host.tabular.encodings import Encoding, WrongEncodingError
 from mcp_host.tabular.headers import find_column
-from mcp_host.tabular.layout import Layout, detect
+from mcp_host.tabular.layout import Layout
 from mcp_host.tabular.numbers import Numbers
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.records import Batch, Record, batches, margins
+from mcp_host.tabular.sql import sql_path, sql_text
 from mcp_host.tabular.table import Table, load
-from mcp_host.tabular.text import Encoding, WrongEncodingError, sql_path, sql_text
 
 __all__ = [
     "Batch",

@@ -8,7 +8,7 @@ from typing import Literal
 from mcp_host.errors import ToolError
 from mcp_host.tabular.dates import Dates
 from mcp_host.tabular.numbers import Numbers
-from mcp_host.tabular.text import sql_text
+from mcp_host.tabular.sql import sql_text
 
 Kind = Literal["string", "integer", "decimal", "boolean", "date", "unknown"]
 
@@ -83,10 +83,10 @@ class Column:
 
     def ambiguity(self) -> ToolError:
         """The error to raise when the answer depends on choosing between the two notations."""
-        return ToolError(_doubt(self))
+        return ToolError(_describe_ambiguity(self))
 
 
-def _doubt(column: Column) -> str:
+def _describe_ambiguity(column: Column) -> str:
     sample = "" if column.strays else f" ({column.example})"
     if isinstance(column.notation, Dates) and isinstance(column.rival, Dates):
         first, second = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from mcp_host.tabular.text import sql_text
+from mcp_host.tabular.sql import sql_text
 
 # The form of a day, and the formats that it could be in. The likelier one comes first.
 _DAYS = {
@@ -45,8 +45,9 @@ class Dates:
 
     @property
     def sql_type(self) -> str:
-        zoned = any("%z" in form for form in self.formats)
-        return "TIMESTAMPTZ" if zoned else "TIMESTAMP" if self.has_time else "DATE"
+        if any("%z" in form for form in self.formats):
+            return "TIMESTAMPTZ"
+        return "TIMESTAMP" if self.has_time else "DATE"
 
     def parse(self, cell: str) -> datetime | None:
         """The cell's moment, in UTC if it names a zone; None if it is not in this notation."""
@@ -79,8 +80,16 @@ def time_format(shape: str) -> str | None:
     if time is None:
         return ""
     gap, seconds, fraction, noon_gap, noon, zone_gap, zone = time.groups()
-    clock = f"{gap}{'%I' if noon else '%H'}:%M{':%S' if seconds else ''}{'.%f' if fraction else ''}"
-    return clock + (f"{noon_gap}%p" if noon else f"{zone_gap}%z" if zone else "")
+    clock = gap + ("%I:%M" if noon else "%H:%M")
+    if seconds:
+        clock += ":%S"
+    if fraction:
+        clock += ".%f"
+    if noon:
+        clock += f"{noon_gap}%p"
+    if zone:
+        clock += f"{zone_gap}%z"
+    return clock
 
 
 @lru_cache(maxsize=1 << 16)

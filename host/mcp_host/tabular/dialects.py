@@ -125,8 +125,10 @@ def _score(lines: list[str], dialect: Dialect) -> tuple[float, bool]:
     quote = dialect.quotechar
     torn = sum(any(cell.count(quote) % 2 for cell in row) for row in rows) if quote else 0
     # Title lines above the table cost less than rows that do not fit it.
-    share = (count + first * 0.5 * (count > 1)) / len(rows)
-    share *= 1 if len(table[0]) == width else 0.95
+    title_credit = first / 2 if count > 1 else 0
+    share = (count + title_credit) / len(rows)
+    if len(table[0]) != width:
+        share *= 0.95
     return share * (1 - 0.5 * torn / len(rows)), width > 2
 
 
@@ -146,9 +148,8 @@ def _is_spaced(lines: list[str], dialect: Dialect) -> bool:
 
 def _misquoted(lines: list[str], dialect: Dialect) -> int:
     """How many lines with a backslash before a quote are badly quoted or of the wrong width."""
-    [(width, _)] = Counter(len(row) for row in dialect.reader(lines) if row).most_common(1) or [
-        (0, 0)
-    ]
+    widths = Counter(len(row) for row in dialect.reader(lines) if row)
+    width = max(widths, key=widths.__getitem__, default=0)
     return sum(
         not dialect.is_well_quoted([line]) or len(next(dialect.reader([line]))) != width
         for line in lines

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from mcp_host.errors import ToolError, did_you_mean
-from mcp_host.tabular.tally import MISSING_WORDS
+from mcp_host.tabular.column_stats import MISSING_WORDS
 
 Rows = Sequence[Sequence[str]]
 

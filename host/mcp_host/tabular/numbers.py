@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 
-from mcp_host.tabular.text import sql_text
+from mcp_host.tabular.sql import sql_text
 
 UNITS = "$€£¥₹%"
 MAX_DIGITS = 38
@@ -47,7 +47,7 @@ class Numbers:
         """The cell's exact value, or None if it is not a number in this notation."""
         if not _pattern(self.decimal_separator, self.unit).fullmatch(cell):
             return None
-        digits = re.sub(self._clutter, "", cell).rstrip("-").replace(",", ".")
+        digits = re.sub(self._non_digits, "", cell).rstrip("-").replace(",", ".")
         return Decimal(("-" if re.search(_NEGATIVE, cell) else "") + digits if digits else 0)
 
     def sql(self, text: str) -> str:
@@ -55,7 +55,7 @@ class Numbers:
         if self.plain:
             return f"TRY_CAST({text} AS {self.sql_type})"
         pattern = sql_text(_pattern(self.decimal_separator, self.unit).pattern)
-        bare = f"rtrim(regexp_replace({text}, {sql_text(self._clutter)}, '', 'g'), '-')"
+        bare = f"rtrim(regexp_replace({text}, {sql_text(self._non_digits)}, '', 'g'), '-')"
         sign = f"CASE WHEN regexp_matches({text}, {sql_text(_NEGATIVE)}) THEN '-' ELSE '' END"
         # DuckDB's own casts are lenient: they take 1_000 and 0x1F.
         digits = f"coalesce({sign} || replace(nullif({bare}, ''), ',', '.'), '0')"
@@ -63,7 +63,7 @@ class Numbers:
         return f"CASE WHEN regexp_full_match({text}, {pattern}) THEN {number} END"
 
     @property
-    def _clutter(self) -> str:
+    def _non_digits(self) -> str:
         point = self.decimal_separator
         return f"^[^0-9{point}]+|[^0-9eE{point}-]"
 

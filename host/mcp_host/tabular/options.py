@@ -55,11 +55,15 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """What the server's settings allow in a file."""
+
     max_rows: int = 10**12
     max_columns: int = 10_000
     max_field_length: int = 16 << 20
     section: str = ""
     """The plugin whose settings of these names raise the limits, if one has them."""
+    legacy_encodings: tuple[str, ...] = ("cp1252",)
+    """What text may be in if it is not Unicode. Pass `host.legacy_encodings`."""
 
     def refusal(self, problem: str, name: str) -> ToolError:
         way_out = f"Raise the setting {self.section}.{name}." if self.section else "Split the file."

@@ -9,19 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp_host.errors import ToolError
+from mcp_host.tabular.column_stats import ColumnStats
 from mcp_host.tabular.columns import Column
+from mcp_host.tabular.detection import detect
 from mcp_host.tabular.dialects import Dialect
+from mcp_host.tabular.encodings import Encoding, WrongEncodingError
 from mcp_host.tabular.inference import infer_columns
-from mcp_host.tabular.layout import Layout, detect
+from mcp_host.tabular.layout import Layout
 from mcp_host.tabular.options import Limits, Options
-from mcp_host.tabular.records import Batch, Progress, batches, margins
-from mcp_host.tabular.tally import Tally
-from mcp_host.tabular.text import Encoding, WrongEncodingError, sql_path
+from mcp_host.tabular.parsing import Progress
+from mcp_host.tabular.records import Batch, batches, margins
+from mcp_host.tabular.sql import sql_path
 
 if TYPE_CHECKING:
-    from mcp_host.cache import Cache
+    from mcp_host.storage.cache import Cache
 
-_FORMAT = 4
+_FORMAT = 5
 _MOST_MALFORMED = 100
 _PLAIN = Dialect(",", '"', None, True, False)
 _TOTAL = re.compile(
@@ -71,7 +74,7 @@ class Table:
 @dataclass
 class _Scan:
     encoding: dict[str, str]
-    tallies: list[Any]
+    column_stats: list[Any]
     row_count: int = 0
     blank_rows: int = 0
     malformed_count: int = 0
@@ -106,7 +109,9 @@ def load(
             )
         (folder / "scan.json").write_text(json.dumps(asdict(scan)))
 
-    key = json.dumps([_FORMAT, shaping, limits.max_field_length, limits.max_rows])
+    key = json.dumps(
+        [_FORMAT, shaping, limits.max_field_length, limits.max_rows, limits.legacy_encodings]
+    )
     folder = cache.entry("tabular", path, build, key=key)
     scan = _Scan(**json.loads((folder / "scan.json").read_text()))
     encoding = Encoding(**scan.encoding)
@@ -118,7 +123,10 @@ def load(
     declared |= {layout.index(name): kind for name, kind in options.column_types.items()}
     columns = infer_columns(
         layout.columns,
-        [Tally(**{**tally, "exponents": tuple(tally["exponents"])}) for tally in scan.tallies],
+        [
+            ColumnStats(**{**stats, "exponents": tuple(stats["exponents"])})
+            for stats in scan.column_stats
+        ],
         declared,
         delimiter=layout.dialect.delimiter,
         decimal_separator=options.decimal_separator,
@@ -165,14 +173,14 @@ def _starts_plain(layout: Layout) -> bool:
 
 
 def _scan(layout: Layout, options: Options, copy: Path | None, progress: Progress | None) -> _Scan:
-    tallies = [Tally() for _ in layout.columns]
+    column_stats = [ColumnStats() for _ in layout.columns]
     for name, kind in options.column_types.items():
-        tallies[layout.index(name)].declared = kind != "string"
+        column_stats[layout.index(name)].declared = kind != "string"
     for name, form in options.date_formats.items():
         if "%" not in form:
             raise ToolError(f'The date format "{form}" needs strptime codes, as in "%d/%m/%Y".')
-        tallies[layout.index(name)] = Tally(declared=True, date_format=form)
-    scan = _Scan(asdict(layout.encoding), tallies)
+        column_stats[layout.index(name)] = ColumnStats(declared=True, date_format=form)
+    scan = _Scan(asdict(layout.encoding), column_stats)
     nulls = set(options.null_values)
     with ExitStack() as stack:
         writer = copy and csv.writer(
@@ -186,8 +194,8 @@ def _scan(layout: Layout, options: Options, copy: Path | None, progress: Progres
             elif not batch.is_plain:
                 raise _IrregularError
             _count(scan, batch, layout)
-            for tally, cells in zip(tallies, zip(*batch.rows, strict=True), strict=False):
-                tally.add([cell for cell in cells if cell not in nulls] if nulls else cells)
+            for stats, cells in zip(column_stats, zip(*batch.rows, strict=True), strict=False):
+                stats.add([cell for cell in cells if cell not in nulls] if nulls else cells)
     return scan
 
 

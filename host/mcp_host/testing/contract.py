@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from mcp_host.testing.session import name_of
 
 if TYPE_CHECKING:
-    from mcp_host.engine import Engine
-    from mcp_host.offers import Offer, ToolOffer
+    from mcp_host.calls.engine import Engine
+    from mcp_host.loading.entries import Entry, ToolEntry
 
 # Cursor allows 60 characters for the server's name and the tool's together.
 _LONGEST_NAME = 40
@@ -22,7 +22,7 @@ def check_plugin(plugin: Any, *, settings: Mapping[str, Any] | None = None) -> N
 
     Hidden tools are checked too, as long as the hooks return them.
     """
-    from mcp_host.engine import Engine
+    from mcp_host.calls.engine import Engine
 
     with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as cache:
         given = {"host.roots": [root], "host.cache_dir": cache, **(settings or {})}
@@ -31,7 +31,8 @@ def check_plugin(plugin: Any, *, settings: Mapping[str, Any] | None = None) -> N
             closing(Engine(given, objects={name_of(plugin): plugin})) as engine,
         ):
             problems = list(engine.catalog.errors.values()) or list(_problems(engine))
-        problems += ["It prints while starting; use logging."] if printed.getvalue() else []
+        if printed.getvalue():
+            problems.append("It prints while starting; use logging.")
         problems += [f"Starting it left {left.name} in the root." for left in Path(root).iterdir()]
     if problems:
         raise AssertionError("\n- ".join([f"{name_of(plugin)} breaks the contract:", *problems]))
@@ -54,13 +55,13 @@ def _problems(engine: "Engine") -> Iterator[str]:
         yield "mcp_detect answers differently each time, so the catalog would never settle."
     every = {**findings["host"], **findings[plugin.name]}
     collected = plugin.collect({name: f.value for name, f in every.items() if isinstance(f, Found)})
-    offers: list[Offer[Any]] = [*collected.tools, *collected.resources, *collected.prompts]
-    for offer in offers:
-        if not offer.item.description:
-            yield f"{offer.key} has no description; give its function a docstring."
+    entries: list[Entry[Any]] = [*collected.tools, *collected.resources, *collected.prompts]
+    for entry in entries:
+        if not entry.item.description:
+            yield f"{entry.key} has no description; give its function a docstring."
         yield from (
-            f'{offer.key} requires "{name}", which is never reported Found or Missing.'
-            for name in offer.item.requires
+            f'{entry.key} requires "{name}", which is never reported Found or Missing.'
+            for name in entry.item.requires
             if name.partition(".")[0] in (plugin.name, "host") and name not in every
         )
     for tool in collected.tools:
@@ -68,11 +69,11 @@ def _problems(engine: "Engine") -> Iterator[str]:
         yield from (f"{tool.key}: {problem}." for problem in _tool_problems(tool, hints))
 
 
-def _tool_problems(tool: "ToolOffer", hints: str) -> Iterator[str]:
+def _tool_problems(tool: "ToolEntry", hints: str) -> Iterator[str]:
     from jsonschema import Draft202012Validator
 
-    from mcp_host.guidance import MAX_TEXT_BYTES
-    from mcp_host.schemas import lint
+    from mcp_host.loading.guidance import MAX_TEXT_BYTES
+    from mcp_host.schema.json_schema import lint
 
     schema = tool.signature.input_schema
     if len(tool.key) > _LONGEST_NAME:

@@ -33,7 +33,7 @@ class Session:
         from anyio.from_thread import start_blocking_portal
         from mcp import Client, types
 
-        from mcp_host.engine import Engine
+        from mcp_host.calls.engine import Engine
         from mcp_host.server.protocol import HostServer
 
         async def elicit(context: Any, params: Any) -> types.ElicitResult:
@@ -61,7 +61,7 @@ class Session:
             self._stack = stack.pop_all()
         self._engine = engine
         self.host = engine.host
-        """What the plugins were lent. `host.refresh()` detects again at once."""
+        """The services that the plugins got. `host.refresh()` detects again at once."""
         self.progress: list[tuple[float, float | None, str | None]] = []
         """Every progress report so far."""
 

@@ -1,10 +1,12 @@
 """Argument types that several tools share."""
 
+import math
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from mcp_host import Brief, tabular
+from mcp_host import Brief, ToolError, tabular
 
 Count = Annotated[int, Field(ge=0)]
 Value = str | bool | int | float | None
@@ -12,3 +14,13 @@ Value = str | bool | int | float | None
 ColumnType = Literal["string", "integer", "decimal", "boolean", "date"]
 ColumnTypes = Annotated[dict[str, ColumnType] | None, Brief("As in create_csv.")]
 ReadOptions = Annotated[tabular.Options | None, Brief("As in inspect_csv.")]
+
+
+def text_of(value: Value, decimal_separator: str = ".") -> str:
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise ToolError(f"{value} is not a number that a cell can hold. Pass it as text.")
+        return f"{Decimal(repr(value)):f}".replace(".", decimal_separator)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return "" if value is None else str(value)

@@ -3,18 +3,18 @@
 from functools import partial
 
 from mcp_host import Hint, Host, Paging, Resource, Tool, hookimpl
-from mcp_host_csv.cleaning import clean_csv
-from mcp_host_csv.comparison import compare_csv
-from mcp_host_csv.creating import create_csv
-from mcp_host_csv.editing import append_rows, delete_rows, update_rows
-from mcp_host_csv.inspection import inspect_csv, metadata, schema
-from mcp_host_csv.merging import merge_csv
-from mcp_host_csv.pages import first_rows, preview_csv, read_csv
-from mcp_host_csv.queries import query_csv
+from mcp_host_csv.inputs import Inputs, file_names, list_csv_files
 from mcp_host_csv.settings import Settings
-from mcp_host_csv.sources import Sources, file_names, list_csv_files
-from mcp_host_csv.summaries import summarize_csv
-from mcp_host_csv.validation import validate_csv
+from mcp_host_csv.tools.clean import clean_csv
+from mcp_host_csv.tools.compare import compare_csv
+from mcp_host_csv.tools.create import create_csv
+from mcp_host_csv.tools.edit import append_rows, delete_rows, update_rows
+from mcp_host_csv.tools.inspect import inspect_csv, metadata, schema
+from mcp_host_csv.tools.merge import merge_csv
+from mcp_host_csv.tools.preview import first_rows, preview_csv, read_csv
+from mcp_host_csv.tools.query import query_csv
+from mcp_host_csv.tools.summarize import summarize_csv
+from mcp_host_csv.tools.validate import validate_csv
 
 PAGE = Paging("rows", count="returned_rows", more="has_more", offset="offset")
 
@@ -26,36 +26,36 @@ def mcp_settings() -> type[Settings]:
 
 @hookimpl
 def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
-    sources = Sources(host, settings)
+    inputs = Inputs(host, settings)
     reads = partial(Tool, read_only=True, open_world=False)
     writes = partial(Tool, open_world=False)
     return [
-        reads(partial(list_csv_files, sources)),
-        reads(partial(inspect_csv, sources), paging=Paging("sample_rows")),
-        reads(partial(preview_csv, sources), paging=PAGE),
-        reads(partial(read_csv, sources), paging=PAGE),
-        reads(partial(query_csv, sources), paging=PAGE, writes_with={"output_file"}),
-        reads(partial(summarize_csv, sources), paging=PAGE, writes_with={"output_file"}),
-        reads(partial(validate_csv, sources), paging=Paging("issues")),
-        reads(partial(compare_csv, sources), paging=Paging("differences")),
-        writes(partial(create_csv, sources)),
-        writes(partial(append_rows, sources)),
-        writes(partial(update_rows, sources), paging=Paging("changes", more="changes_truncated")),
-        writes(partial(delete_rows, sources), paging=Paging("sample_rows")),
-        writes(partial(clean_csv, sources)),
-        writes(partial(merge_csv, sources)),
+        reads(partial(list_csv_files, inputs)),
+        reads(partial(inspect_csv, inputs), paging=Paging("sample_rows")),
+        reads(partial(preview_csv, inputs), paging=PAGE),
+        reads(partial(read_csv, inputs), paging=PAGE),
+        reads(partial(query_csv, inputs), paging=PAGE, writes_with={"output_file"}),
+        reads(partial(summarize_csv, inputs), paging=PAGE, writes_with={"output_file"}),
+        reads(partial(validate_csv, inputs), paging=Paging("issues")),
+        reads(partial(compare_csv, inputs), paging=Paging("differences")),
+        writes(partial(create_csv, inputs)),
+        writes(partial(append_rows, inputs)),
+        writes(partial(update_rows, inputs), paging=Paging("changes", more="changes_truncated")),
+        writes(partial(delete_rows, inputs), paging=Paging("sample_rows")),
+        writes(partial(clean_csv, inputs)),
+        writes(partial(merge_csv, inputs)),
     ]
 
 
 @hookimpl
 def mcp_resources(settings: Settings, host: Host) -> list[Resource]:
-    sources = Sources(host, settings)
-    about = partial(Resource, mime_type="application/json", complete={"name": sources.names})
+    inputs = Inputs(host, settings)
+    about = partial(Resource, mime_type="application/json", complete={"name": inputs.names})
     return [
-        Resource(partial(file_names, sources), uri="csv://files", mime_type="application/json"),
-        about(partial(metadata, sources), uri="csv://file/{name}/metadata"),
-        about(partial(schema, sources), uri="csv://file/{name}/schema"),
-        about(partial(first_rows, sources), uri="csv://file/{name}/preview"),
+        Resource(partial(file_names, inputs), uri="csv://files", mime_type="application/json"),
+        about(partial(metadata, inputs), uri="csv://file/{name}/metadata"),
+        about(partial(schema, inputs), uri="csv://file/{name}/schema"),
+        about(partial(first_rows, inputs), uri="csv://file/{name}/preview"),
     ]
 
 

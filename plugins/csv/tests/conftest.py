@@ -1,6 +1,7 @@
 import pytest
 
-from mcp_host_csv import engine, plugin
+from mcp_host_csv import plugin
+from mcp_host_csv.querying import database
 
 SALES = """\
 id,region,day,amount,code,paid
@@ -39,4 +40,4 @@ def sales(write):
 def either_storage(request, monkeypatch):
     """Run a test as a small file is queried, and as a large one is."""
     if request.param == "columnar":
-        monkeypatch.setattr(engine, "COPY_FROM_BYTES", 0)
+        monkeypatch.setattr(database, "COPY_FROM_BYTES", 0)

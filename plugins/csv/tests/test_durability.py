@@ -6,10 +6,11 @@ import time
 import pytest
 
 from mcp_host import Cancelled, Context, ToolError
-from mcp_host_csv import plugin, rewriting
-from mcp_host_csv.engine import engine
+from mcp_host_csv import plugin
+from mcp_host_csv.editing import rewriting
+from mcp_host_csv.inputs import Inputs
+from mcp_host_csv.querying.database import open_database
 from mcp_host_csv.settings import Settings
-from mcp_host_csv.sources import Sources
 
 IN_PLACE = {"path": "log.csv", "output_file": "log.csv", "overwrite": True}
 LARGE = "n,text\n" + "1,some words to copy\n" * 1_000_000
@@ -109,6 +110,6 @@ def test_a_long_query_reports_progress_and_stops_when_cancelled(serve):
             reports.append(message)
             self.cancel()
 
-    with pytest.raises(Cancelled), engine(Sources(host, Settings()), Impatient()) as db:
+    with pytest.raises(Cancelled), open_database(Inputs(host, Settings()), Impatient()) as db:
         db.run("SELECT sum(hash(range)) FROM range(1000000000000)")
     assert reports == ["Computing"]

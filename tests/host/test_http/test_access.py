@@ -8,7 +8,7 @@ from contextlib import closing
 import httpx2
 import pytest
 
-from mcp_host.engine import Engine
+from mcp_host.calls.engine import Engine
 from mcp_host.errors import StartupError
 from mcp_host.server.endpoint import Endpoint
 from mcp_host.server.http import Service

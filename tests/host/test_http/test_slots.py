@@ -6,15 +6,16 @@ import threading
 
 import pytest
 
-from mcp_host import Cancelled, Context, runner
-from mcp_host.runner import BusyError, Caller, Runner
-from mcp_host.settings import HostSettings
+from mcp_host import Cancelled, Context
+from mcp_host.calls import runner
+from mcp_host.calls.runner import BusyError, Channel, Runner
+from mcp_host.loading.settings import HostSettings
 
 
 async def abandon(calls, release):
     started = threading.Event()
     task = asyncio.create_task(
-        calls.run("deaf", lambda _: (started.set(), release.wait(30)), Caller())
+        calls.run("deaf", lambda _: (started.set(), release.wait(30)), Channel())
     )
     await asyncio.to_thread(started.wait, 30)
     task.cancel()
@@ -37,7 +38,7 @@ def test_cancelled_work_keeps_its_slot_until_it_ends(monkeypatch):
         calls, release = Runner(HostSettings(max_concurrent_calls=1)), threading.Event()
         await abandon(calls, release)
         asyncio.get_running_loop().call_later(0.1, release.set)
-        return await asyncio.wait_for(calls.run("next", lambda _: release.is_set(), Caller()), 30)
+        return await asyncio.wait_for(calls.run("next", lambda _: release.is_set(), Channel()), 30)
 
     assert asyncio.run(scenario())
 
@@ -50,10 +51,10 @@ def test_work_that_hangs_gives_up_its_slot_but_cannot_pile_up(monkeypatch):
         for _ in range(64):
             await abandon(calls, release)
         with pytest.raises(BusyError, match="64 cancelled calls"):
-            await calls.run("refused", str, Caller())
+            await calls.run("refused", str, Channel())
         release.set()
         while calls.stuck:
             await asyncio.sleep(0.01)
-        return await calls.run("served", lambda _: "again", Caller())
+        return await calls.run("served", lambda _: "again", Channel())
 
     assert asyncio.run(scenario()) == "again"

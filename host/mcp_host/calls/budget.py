@@ -1,0 +1,205 @@
+"""Cutting a reply to size so that it stays valid, says so, and tells how to get the rest."""
+
+import csv
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from mcp_host.calls.results import Reply, as_table, text_block
+from mcp_host.contributions import Paging
+from mcp_host.schema.json_values import encode
+from mcp_host.storage.cache import Cache
+
+T = TypeVar("T")
+
+# Room for JSON-RPC and the SDK's own fields around the result.
+_ENVELOPE_BYTES = 400
+# Room for the counts in a truncation note to gain digits.
+_COUNT_BYTES = 64
+_CLIP_LENGTHS = (8192, 2048, 512, 128, 32)
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_bytes: int
+    cache: Cache
+
+    def fit(
+        self, reply: Reply, paging: Paging | None = None, given: Mapping[str, Any] | None = None
+    ) -> Reply:
+        """Return the reply itself if it fits. `given` holds the arguments of the call."""
+        if self._fits(reply):
+            return reply
+        if reply.data is not None and not reply.is_error:
+            return self._fit_data(reply.data, paging or _guess_paging(reply.data), given or {})
+        if all(block["type"] == "text" for block in reply.content):
+            return self._fit_text(reply.text, reply.is_error)
+        return self._refuse(self._save("result.json", encode(reply.content)))
+
+    def fit_error(self, message: str) -> Reply:
+        """An error is cut without being saved, so that reporting one cannot fail."""
+        reply = Reply.error(message)
+        return reply if self._fits(reply) else Reply.error(_clip(message, self.max_bytes // 8))
+
+    def leading(self, items: Sequence[T]) -> Sequence[T]:
+        """As many of the first items as a reply holds that carries them once."""
+        room = self.max_bytes - _ENVELOPE_BYTES
+        for count, item in enumerate(items):
+            room -= len(encode(item)) + 1
+            if room < 0:
+                return items[:count]
+        return items
+
+    def holds(self, encoded: bytes) -> bool:
+        return len(encoded) + _ENVELOPE_BYTES <= self.max_bytes
+
+    def _fits(self, reply: Reply) -> bool:
+        return _size(reply) + _ENVELOPE_BYTES <= self.max_bytes
+
+    def _most(self, limit: int, reply_with: Callable[[int], Reply]) -> int:
+        """The largest count from 1 to `limit` whose reply fits, or 0."""
+        counts = range(1, min(limit, self.max_bytes) + 1)
+        return bisect_right(counts, False, key=lambda count: not self._fits(reply_with(count)))
+
+    def _most_items(self, items: list[Any], reply_with: Callable[[int], Reply]) -> int:
+        """`_most` for a list, found by adding up its items, which is quicker than searching."""
+        room = self.max_bytes - _ENVELOPE_BYTES - _size(reply_with(1)) - _COUNT_BYTES
+        for count, item in enumerate(items[1:]):
+            if room < 0:
+                return count
+            # Each item travels twice: once as it is, and once escaped inside the text.
+            encoded = encode(item)
+            room -= 2 * (len(encoded) + 1) + encoded.count(b'"') + encoded.count(b"\\")
+        return len(items) - 1
+
+    def _fit_text(self, text: str, is_error: bool) -> Reply:
+        file = self._save("result.txt", text.encode())
+        note = (
+            f"\n[Cut to fit {self.max_bytes:,} bytes. All {len(text):,} characters are in {file}]"
+        )
+
+        def reply_with(count: int) -> Reply:
+            return Reply([text_block(text[:count] + note)], is_error=is_error)
+
+        count = self._most(len(text), reply_with)
+        line_end = text.rfind("\n", count // 2, count)
+        return reply_with(line_end if line_end > 0 else count)
+
+    def _fit_data(self, data: dict[str, Any], paging: Paging, given: Mapping[str, Any]) -> Reply:
+        items = data.get(paging.items)
+        if isinstance(items, list | str) and items:
+            file = None if paging.offset else self._save_items(data, paging.items)
+
+            def reply_with(count: int) -> Reply:
+                return Reply.of(self._page(data, paging, given, count, file))
+
+            if isinstance(items, list):
+                count = self._most_items(items, reply_with)
+            else:
+                count = self._most(len(items) - 1, reply_with)
+            if count:
+                return reply_with(count)
+        return self._fit_wide(data, paging, given)
+
+    def _fit_wide(self, data: dict[str, Any], paging: Paging, given: Mapping[str, Any]) -> Reply:
+        """Not even one item fits: keep the first, and shorten whatever is long."""
+        file = self._save("result.json", encode(data))
+        items = data.get(paging.items)
+        counts = {}
+        if isinstance(items, list) and len(items) > 1:
+            data = self._page(data, paging, given, 1, file)
+            counts = data["truncation"]
+        note = counts | {
+            "message": f"Cut to fit {self.max_bytes:,} bytes: long texts and lists are shortened. "
+            f"The whole result is in {file}",
+            "file": file,
+        }
+        for length in _CLIP_LENGTHS:
+            reply = Reply.of(_clip(data, length) | {"truncation": note})
+            if self._fits(reply):
+                return reply
+        return self._refuse(file)
+
+    def _page(
+        self,
+        data: dict[str, Any],
+        paging: Paging,
+        given: Mapping[str, Any],
+        count: int,
+        file: str | None,
+    ) -> dict[str, Any]:
+        items = data[paging.items]
+        unit = "characters" if isinstance(items, str) else "items"
+        message = (
+            f'Cut to fit {self.max_bytes:,} bytes: "{paging.items}" has the first {count:,} '
+            f"of {len(items):,} {unit}. "
+        )
+        note: dict[str, Any] = {"kept": count, "omitted": len(items) - count}
+        if paging.offset:
+            note["next_offset"] = (given.get(paging.offset) or 0) + count
+            message += f"For the rest, call again with {paging.offset}={note['next_offset']}."
+        else:
+            note["file"] = file
+            if paging.more and data.get(paging.more):
+                message += f"A limit left out more; only the {len(items):,} are in {file}"
+            else:
+                message += f"All of them are in {file}"
+        updates = {paging.items: items[:count], paging.count: count, paging.more: True}
+        page = data | {key: value for key, value in updates.items() if key}
+        return page | {"truncation": {"message": message, **note}}
+
+    def _refuse(self, file: str) -> Reply:
+        return Reply.error(
+            f"The result is larger than {self.max_bytes:,} bytes and cannot be cut. "
+            f"Ask for less or raise the setting host.max_result_bytes. It is saved in {file}"
+        )
+
+    def _save(self, name: str, content: bytes) -> str:
+        with self.cache.result(name) as file:
+            file.write_bytes(content)
+        return str(file)
+
+    def _save_items(self, data: dict[str, Any], key: str) -> str:
+        """Save a table as CSV, which the next tool can query; anything else as it is."""
+        items = data[key]
+        if isinstance(items, str):
+            return self._save("result.txt", items.encode())
+        table = as_table(items, data.get("columns"))
+        if table is None:
+            return self._save("result.json", encode(data))
+        with self.cache.result("result.csv") as file:
+            with file.open("w", encoding="utf-8", newline="") as stream:
+                plain, quoted = csv.writer(stream), csv.writer(stream, quoting=csv.QUOTE_ALL)
+                for row in table:
+                    cells = [_cell(value) for value in row]
+                    # Without quotes, a row of empty cells would be read back as a blank line.
+                    (plain if "".join(cells).strip() else quoted).writerow(cells)
+            return str(file)
+
+
+def _size(reply: Reply) -> int:
+    return len(encode([reply.content, reply.data]))
+
+
+def _guess_paging(data: dict[str, Any]) -> Paging:
+    sizes = {
+        key: len(encode(value)) for key, value in data.items() if isinstance(value, list | str)
+    }
+    return Paging(max(sizes, key=sizes.__getitem__, default=""))
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    return str(value) if type(value) in (str, int) else encode(value).decode()
+
+
+def _clip(value: Any, length: int) -> Any:
+    if isinstance(value, str) and len(value) > length:
+        return f"{value[:length]}[cut: {len(value):,} characters in all]"
+    if isinstance(value, list):
+        return [_clip(item, length) for item in value[:length]]
+    if isinstance(value, dict):
+        return {key: _clip(item, length) for key, item in list(value.items())[:length]}
+    return value

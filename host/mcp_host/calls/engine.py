@@ -1,0 +1,251 @@
+"""The host without a transport. The servers, the command line and the test kit all call this."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import wait
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+
+from mcp_host import __version__
+from mcp_host.calls.runner import Runner
+from mcp_host.contributions import Found, Missing, Tool
+from mcp_host.errors import StartupError, did_you_mean
+from mcp_host.hookspecs import hookimpl
+from mcp_host.loading import discovery
+from mcp_host.loading.catalog import KINDS, Catalog, Detection, Kind, build_catalog
+from mcp_host.loading.guidance import MAX_TEXT_BYTES
+from mcp_host.loading.plugin import BrokenError, Plugin
+from mcp_host.loading.settings import HostSettings, SettingsReader, default_config_file
+from mcp_host.loading.status import Status, plugin_status, plugin_statuses
+from mcp_host.loading.threads import PluginLoop, in_thread
+from mcp_host.schema.json_values import scrub
+from mcp_host.services import Host
+from mcp_host.storage.cache import Cache
+from mcp_host.storage.workspace import Workspace
+
+logger = logging.getLogger("mcp_host")
+
+FRESH_SECONDS = 2.0
+
+
+class Change(NamedTuple):
+    """A list has changed or, with `uri`, the content of one resource."""
+
+    kind: Kind
+    uri: str = ""
+
+
+class Engine:
+    """Loads the plugins and keeps the catalog current. Raises `StartupError` if it cannot.
+
+    `objects` stands in for the installed plugins; `overrides` maps "section.key" to a value.
+    """
+
+    def __init__(
+        self,
+        overrides: Mapping[str, Any],
+        *,
+        config_file: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+        objects: Mapping[str, Any] | None = None,
+        single_user: bool = True,
+    ) -> None:
+        self._installed = discovery.installed(discovery.PLUGINS) if objects is None else {}
+        self._objects = objects or {}
+        known = [*self._installed, *self._objects]
+        reader = SettingsReader(known, config_file, environment or {}, overrides)
+        self.settings = reader.read("host", HostSettings)
+        self.runner = Runner(self.settings)
+        self.plugin_loop = PluginLoop()
+        self.listeners: list[Callable[[Change], None]] = []
+        """Each is told of every change, from any thread."""
+        self._closers: list[Callable[[], object]] = []
+        self._detecting = threading.Lock()
+        self.host = self._services(config_file)
+        self._own = Plugin("host", self.host, self.settings.hook_timeout_seconds, None)
+        self._own.start(lambda: _Builtin(self, single_user), reader)
+        try:
+            self.plugins = [self._start(name, reader) for name in self._choose(known)]
+            self.catalog = self._build(Detection.run([self._own, *self.plugins]))
+            self._detected_at = time.monotonic()
+            for name, error in self.catalog.errors.items():
+                if self.settings.plugins is not None:
+                    raise StartupError(f"The plugin {name} is broken. {error}")
+                logger.warning("Skipping the plugin %s. %s", name, error)
+        except BaseException:
+            self.close()
+            raise
+
+    def refresh(self, older_than: float = 0) -> Catalog:
+        """Detect again, and rebuild the catalog if anything is different or was broken."""
+        with self._detecting:
+            old = self.catalog
+            if time.monotonic() - self._detected_at < older_than:
+                return old
+            detection = Detection.run([self._own, *self.plugins])
+            retry = any(not p.fault and p.name in old.errors for p in self.plugins)
+            if retry or not _same(detection, old.detection):
+                self.catalog = self._build(detection)
+            self._detected_at = time.monotonic()
+            new = self.catalog
+        for name in new.errors.keys() - old.errors.keys():
+            logger.warning("Skipping the plugin %s. %s", name, new.errors[name])
+        for kind in KINDS:
+            if new is not old and new.listing(kind) != old.listing(kind):
+                self._announce(Change(kind))
+        return new
+
+    async def fresh_catalog(self) -> Catalog:
+        if time.monotonic() - self._detected_at < FRESH_SECONDS:
+            return self.catalog
+        return await asyncio.wrap_future(in_thread(partial(self.refresh, FRESH_SECONDS)))
+
+    def status(self) -> Status:
+        catalog = self.refresh(FRESH_SECONDS)
+        own = plugin_status(self._own, catalog)
+        own["settings"] = self.settings.model_dump(mode="json")
+        return Status(
+            version=__version__,
+            roots=[str(root) for root in self.host.workspace.roots],
+            read_only=self.settings.read_only,
+            plugins=plugin_statuses(self.plugins, catalog, self._installed),
+            host=dict(own),
+            cache=self.host.cache.stats(),
+        )
+
+    def instructions(self) -> str:
+        roots = ", ".join(map(str, self.host.workspace.roots)) or "none"
+        lines = [
+            "Tools for the user's own data. Pass on every entry of a result's warnings that bears "
+            "on your answer. A result with a truncation note is incomplete, and the note says how "
+            "to get the rest. A path that one tool returns is valid input to the next. "
+            "host_status says why a tool is missing.",
+            f"Folders (relative paths start at the first): {roots}",
+            *(f"{p.name}: {p.summary}" for p in self.plugins if p.summary),
+        ]
+        return str(scrub("\n".join(lines))).encode()[:MAX_TEXT_BYTES].decode(errors="ignore")
+
+    def close(self) -> None:
+        """Stop all work and remove what it left, within about two seconds."""
+        self.runner.stop(timeout_seconds=1)
+        closers, self._closers = self._closers, []
+        for future in wait([in_thread(close) for close in closers], timeout=1).done:
+            if error := future.exception():
+                logger.error("A plugin failed to close", exc_info=error)
+        self.plugin_loop.close()
+        self.host.workspace._close()
+        self.host.cache._close()
+
+    def _announce(self, change: Change) -> None:
+        for listener in list(self.listeners):
+            listener(change)
+
+    def _services(self, config_file: Path | None) -> Host:
+        settings = self.settings
+        cache = Cache(
+            settings.cache_dir or platformdirs.user_cache_path("mcp-host", appauthor=False),
+            max_bytes=settings.cache_max_bytes,
+            max_days=settings.cache_max_days,
+            grace_seconds=settings.timeout_seconds,
+        )
+        workspace = Workspace(
+            _roots(settings.roots),
+            writable=not settings.read_only,
+            results=cache.folder / "results",
+            protected=[cache.folder, default_config_file(), config_file or cache.folder],
+        )
+        return Host(
+            workspace=workspace,
+            cache=cache,
+            max_result_bytes=settings.max_result_bytes,
+            timeout_seconds=settings.timeout_seconds,
+            legacy_encodings=tuple(settings.legacy_encodings),
+            serves=lambda name: hasattr(self, "catalog") and name in self.catalog.tools,
+            refresh=self.refresh,
+            resource_changed=lambda uri: self._announce(Change("resources", scrub(str(uri)))),
+            on_close=lambda close: self._closers.append(close),
+        )
+
+    def _choose(self, known: list[str]) -> list[str]:
+        for name in self.settings.plugins or ():
+            if name not in known:
+                raise StartupError(
+                    f'No plugin "{name}" is installed.{did_you_mean(name, known)} '
+                    f"Installed: {', '.join(known) or 'none'}. {discovery.HOW_TO_INSTALL}"
+                )
+        if self.settings.plugins is None:
+            return known
+        return list(dict.fromkeys(self.settings.plugins))
+
+    def _start(self, name: str, reader: SettingsReader) -> Plugin:
+        claims = self._installed.get(name, [])
+
+        def load() -> Any:
+            if name == "host":
+                raise BrokenError('The name "host" is the host\'s own. Rename the entry point.')
+            if len(claims) > 1:
+                owners = " and ".join(claim.distribution for claim in claims)
+                raise BrokenError(f"Both {owners} provide a plugin of this name. Uninstall one.")
+            return discovery.load(discovery.PLUGINS, name) if claims else self._objects[name]
+
+        timeout_seconds = self.settings.hook_timeout_seconds
+        plugin = Plugin(name, self.host, timeout_seconds, claims[0] if claims else None)
+        plugin.start(load, reader)
+        return plugin
+
+    def _build(self, detection: Detection) -> Catalog:
+        return build_catalog([self._own, *self.plugins], detection, self.settings)
+
+
+class _Builtin:
+    """The host's own capabilities, and its status report."""
+
+    def __init__(self, engine: Engine, single_user: bool) -> None:
+        self._engine = engine
+        self._single_user = single_user
+
+    @hookimpl
+    def mcp_settings(self) -> type[HostSettings]:
+        return HostSettings
+
+    @hookimpl
+    def mcp_detect(self, settings: HostSettings) -> dict[str, Found | Missing]:
+        read_only = Missing("The server is read-only.", "Start it without --read-only.")
+        shared = Missing("Several clients share this server.", "Run your own over stdio.")
+        return {
+            "host.writable": read_only if settings.read_only else Found(),
+            "host.single_user": Found() if self._single_user else shared,
+        }
+
+    @hookimpl
+    def mcp_tools(self) -> list[Tool]:
+        about = "Report the folders, the plugins, and why any tool is hidden, with the fix."
+        status = self._engine.status
+        return [
+            Tool(status, name="host_status", description=about, read_only=True, open_world=False)
+        ]
+
+
+def _roots(given: list[Path]) -> list[Path]:
+    for root in given:
+        if not root.is_dir():
+            problem = "is a file; name its folder" if root.exists() else "does not exist"
+            raise StartupError(f"The root {root} {problem}.")
+    if given:
+        return given
+    here = Path.cwd().resolve()
+    is_too_wide = here in (Path.home().resolve(), here.parent)
+    return [] if is_too_wide else [here]
+
+
+def _same(new: Detection, old: Detection) -> bool:
+    try:
+        return bool(new == old)
+    except Exception:  # a plugin's value may refuse to be compared
+        return False

@@ -1,0 +1,195 @@
+"""Runs calls side by side, up to a limit, each with a deadline and a line to its caller."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from mcp_host.context import Context, Progress, Question, current
+from mcp_host.errors import ToolError, describe
+from mcp_host.loading.settings import HostSettings
+from mcp_host.loading.threads import in_thread
+
+logger = logging.getLogger("mcp_host")
+T = TypeVar("T")
+
+# A thread cannot be killed. Cancelled work keeps its slot while it winds down, so that cancelling
+# is no way around the limit, but not for ever, so that work which hangs cannot stop the server.
+_WIND_DOWN_SECONDS = 1.0
+_MOST_ABANDONED = 64
+
+
+class Channel:
+    """The way back to whoever made a call. This one ignores progress and asks no questions."""
+
+    def require(self, tool: str, capabilities: Collection[str]) -> None:
+        """End the call by raising, if the caller is known to lack one of these capabilities."""
+
+    async def progress(self, progress: Progress) -> None:
+        return
+
+    async def ask(self, question: Question) -> dict[str, Any] | None:
+        """Return the user's answer, or None if they declined. What this raises ends the call."""
+        raise ToolError(cannot_ask(question))
+
+
+def cannot_ask(question: Question) -> str:
+    return f"This tool has a question, and the client cannot ask it: {question.message}"
+
+
+class BusyError(ToolError):
+    """The server has no room for the call, or is stopping."""
+
+
+class OvertimeError(ToolError):
+    """The call passed its deadline."""
+
+
+class CrashError(ToolError):
+    """A plugin raised something that was not meant for the caller."""
+
+
+class Runner:
+    def __init__(self, settings: HostSettings) -> None:
+        self._timeout = settings.timeout_seconds
+        self._slots = asyncio.Semaphore(settings.max_concurrent_calls)
+        self._capacity = settings.max_concurrent_calls + settings.max_queued_calls
+        self._calls: set[asyncio.Timeout] = set()
+        self._running: dict[Future[Any], Context] = {}
+        self._stopping = False
+
+    @property
+    def active(self) -> int:
+        """Calls that are running or waiting for a slot."""
+        return len(self._calls)
+
+    @property
+    def stuck(self) -> bool:
+        """Whether so much cancelled work is still running that no more is taken on."""
+        return len(self._running) >= _MOST_ABANDONED and (
+            sum(context.cancelled for context in self._running.copy().values()) >= _MOST_ABANDONED
+        )
+
+    async def run(self, label: str, work: Callable[[Context], T], channel: Channel) -> T:
+        """Run `work` on its own thread. Any failure of it comes out as a `ToolError`."""
+        self._admit()
+        interruption, slot = asyncio.timeout(None), _Slot(self._slots)
+        self._calls.add(interruption)
+        try:
+            async with interruption:
+                await slot.take()
+                async with asyncio.timeout(self._timeout):
+                    future = await self._follow(work, channel, slot)
+        except TimeoutError:
+            if interruption.expired():
+                raise BusyError(f"{label} was interrupted: the server is stopping.") from None
+            raise OvertimeError(
+                f"{label} was stopped after {self._timeout:g} seconds. "
+                "Ask for less, or raise the setting host.timeout_seconds."
+            ) from None
+        finally:
+            self._calls.remove(interruption)
+        error = future.exception()
+        if error is None or isinstance(error, ToolError):
+            return future.result()
+        logger.error("%s failed", label, exc_info=error)
+        raise CrashError(f"{label} failed unexpectedly: {describe(error)}")
+
+    async def drain(self, seconds: float) -> None:
+        """Refuse new calls and let the others finish. Those that take longer end in an error."""
+        self._stopping = True
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while self._calls:
+                        await asyncio.sleep(0.02)
+        finally:
+            for interruption in self._calls:
+                if not interruption.expired():
+                    interruption.reschedule(0)
+
+    def stop(self, timeout_seconds: float) -> None:
+        """Cancel all work, and give it a moment to clean up."""
+        running = self._running.copy()
+        for context in running.values():
+            context.cancel()
+        wait(running, timeout=timeout_seconds)
+
+    def _admit(self) -> None:
+        if self._stopping:
+            raise BusyError("The server is stopping. Try again shortly.")
+        if self.active >= self._capacity:
+            raise BusyError(f"The server is busy with {self.active} calls. Try again shortly.")
+        if self.stuck:
+            raise BusyError(
+                f"The server is busy with {_MOST_ABANDONED} cancelled calls that have not stopped. "
+                "Try again shortly, and restart it if this lasts."
+            )
+
+    async def _follow(
+        self, work: Callable[[Context], T], channel: Channel, slot: "_Slot"
+    ) -> Future[T]:
+        """Relay the work's events in order until it ends. Leaving early cancels it."""
+        loop = asyncio.get_running_loop()
+        events: asyncio.Queue[Progress | Question | None] = asyncio.Queue()
+
+        def deliver(event: Progress | Question | None) -> None:
+            if event is None:
+                slot.free()
+            events.put_nowait(event)
+
+        def send(event: Progress | Question | None) -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(deliver, event)
+
+        def start() -> T:
+            current.set(context)
+            return work(context)
+
+        def finish(done: Future[T]) -> None:
+            del self._running[done]
+            send(None)
+
+        context = Context(send)
+        try:
+            future = in_thread(start)
+            self._running[future] = context
+            future.add_done_callback(finish)
+            while (event := await events.get()) is not None:
+                if isinstance(event, Progress):
+                    await channel.progress(event)
+                else:
+                    await _put_question(event, channel, slot)
+        except BaseException:
+            context.cancel()
+            loop.call_later(_WIND_DOWN_SECONDS, slot.free)
+            raise
+        slot.free()
+        return future
+
+
+class _Slot:
+    """One call's place among those that run at once. Freeing it twice does no harm."""
+
+    def __init__(self, slots: asyncio.Semaphore) -> None:
+        self._slots = slots
+        self._held = False
+
+    async def take(self) -> None:
+        await self._slots.acquire()
+        self._held = True
+
+    def free(self) -> None:
+        if self._held:
+            self._held = False
+            self._slots.release()
+
+
+async def _put_question(question: Question, channel: Channel, slot: _Slot) -> None:
+    slot.free()  # others need not wait while a person thinks
+    answer = await channel.ask(question)
+    await slot.take()
+    with suppress(InvalidStateError):  # the work was cancelled meanwhile
+        question.answer.set_result(answer)

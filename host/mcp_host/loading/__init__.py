@@ -1,0 +1,1 @@
+"""From entry points and settings to the catalog of what is served."""

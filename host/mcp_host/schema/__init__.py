@@ -1,0 +1,1 @@
+"""From a function's signature to a JSON schema, and checking values against it."""

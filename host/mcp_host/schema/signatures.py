@@ -1,0 +1,115 @@
+"""What a function takes and returns, worked out from its annotations."""
+
+import dataclasses
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any, NotRequired
+
+from pydantic import BaseModel, TypeAdapter
+from pydantic.fields import FieldInfo
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+from typing_extensions import TypedDict, is_typeddict
+
+from mcp_host.schema import arguments, json_schema
+from mcp_host.schema.docstrings import original, parse_docstring
+from mcp_host.schema.json_schema import Schema
+from mcp_host.schema.json_values import is_content_type, is_tool_result
+
+
+class Signature:
+    """Validates a call's arguments, against the annotations or against `schema` if given.
+
+    Parameters of `context_type` are filled by the host, and are no arguments.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        context_type: type,
+        schema: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.function = function
+        self._hints = _type_hints(function)
+        parameters = inspect.signature(function).parameters.values()
+        bound = function.keywords if isinstance(function, partial) else {}
+        self._contexts = [
+            p.name for p in parameters if _is_of_type(self._hints.get(p.name), context_type)
+        ]
+        self._adapter: TypeAdapter[Any] | None = None
+        if schema is not None:
+            for name in self._contexts:
+                if name in schema.get("properties", {}):
+                    raise TypeError(
+                        f'the argument "{name}" is named like the Context parameter; rename that'
+                    )
+            self._schema = dict(schema)
+            self.input_schema = json_schema.without_booleans(self._schema)
+            return
+        given = [p for p in parameters if p.name not in self._contexts and p.name not in bound]
+        fields = {p.name: _field(p, self._hints.get(p.name, Any)) for p in given}
+        self._adapter = TypeAdapter(TypedDict("Arguments", fields))  # type: ignore[operator]
+        self._schema = json_schema.derive(self._adapter, "validation")
+        described = parse_docstring(function).arguments
+        for parameter in given:
+            part = self._schema["properties"][parameter.name]
+            if typing.get_origin(fields[parameter.name]) is NotRequired:
+                with suppress(PydanticSerializationError):  # a sentinel has no JSON form
+                    part["default"] = to_jsonable_python(parameter.default)
+            if parameter.name in described:
+                part["description"] = described[parameter.name]
+        self.input_schema = json_schema.for_input(self._schema)
+
+    def bind(self, given: Mapping[str, Any], context: object) -> dict[str, Any]:
+        """The keywords to call the function with. Raises `ArgumentError`."""
+        values: dict[str, Any] = arguments.validate(given, self._schema, self._adapter)
+        for name in self._contexts:
+            if name in values:
+                raise arguments.ArgumentError(
+                    [f'This tool cannot take an argument named "{name}".']
+                )
+        return values | dict.fromkeys(self._contexts, context)
+
+    def output_schema(self) -> Schema | None:
+        """The schema of the structured result, where the return annotation gives it a shape."""
+        returned: Any = self._hints.get("return")
+        origin = typing.get_origin(returned) or returned
+        if not isinstance(origin, type) or is_content_type(returned) or is_tool_result(returned):
+            return None
+        is_record = (
+            issubclass(origin, BaseModel)
+            or is_typeddict(origin)
+            or dataclasses.is_dataclass(origin)
+        )
+        if not is_record and origin not in (list, int, float, bool):
+            return None
+        schema = json_schema.for_output(json_schema.derive(TypeAdapter(returned), "serialization"))
+        if is_record:
+            return schema
+        return {"type": "object", "properties": {"result": schema}, "required": ["result"]}
+
+
+def _type_hints(function: Callable[..., Any]) -> dict[str, Any]:
+    function = original(function)
+    plain = inspect.isroutine(function) or inspect.isclass(function)
+    return typing.get_type_hints(
+        function if plain else type(function).__call__, include_extras=True
+    )
+
+
+def _is_of_type(annotation: Any, wanted: type) -> bool:
+    return annotation is wanted or wanted in typing.get_args(annotation)
+
+
+def _field(parameter: inspect.Parameter, annotation: Any) -> Any:
+    if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+        raise TypeError(
+            f'The parameter "{parameter}" cannot be passed by name. '
+            "Name each one, or give the tool an input_schema."
+        )
+    if isinstance(parameter.default, FieldInfo):
+        return Annotated[annotation, parameter.default]
+    # Python fills in a plain default itself, which is quicker than telling pydantic of it.
+    return annotation if parameter.default is parameter.empty else NotRequired[annotation]

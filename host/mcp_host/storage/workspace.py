@@ -1,0 +1,222 @@
+"""The user's folders: the one place where a path from a model becomes a path on disk."""
+
+import hashlib
+import os
+import re
+import shutil
+import time
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path, PureWindowsPath
+
+from mcp_host.context import check_cancelled
+from mcp_host.errors import ToolError, did_you_mean
+from mcp_host.storage.locks import locked
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__"}
+_WINDOWS_RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+
+
+class Workspace:
+    """Resolves every path, links included, inside a root. Every refusal is a `ToolError`."""
+
+    def __init__(
+        self,
+        roots: Sequence[Path],
+        *,
+        writable: bool = True,
+        results: Path | None = None,
+        protected: Sequence[Path] = (),
+    ) -> None:
+        self.roots = tuple(dict.fromkeys(root.resolve() for root in roots))
+        self.writable = writable
+        self._results = results and results.resolve()
+        self._protected = [path.resolve() for path in protected]
+        self._unfinished: set[Path] = set()
+
+    def resolve(self, path: str | os.PathLike[str]) -> Path:
+        """The real location of a path inside a root. It need not exist."""
+        return self._confine(os.fspath(path), allow_results=False)
+
+    def file(self, path: str | os.PathLike[str]) -> Path:
+        """An existing file to read: one inside a root, or a result that a tool saved."""
+        text = os.fspath(path)
+        real = self._confine(text, allow_results=True)
+        if os.path.isfile(real):
+            if not os.access(real, os.R_OK):
+                raise ToolError(f'"{text}" cannot be read: permission denied.')
+            return real
+        if os.path.isdir(real):
+            raise ToolError(f'"{text}" is a folder. Name a file in it.')
+        if os.path.exists(real):
+            raise ToolError(f'"{text}" is a device or a pipe, not a regular file.')
+        if self._root_of(real) is None:
+            raise ToolError(f'The saved result "{text}" has expired. Run its tool again.')
+        known = [self.display(file) for file in islice(self.walk(), 2000)]
+        for name in known:
+            # macOS stores accents as separate characters; a model types them composed.
+            if unicodedata.normalize("NFC", name) == unicodedata.normalize("NFC", text) != name:
+                return self.file(name)
+        raise ToolError(f'No file "{text}" in {self.roots[0]}.{did_you_mean(text, known)}')
+
+    def folder(self, path: str | os.PathLike[str] = ".") -> Path:
+        """An existing folder inside a root."""
+        real = self.resolve(path)
+        if not os.path.isdir(real):
+            problem = "is a file, not a folder" if os.path.exists(real) else "does not exist"
+            raise ToolError(f'"{os.fspath(path)}" {problem} in {self.roots[0]}.')
+        return real
+
+    def display(self, path: Path) -> str:
+        """The name to put in a result: one that any tool takes back."""
+        if self.roots and path.is_relative_to(self.roots[0]):
+            return path.relative_to(self.roots[0]).as_posix()
+        return str(path)
+
+    def walk(self, suffixes: Collection[str] = (), folder: Path | None = None) -> Iterator[Path]:
+        """Files below `folder` or all roots, with one of these lower-case suffixes if given.
+
+        Dot files, dot folders, `node_modules` and links that lead outside are passed over.
+        """
+        outermost = [
+            root for root in self._need_roots() if set(root.parents).isdisjoint(self.roots)
+        ]
+        for top in [folder] if folder else outermost:
+            for parent, folders, files in os.walk(top):
+                check_cancelled()
+                folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SKIPPED_FOLDERS)
+                for name in sorted(files):
+                    if name[0] == "." or (suffixes and not name.lower().endswith(tuple(suffixes))):
+                        continue
+                    file = Path(parent, name)
+                    escapes = file.is_symlink() and not self._root_of(Path(os.path.realpath(file)))
+                    if not escapes and os.path.isfile(file):
+                        yield file
+
+    def destination(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Where `write` would put a file. Call it to refuse early, before long work."""
+        text = os.fspath(path)
+        if not self.writable:
+            raise ToolError(f'Cannot write "{text}": the server was started with --read-only.')
+        real = self.resolve(text)
+        if any(real.is_relative_to(kept) for kept in self._protected):
+            raise ToolError(f'"{text}" belongs to the server itself. Write somewhere else.')
+        if os.path.exists(real):
+            if not os.path.isfile(real):
+                raise ToolError(f'"{text}" is not a regular file. Name a file to write.')
+            if not overwrite:
+                raise ToolError(
+                    f'"{text}" already exists. Pass overwrite=true to replace it, '
+                    "or choose another name."
+                )
+            if not os.access(real, os.W_OK):
+                raise ToolError(f'"{text}" is write-protected. Choose another name.')
+        return real
+
+    @contextmanager
+    def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Iterator[Path]:
+        """Yield an empty temporary file that becomes `path` when the block ends without error.
+
+        The block holds the file's lock across threads and processes, so it can read the old
+        content, write the new and check it, and no other write is lost.
+        """
+        real = self.destination(path, overwrite=overwrite)
+        # One name per destination: the next write sweeps up after a killed process.
+        folded = unicodedata.normalize("NFC", real.name).casefold()
+        stem = f".mcp-host-{hashlib.sha256(os.fsencode(folded)).hexdigest()[:16]}"
+        temporary = real.with_name(f"{stem}.tmp{real.suffix[:16]}")
+        lock_file = real.with_name(f"{stem}.lock")
+        new_folders = [folder for folder in real.parents if not os.path.exists(folder)]
+        try:
+            real.parent.mkdir(parents=True, exist_ok=True)
+            with locked(lock_file):
+                self.destination(path, overwrite=overwrite)
+                self._unfinished |= {temporary, lock_file}
+                try:
+                    temporary.unlink(missing_ok=True)
+                    temporary.touch(0o600 if real.exists() else 0o666, exist_ok=False)
+                    yield temporary
+                    self.destination(path, overwrite=overwrite)
+                    _commit(temporary, real)
+                finally:
+                    temporary.unlink(missing_ok=True)
+                    self._unfinished -= {temporary, lock_file}
+        except OSError as error:
+            other = error.filename and stem not in str(error.filename)
+            cause = f"{error.strerror} ({error.filename})" if other else error.strerror or error
+            raise ToolError(
+                f'Could not write "{os.fspath(path)}": {cause}. Nothing was changed.'
+            ) from error
+        finally:
+            for folder in new_folders:
+                with suppress(OSError):
+                    folder.rmdir()
+
+    def _close(self) -> None:
+        for leftover in list(self._unfinished):
+            with suppress(OSError):
+                leftover.unlink()
+
+    def _confine(self, text: str, *, allow_results: bool) -> Path:
+        roots = self._need_roots()
+        if _URL.match(text):
+            raise ToolError(f'"{text}" is a URL. Save the file in {roots[0]} and pass its path.')
+        if "\0" in text or not text:
+            raise ToolError(f"{text!r} is not a path. Name a file in {roots[0]}.")
+        if not self._on_another_drive(text):
+            real = Path(os.path.realpath(roots[0] / os.path.expanduser(text)))
+            # At a link that loops, realpath stops following links and only tidies the rest.
+            real = Path(os.path.realpath(real))
+            if os.path.realpath(real) != str(real):
+                raise ToolError(f'"{text}" goes through links that form a loop.')
+            saved = allow_results and real.parent.parent == self._results
+            if saved or self._root_of(real):
+                return real
+        raise ToolError(
+            f'"{text}" is outside the folders that this server may use: '
+            f"{', '.join(map(str, roots))}. Move the file there, or add its folder with --root."
+        )
+
+    def _on_another_drive(self, text: str) -> bool:
+        """Judged by the text alone: resolving a share makes Windows contact that machine."""
+        path = PureWindowsPath(text)
+        ours = {place.drive.casefold() for place in (*self.roots, self._results) if place}
+        return path.is_absolute() and path.drive.casefold() not in ours
+
+    def _root_of(self, real: Path) -> Path | None:
+        return next((root for root in self.roots if real.is_relative_to(root)), None)
+
+    def _need_roots(self) -> tuple[Path, ...]:
+        if not self.roots:
+            raise ToolError(
+                "This server has no folder to work in, because it was started in the home folder "
+                "or at the top of a drive. Start it with --root DIR."
+            )
+        return self.roots
+
+
+def _commit(temporary: Path, real: Path) -> None:
+    with temporary.open("r+b") as file:
+        os.fsync(file.fileno())
+    if real.exists():
+        old = real.stat()
+        if hasattr(os, "chown"):
+            with suppress(OSError):
+                os.chown(temporary, old.st_uid, old.st_gid)
+        shutil.copymode(real, temporary)
+    check_cancelled()
+    # On Windows a virus scanner or Excel may hold the file for a moment.
+    for delay in _WINDOWS_RETRY_DELAYS if os.name == "nt" else ():
+        with suppress(PermissionError):
+            return os.replace(temporary, real)
+        time.sleep(delay)
+    os.replace(temporary, real)
+    with suppress(OSError):
+        folder = os.open(real.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

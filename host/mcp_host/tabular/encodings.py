@@ -1,0 +1,158 @@
+"""From bytes to text: which encoding a file has, and reading it in pieces."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcp_host.errors import ToolError
+
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32", "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32", "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8-sig", "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16", "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16", "utf-16-be"),
+]
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook",
+    b"\x1f\x8b": "a gzip archive",
+    b"PAR1\x15": "a Parquet file",
+    b"%PDF-": "a PDF",
+    b"\x89PNG": "an image",
+    b"SQLite format 3\0": "a database",
+}
+_UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be")
+_REPORTED_NAMES = {"ascii": "utf-8", "iso8859-1": "latin-1"}
+_ACCENTED_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][@-z\x80-\xff]*")
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}")
+_CHUNK_BYTES = 1 << 18
+
+
+class WrongEncodingError(ToolError):
+    """Bytes that the encoding cannot read. `load` looks at the whole file and may do better."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    name: str
+    """As it is reported, and as `Options.encoding` takes it."""
+    codec: str
+    """Reads and writes the bytes after the mark."""
+    bom: str = ""
+    """U+FEFF if the file begins with a byte-order mark."""
+    note: str = ""
+
+
+def detect_encoding(
+    path: Path, head: bytes, given: str | None, legacy: Sequence[str], *, whole: bool
+) -> Encoding:
+    """The file's encoding, judged by `head` or, with `whole`, by every byte."""
+    for magic, kind in _NOT_TEXT.items():
+        if head.startswith(magic):
+            raise ToolError(f"{path.name} is {kind}, not delimited text. Export it as CSV.")
+    asked = codecs.lookup(given).name if given else None
+    # An edit writes the mark back, so its byte order must be known.
+    for mark, marked, codec in _MARKS:
+        if head.startswith(mark) and (asked is None or asked.startswith(codec[:5])):
+            return Encoding(marked, codec, "\ufeff")
+    if given and asked != "utf-16":
+        return Encoding(given.lower(), "utf-8" if asked == "utf-8-sig" else str(asked))
+
+    sample = _sample(_blocks(path)) if whole else _sample([head])
+    name = _guess(sample, legacy)
+    if name is None and head.count(0) > max(8, len(head) / 2):
+        raise ToolError(f"{path.name} is binary data, not delimited text. Export it as CSV.")
+    if name in ("utf-16-le", "utf-16-be"):
+        return Encoding(name, name, note="" if given else f"Read as {name}, which has no mark.")
+    if given:
+        return Encoding("utf-16-le", "utf-16-le")
+    words = _ACCENTED_WORD.findall(sample)
+    # Damaged UTF-8 is not read as something else: reading stops at the bad byte, with its line.
+    if name is None or name == "utf-8" or sum(map(_is_utf8, words)) >= len(words) / 2:
+        return Encoding("utf-8", "utf-8")
+    return Encoding(name, name, note=_describe_legacy(path, name, words))
+
+
+def _sample(blocks: Iterable[bytes]) -> bytes:
+    """What tells encodings apart: the accented words of each block that brings a new byte."""
+    sample, seen = b"", set(range(128))
+    for block in blocks:
+        if not sample and block.count(0) > len(block) / 8:  # UTF-16 has no such words
+            return block
+        if block.translate(None, bytes(seen)):
+            seen.update(block)
+            sample += b" %s " % b" ".join(_ACCENTED_WORD.findall(block))
+    return sample
+
+
+def _guess(sample: bytes, legacy: Sequence[str]) -> str | None:
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    codec = chardet.detect(
+        sample,
+        include_encodings=[*_UNICODE, *legacy, "latin-1"],
+        no_match_encoding="latin-1",
+        prefer_superset=True,
+        compat_names=False,
+        max_bytes=len(sample),
+    )["encoding"]
+    if codec is None:
+        return None
+    name = codecs.lookup(codec).name
+    return _REPORTED_NAMES.get(name) or re.sub(r"^cp(?=125\d)", "windows-", name)
+
+
+def _is_utf8(word: bytes) -> bool:
+    return "\ufffd" not in word.decode(errors="replace")
+
+
+def _describe_legacy(path: Path, name: str, words: list[bytes]) -> str:
+    distinct = list(dict.fromkeys(words))
+    examples = ", ".join(word.decode(name, "replace")[:20] for word in distinct[:3])
+    is_western = name in ("windows-1252", "latin-1")
+    advice = "If that looks wrong,"
+    if name == "latin-1" or (is_western and any(map(_NOT_WESTERN.search, distinct))):
+        advice = "That does not look Western European, so the text is probably garbled:"
+    return (
+        f"{path.name} is not UTF-8; read as {name}, with words such as {examples}. {advice} "
+        "pass options.encoding, or name your encodings once in the setting host.legacy_encodings."
+    )
+
+
+def read_text(path: Path, encoding: Encoding) -> Iterator[tuple[str, int]]:
+    """Pieces of text, each with the number of bytes read so far. The last piece is empty."""
+    decoder = codecs.getincrementaldecoder(encoding.codec)()
+    position = len(encoding.bom.encode(encoding.codec))
+    for block in _blocks(path, position):
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeError:
+            raise WrongEncodingError(
+                f"Line {_first_bad_line(path, encoding)} of {path.name} is not {encoding.name} "
+                "text: the file may mix encodings. Fix that line, or pass options.encoding "
+                "(latin-1 reads any byte)."
+            ) from None
+        position += len(block)
+        if text or not block:
+            yield text, position
+
+
+def _blocks(path: Path, start: int = 0) -> Iterator[bytes]:
+    with path.open("rb") as stream:
+        stream.seek(start)
+        while block := stream.read(_CHUNK_BYTES):
+            yield block + stream.readline(_CHUNK_BYTES)  # whole lines, so no word is cut
+    yield b""
+
+
+def _first_bad_line(path: Path, encoding: Encoding) -> int:
+    bad = re.compile("[\udc80-\udcff]" if encoding.codec == "utf-8" else "\ufffd")
+    errors = "surrogateescape" if encoding.codec == "utf-8" else "replace"
+    with path.open(encoding=encoding.codec, errors=errors) as lines:
+        return next((number for number, line in enumerate(lines, 1) if bad.search(line)), 1)

@@ -1,0 +1,1 @@
+"""Writing files, and changing cells while every other byte stays."""

@@ -1,0 +1,1 @@
+"""Filters and aggregations as SQL, and the DuckDB that runs it."""

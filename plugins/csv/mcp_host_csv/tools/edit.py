@@ -1,0 +1,155 @@
+"""Adding, changing and removing rows."""
+
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from mcp_host import Context
+from mcp_host_csv.arguments import ColumnTypes, ReadOptions, Value
+from mcp_host_csv.editing.formulas import FormulaGuard, Policy
+from mcp_host_csv.editing.matches import Matches
+from mcp_host_csv.editing.outputs import Counted, Written, default_name, output
+from mcp_host_csv.editing.rewriting import Change, Rewriter
+from mcp_host_csv.editing.values import ValueFormatter, with_types
+from mcp_host_csv.inputs import Inputs
+from mcp_host_csv.querying.filters import Match, compared_with_numbers
+from mcp_host_csv.rows import Row, as_row, shown
+
+_SAMPLE_ROWS = 5
+
+
+class Appended(Counted):
+    appended_rows: int
+
+
+class CellChange(TypedDict):
+    row_number: int
+    column: str
+    old_value: str | None
+    new_value: str | None
+
+
+class Updated(Written):
+    matched_rows: int
+    changed_rows: int
+    changes: list[CellChange]
+    changes_truncated: bool
+
+
+class Deleted(Counted):
+    matched_rows: int
+    sample_rows: list[Row]
+
+
+def append_rows(
+    inputs: Inputs,
+    context: Context,
+    path: str,
+    rows: Annotated[list[dict[str, Value]], Field(min_length=1)],
+    output_file: str | None = None,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    spreadsheet_formula_policy: Policy = "escape",
+    column_types: ColumnTypes = None,
+    options: ReadOptions = None,
+) -> Appended:
+    """Add rows to a copy, by default in output/. To edit in place, name the file as output_file."""
+    name = output_file or default_name(inputs, path, "appended")
+    with output(inputs, context, name, overwrite=overwrite, dry_run=dry_run) as out:
+        source = inputs.open(path, with_types(options, column_types), context)
+        guard = FormulaGuard(spreadsheet_formula_policy)
+        rewriter, formatter = Rewriter(source, out, guard), ValueFormatter.of(source, guard)
+        count = rewriter.rewrite(appended=[formatter.row(row) for row in rows])
+    written = out.result(source.table.warnings, formatter.warnings, guard.warnings())
+    return Appended(appended_rows=len(rows), row_count=count, **written)
+
+
+def update_rows(
+    inputs: Inputs,
+    context: Context,
+    path: str,
+    match: Match,
+    set: Annotated[dict[str, Value], Field(min_length=1)],
+    output_file: str | None = None,
+    dry_run: bool = True,
+    overwrite: bool = False,
+    spreadsheet_formula_policy: Policy = "escape",
+    column_types: ColumnTypes = None,
+    options: ReadOptions = None,
+) -> Updated:
+    """Set cells in matching rows of a copy, by default in output/. All other bytes stay."""
+    name = output_file or default_name(inputs, path, "updated")
+    most = inputs.settings.max_returned_rows
+    changes: list[CellChange] = []
+    changed_rows = changed_cells = 0
+
+    def change(number: int, cells: list[str]) -> Change:
+        nonlocal changed_rows, changed_cells
+        new = {
+            at: formatter.guarded(at, *given)
+            for at, given in wanted.items()
+            if given[0] != cells[at]
+        }
+        new = {at: text for at, text in new.items() if text != cells[at]}
+        if new:
+            changed_rows += 1
+        changed_cells += len(new)
+        for at in list(new)[: max(0, most - len(changes))]:
+            old, text = shown(cells[at], source.options), shown(new[at], source.options)
+            changes.append(
+                CellChange(
+                    row_number=number,
+                    column=source.layout.columns[at],
+                    old_value=old,
+                    new_value=text,
+                )
+            )
+        return new
+
+    with output(inputs, context, name, overwrite=overwrite, dry_run=dry_run) as out:
+        source = inputs.open(
+            path, with_types(options, column_types), context, compared_with_numbers(match)
+        )
+        guard = FormulaGuard(spreadsheet_formula_policy)
+        rewriter, formatter = Rewriter(source, out, guard), ValueFormatter.of(source, guard)
+        wanted = formatter.texts(set)
+        with Matches.found(inputs, context, source, match) as matches:
+            rewriter.rewrite(matches.editor(change))
+    return Updated(
+        matched_rows=matches.count,
+        changed_rows=changed_rows,
+        changes=changes,
+        changes_truncated=changed_cells > len(changes),
+        **out.result(matches.warnings(), formatter.warnings, guard.warnings()),
+    )
+
+
+def delete_rows(
+    inputs: Inputs,
+    context: Context,
+    path: str,
+    match: Match,
+    output_file: str | None = None,
+    dry_run: bool = True,
+    overwrite: bool = False,
+    spreadsheet_formula_policy: Policy = "escape",
+    column_types: ColumnTypes = None,
+    options: ReadOptions = None,
+) -> Deleted:
+    """Remove matching rows from a copy, by default in output/. row_count is what is left."""
+    name, sample = output_file or default_name(inputs, path, "filtered"), list[Row]()
+
+    def remove(_number: int, cells: list[str]) -> None:
+        if len(sample) < _SAMPLE_ROWS:
+            sample.append(as_row(source.layout.columns, cells, source.options))
+
+    with output(inputs, context, name, overwrite=overwrite, dry_run=dry_run) as out:
+        source = inputs.open(
+            path, with_types(options, column_types), context, compared_with_numbers(match)
+        )
+        guard = FormulaGuard(spreadsheet_formula_policy)
+        with Matches.found(inputs, context, source, match) as matches:
+            count = Rewriter(source, out, guard).rewrite(matches.editor(remove))
+    written = out.result(matches.warnings(), guard.warnings())
+    return Deleted(matched_rows=matches.count, row_count=count, sample_rows=sample, **written)

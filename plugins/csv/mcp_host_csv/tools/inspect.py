@@ -1,0 +1,145 @@
+"""What a file is: how it was read, what its columns hold, and what is wrong with it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from mcp_host import Context, tabular
+from mcp_host_csv.arguments import Count
+from mcp_host_csv.inputs import Input, Inputs
+from mcp_host_csv.querying.aggregates import Aggregate, Aggregation, as_json
+from mcp_host_csv.querying.database import Database, open_database
+from mcp_host_csv.querying.fields import Fields, describe_missing, describe_strays
+from mcp_host_csv.rows import Row, as_row
+from mcp_host_csv.tools.preview import records
+
+_COMMONEST = 5
+_MOST_WARNINGS = 30
+
+
+class Metadata(TypedDict):
+    file: str
+    size_bytes: int
+    encoding: str
+    delimiter: str
+    quotechar: str
+    has_header: bool
+    skip_rows: int
+    columns: list[str]
+    row_count: int
+    malformed_rows: int
+    malformed_lines: list[int]
+    possible_types: dict[str, str]
+    decimal_separator: str
+    date_formats: dict[str, str]
+    warnings: list[str]
+
+
+class Inspection(Metadata):
+    profile: NotRequired[dict[str, dict[str, Any]]]
+    sample_rows: list[Row]
+
+
+def inspect_csv(
+    inputs: Inputs,
+    context: Context,
+    path: str,
+    sample_rows: Count = 100,
+    profile: bool = False,
+    options: tabular.Options | None = None,
+) -> Inspection:
+    """Report how a file is read, its row count and malformed rows, and each column's type.
+
+    Args:
+        profile: Add each column's nulls, distinct count, range and commonest values.
+        options: Overrides for what is detected; rarely needed. skip_rows counts the lines above
+            the header. date_formats maps a column to a strptime format.
+    """
+    size = inputs.page_size("sample_rows", sample_rows, 100)
+    source = inputs.open(path, options, context)
+    names = source.layout.columns
+    sample = islice(records(source.layout, Context()), size)
+    rows = [as_row(names, record.cells, source.options) for record in sample]
+    inspection = Inspection(**_metadata(source), sample_rows=rows)  # type: ignore[typeddict-item]
+    if profile and names:
+        with open_database(inputs, context, t=source) as db:
+            inspection["profile"] = {name: _profile(db, source, name) for name in names}
+    return inspection
+
+
+def metadata(inputs: Inputs, context: Context, name: str) -> Metadata:
+    """How a file is read, with its counts and column types."""
+    return _metadata(inputs.open(name, None, context))
+
+
+def schema(inputs: Inputs, context: Context, name: str) -> dict[str, Any]:
+    """A file's columns and their types."""
+    found = metadata(inputs, context, name)
+    return {key: found[key] for key in ("file", "columns", "possible_types")}
+
+
+def _metadata(source: Input) -> Metadata:
+    table, layout = source.table, source.layout
+    settled = {column.name: column.notation for column in table.columns if not column.rival}
+    points = [
+        n.decimal_separator for n in settled.values() if isinstance(n, tabular.Numbers) and n.marked
+    ]
+    notes = [note for column in table.columns for note in _notes(column)]
+    if len(notes) > _MOST_WARNINGS:
+        notes[_MOST_WARNINGS:] = [f"And {len(notes) - _MOST_WARNINGS} more about other columns."]
+    return Metadata(
+        file=source.name,
+        size_bytes=source.identity.size,
+        encoding=layout.encoding.name,
+        delimiter=layout.dialect.delimiter,
+        quotechar=layout.dialect.quotechar,
+        has_header=bool(layout.header),
+        skip_rows=layout.skipped_lines,
+        columns=list(layout.columns),
+        row_count=table.row_count,
+        malformed_rows=table.malformed_count,
+        malformed_lines=[line for line, _ in table.malformed],
+        possible_types={column.name: column.kind for column in table.columns},
+        decimal_separator=source.options.decimal_separator or max(".,", key=points.count),
+        date_formats={
+            name: n.formats[-1] for name, n in settled.items() if isinstance(n, tabular.Dates)
+        },
+        warnings=[*table.warnings, *notes],
+    )
+
+
+def _notes(column: tabular.Column) -> Iterator[str]:
+    yield from column.notes
+    if column.rival:
+        yield str(column.ambiguity())
+    if column.strays:
+        yield f"{describe_strays(column)}."
+    yield from describe_missing(column)
+
+
+def _profile(db: Database, source: Input, name: str) -> dict[str, Any]:
+    fields = Fields(source.table)
+    field = fields.get(name)
+    low, high = (Aggregate.plan(Aggregation(f, name), fields) for f in ("minimum", "maximum"))
+    [(nulls, *ends)] = db.run(
+        f"SELECT count(*) - count({field.present}), {low.parts}, {high.parts} FROM t"
+    )
+    values = (
+        f"SELECT min(n) AS first, count(*) AS times FROM t WHERE {field.present} IS NOT NULL "
+        f"GROUP BY {field.key}"
+    )
+    db.run(f"CREATE OR REPLACE TEMP TABLE counts AS {values}")
+    top = f"FROM counts ORDER BY times DESC, first LIMIT {_COMMONEST}"
+    commonest = db.run(
+        f"SELECT {field.cell}, times FROM t JOIN ({top}) ON n = first ORDER BY times DESC, n"
+    )
+    # No range is given where it would be a guess, or would put 9 kg above 100 kg.
+    profile = {"nulls": nulls, "distinct": db.run("SELECT count(*) FROM counts")[0][0]}
+    if not field.column.rival and not field.column.lookalike:
+        profile |= {
+            "minimum": as_json(low.finish(ends[0])),
+            "maximum": as_json(high.finish(ends[1])),
+        }
+    return profile | {"commonest": [{"value": cell, "count": times} for cell, times in commonest]}

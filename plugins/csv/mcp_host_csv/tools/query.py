@@ -1,0 +1,94 @@
+"""Selecting, filtering and sorting rows."""
+
+from contextlib import ExitStack
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from mcp_host import Context
+from mcp_host_csv import rows
+from mcp_host_csv.arguments import Count, ReadOptions
+from mcp_host_csv.editing.formulas import FormulaGuard
+from mcp_host_csv.editing.outputs import output
+from mcp_host_csv.inputs import Inputs
+from mcp_host_csv.querying.database import open_database
+from mcp_host_csv.querying.fields import Fields, unambiguous
+from mcp_host_csv.querying.filters import Filter, Sort, compared_with_numbers, order_by, where
+
+Limit = Annotated[int, Field(ge=1)] | None
+
+
+class Rows(TypedDict):
+    rows: list[rows.Row]
+    columns: list[str]
+    returned_rows: int
+    matched_rows: int
+    has_more: bool
+    warnings: list[str]
+    output_file: NotRequired[str]
+    row_count: NotRequired[int]
+    sha256: NotRequired[str]
+
+
+def query_csv(
+    inputs: Inputs,
+    context: Context,
+    path: str,
+    select: list[str] | None = None,
+    filters: list[Filter] | None = None,
+    sort: list[Sort] | None = None,
+    limit: Limit = None,
+    offset: Count = 0,
+    output_file: str | None = None,
+    overwrite: bool = False,
+    options: ReadOptions = None,
+) -> Rows:
+    """Select, filter and sort rows. Numbers and dates compare as such; text is case-sensitive.
+
+    Args:
+        filters: All must hold. Give dates as 2024-01-31.
+        limit: Default 100; with output_file, every match.
+    """
+    size = inputs.page_size("limit", None if output_file else limit, 10 if output_file else 100)
+    size = min(size, limit or size)
+    with ExitStack() as stack:
+        out = output_file and stack.enter_context(
+            output(inputs, context, output_file, overwrite=overwrite)
+        )
+        source = inputs.open(path, options, context, compared_with_numbers(filters))
+        db = stack.enter_context(open_database(inputs, context, t=source))
+        indexes = rows.select(source.layout, select)
+        names = [source.layout.columns[at] for at in indexes]
+
+        def plan(fields: Fields) -> tuple[str, str]:
+            matches = f"FROM t WHERE {where(filters, fields)}"
+            keys = [
+                k for s in sort or () for k in order_by(fields.get(s.column), s.direction, fields)
+            ]
+            cells = ", ".join(f"coalesce(c{at}, '')" for at in indexes)
+            bounds = f"LIMIT {(limit or 'ALL') if out else size} OFFSET {offset}"
+            page = f"SELECT {cells} {matches} ORDER BY {', '.join([*keys, 'n'])} {bounds}"
+            return page, f"SELECT count(*) {matches}"
+
+        (page, count), warnings = unambiguous(db, source.table, plan)
+        found = db.run(f"FROM ({page}) LIMIT {size}" if out else page)
+        is_all = len(found) < size and (found or not offset)
+        matched = offset + len(found) if is_all else db.run(count)[0][0]
+        result = Rows(
+            rows=[rows.as_row(names, cells, source.options) for cells in found],
+            columns=names,
+            returned_rows=len(found),
+            matched_rows=matched,
+            has_more=offset + len(found) < matched,
+            warnings=warnings,
+        )
+        if out:
+            guard = FormulaGuard()
+            guard.count_copied([names])
+            result["row_count"] = out.table(
+                names, db.chunks(page), guard, [source.table.columns[at] for at in indexes], source
+            )
+            result["output_file"], result["sha256"] = out.name, out.sha256
+            warnings += [*out.warnings, *guard.warnings()]
+    return result
