@@ -34,7 +34,7 @@ def examples(tmp_path):
 @pytest.fixture
 def data_plugins(serve, qsv):
     """Starts the five data plugins in one host."""
-    from mcp_host import discovery
+    from mcp_host.loading import discovery
 
     plugins = [
         discovery.load(discovery.PLUGINS, n) for n in ("csv", "files", "duckdb", "qsv", "icf")
