@@ -29,7 +29,13 @@ from mcp_host.loading.settings import HostSettings
 from programs import QSV, conda_prefix, search_path
 
 PLUGINS = ["csv", "files", "duckdb", "qsv", "icf"]
-MODULES = ["mcp_host", "mcp_host.tabular", "mcp_host.testing", "mcp_host_agent"]
+MODULES = [
+    "mcp_host",
+    "mcp_host.mcp_servers",
+    "mcp_host.tabular",
+    "mcp_host.testing",
+    "mcp_host_agent",
+]
 NOTICE = "Generated from the code by `scripts/test -e docs`. Edit the code, not this page."
 
 

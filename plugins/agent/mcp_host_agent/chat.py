@@ -11,9 +11,9 @@ from importlib import import_module
 
 import click
 
+from mcp_host.mcp_servers import Server
 from mcp_host_agent.agent import MCPAgent
 from mcp_host_agent.client import MCPClient
-from mcp_host_agent.config import Server
 from mcp_host_agent.errors import AgentError
 from mcp_host_agent.options import ChatOptions
 from mcp_host_agent.terminal import Terminal

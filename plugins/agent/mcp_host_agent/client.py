@@ -12,7 +12,8 @@ import mcp.types as types
 from mcp.shared.dispatcher import ProgressFnT
 
 from mcp_host import did_you_mean
-from mcp_host_agent.config import Config, Server, read_servers
+from mcp_host.mcp_servers import Config, Server
+from mcp_host_agent.config import read_servers
 from mcp_host_agent.connection import Connection, Kind
 from mcp_host_agent.effects import may_write
 from mcp_host_agent.errors import ClientError, one_line

@@ -11,7 +11,7 @@ from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.types import INTERNAL_ERROR, METHOD_NOT_FOUND, PARSE_ERROR
 
-from mcp_host_agent.config import HttpServer, Server
+from mcp_host.mcp_servers import HttpServer, Server
 from mcp_host_agent.errors import ClientError, ServerError, one_line
 from mcp_host_agent.session import Session
 

@@ -5,7 +5,7 @@ import re
 import sys
 
 from mcp_host import RunOptions
-from mcp_host_agent.config import StdioServer
+from mcp_host.mcp_servers import StdioServer
 
 _SECRET = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)", re.IGNORECASE)
 _SETTING = re.compile(r"MCP_HOST_|\w+_MCP_")

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from mcp_host import RunOptions, run_options
-from mcp_host_agent.config import StdioServer
+from mcp_host.mcp_servers import StdioServer
 from mcp_host_agent.hosts import host_server
 from mcp_host_agent.options import ChatOptions, chat_options, start_chat
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import click
 
-from mcp_host_agent.config import Server
+from mcp_host.mcp_servers import Server
 from mcp_host_agent.errors import AgentError
 
 Command = Callable[..., Any]

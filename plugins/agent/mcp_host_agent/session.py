@@ -15,7 +15,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from mcp_host import __version__
-from mcp_host_agent.config import Server, StdioServer
+from mcp_host.mcp_servers import Server, StdioServer
 from mcp_host_agent.errors import innermost, one_line
 from mcp_host_agent.transports import open_transport
 

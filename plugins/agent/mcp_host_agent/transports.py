@@ -10,7 +10,7 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from mcp_host_agent.config import Server, StdioServer
+from mcp_host.mcp_servers import Server, StdioServer
 
 Streams = tuple[Any, Any]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mcp_host.mcp_servers import blank_comments, plain_json
+
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*,|(,)(?=\s*[}}\]])")
 _TOKEN = re.compile(rf"{_STRING}|[{{}}\[\]:,]|[^\s{{}}\[\]:,]+")
 
 
@@ -22,16 +22,16 @@ class _Member:
 
 def loads(text: str) -> Any:
     """As `json.loads`, but comments and trailing commas pass, and no content is an empty object."""
-    bare = _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+    bare = plain_json(text)
     return json.loads(bare) if bare.strip() else {}
 
 
 def put(text: str, path: Sequence[str], value: Any) -> str:
     """Set the member at `path`, making the objects on the way to it."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    if not _blank(_COMMENT, text).strip():
+    if not blank_comments(text).strip():
         text = f"{text.rstrip()}{newline}{{}}{newline}".lstrip()
-    code = _blank(_COMMENT, text)
+    code = blank_comments(text)
     step = indented[1] if (indented := re.search(r'^([ \t]+)"', code, re.MULTILINE)) else "  "
 
     def render(data: Any, margin: str) -> str:
@@ -60,7 +60,7 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
 
 def remove(text: str, path: Sequence[str]) -> str:
     """Take out the member at `path` with its comma. Comments around it stay."""
-    code = _blank(_COMMENT, text)
+    code = blank_comments(text)
     member = _Member("", 0, code.index("{"), len(code))
     for key in path:
         if (inner := _find(code, member.value, key)) is None:
@@ -76,11 +76,6 @@ def remove(text: str, path: Sequence[str]) -> str:
     for cut_start, cut_end in sorted(cuts, reverse=True):
         text = text[:cut_start] + text[cut_end:]
     return text
-
-
-def _blank(pattern: re.Pattern[str], text: str) -> str:
-    """Spaces in place of the pattern's group, so that positions and line numbers stay."""
-    return pattern.sub(lambda match: re.sub(r"[^\n]", " ", match[1] or "") or match[0], text)
 
 
 def _find(code: str, opening: int, key: str) -> _Member | None:
