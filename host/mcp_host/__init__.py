@@ -24,6 +24,7 @@ __all__ = [
     "Paging",
     "Prompt",
     "Resource",
+    "Result",
     "RunOptions",
     "Tool",
     "ToolError",
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
         Paging,
         Prompt,
         Resource,
+        Result,
         Tool,
     )
     from mcp_host.errors import Cancelled, ToolError, did_you_mean
@@ -67,7 +69,9 @@ else:
         "cli": "launch",
         "cli.options": "RunOptions run_options",
         "context": "Context",
-        "contributions": "Capabilities Found Hint Message Missing Paging Prompt Resource Tool",
+        "contributions": (
+            "Capabilities Found Hint Message Missing Paging Prompt Resource Result Tool"
+        ),
         "errors": "Cancelled ToolError did_you_mean",
         "hookspecs": "hookimpl",
         "storage.identity": "FileIdentity",

@@ -1,12 +1,14 @@
 """What hooks return: plain data that describes tools, resources, prompts, hints and findings."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 from mcp_host.errors import did_you_mean
 from mcp_host.schema.docstrings import original, parse_docstring
+
+Data = TypeVar("Data")
 
 Capabilities = Mapping[str, Any]
 """The value of every capability that was found, by name."""
@@ -15,6 +17,9 @@ Completer = Callable[[str], Iterable[str]] | Callable[[], Iterable[str]]
 """Returns candidates for an argument. The host keeps those that contain what was typed."""
 
 HintKind = Literal["use_when", "pattern", "caution", "performance"]
+
+WIDGET_SCHEME = "ui://"
+WIDGET_MIME_TYPE = "text/html;profile=mcp-app"
 
 # The strictest rule among the common clients.
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -88,6 +93,10 @@ class Tool(Contribution):
     output_schema: Mapping[str, Any] | None = None
     requires_client: Collection[str] = ()
     """Client capabilities, such as "elicitation", without which a call is refused at once."""
+    widget: str | None = None
+    """The `ui://` resource that a client with MCP Apps shows for this tool's results."""
+    meta: Mapping[str, Any] | None = None
+    """The `_meta` of its listing."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -97,6 +106,10 @@ class Tool(Contribution):
             raise ValueError(
                 f'Clients refuse the tool name "{self.name}". '
                 "Pass name= with up to 64 letters, digits, _ and -."
+            )
+        if self.widget is not None and not self.widget.startswith(WIDGET_SCHEME):
+            raise ValueError(
+                f'The widget of "{self.name}" must be a URI such as "ui://notes/list.html".'
             )
 
 
@@ -109,11 +122,15 @@ class Resource(Contribution):
     complete: Mapping[str, Completer] = field(default_factory=dict)
     instances: Callable[[], Iterable[str]] | None = None
     """For a template: returns the URIs to list as resources right now."""
+    meta: Mapping[str, Any] | None = None
+    """The `_meta` of its listing and of its content, such as a widget's content policy."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*:", self.uri):
             raise ValueError(f'The URI "{self.uri}" needs a scheme, as in "notes://all".')
+        if self.mime_type is None and self.uri.startswith(WIDGET_SCHEME):
+            self.mime_type = WIDGET_MIME_TYPE
 
 
 @dataclass(kw_only=True)
@@ -121,6 +138,20 @@ class Prompt(Contribution):
     """A function that returns text, or a list of texts, content blocks and `Message`s."""
 
     complete: Mapping[str, Completer] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Result(Generic[Data]):
+    """What a tool returns to send data and blocks together. `Result[Chart]` gives a schema."""
+
+    data: Data
+    """The structured content, or None."""
+    _: KW_ONLY
+    content: Sequence[Any] = ()
+    """Texts and MCP content blocks. If there is no text among them, the data is sent as one."""
+    meta: Mapping[str, Any] | None = None
+    """The result's `_meta`, which a widget gets and the model does not."""
+    is_error: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ class Host:
     workspace: Workspace
     cache: Cache
     max_result_bytes: int
-    """No reply is larger. A structured result travels twice, so about half of this is data."""
+    """The limit of a reply's text and data. Data travels twice, so it gets about half of this."""
     timeout_seconds: float
     """How long a call may run."""
     serves: Callable[[str], bool]
@@ -25,3 +25,5 @@ class Host:
     """Register a function to call when the server stops."""
     legacy_encodings: tuple[str, ...] = ("cp1252",)
     """What a text file may be in if it is not Unicode."""
+    max_media_bytes: int = 5_000_000
+    """The limit of a widget's page, and of a reply's images, sound and `_meta` together."""

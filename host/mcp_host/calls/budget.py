@@ -3,11 +3,14 @@
 import csv
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from mcp_host.calls.results import Reply, as_table, text_block
+from pydantic_core import from_json
+
+from mcp_host.calls.results import Block, Reply, as_table, is_media, text_block
 from mcp_host.contributions import Paging
+from mcp_host.errors import ToolError
 from mcp_host.schema.json_values import encode
 from mcp_host.storage.cache import Cache
 
@@ -23,19 +26,37 @@ _CLIP_LENGTHS = (8192, 2048, 512, 128, 32)
 @dataclass(frozen=True)
 class Budget:
     max_bytes: int
+    max_media_bytes: int
     cache: Cache
+    reserved: int = 0
+    """The room that other parts of the reply take."""
 
     def fit(
         self, reply: Reply, paging: Paging | None = None, given: Mapping[str, Any] | None = None
     ) -> Reply:
         """Return the reply itself if it fits. `given` holds the arguments of the call."""
-        if self._fits(reply):
+        media = [block for block in reply.content if is_media(block)]
+        readable = reply
+        if media or reply.meta:
+            self.require_media("The result's images and widget data", encode([media, reply.meta]))
+            readable = replace(reply, content=[b for b in reply.content if not is_media(b)])
+        if self._fits(readable):
             return reply
-        if reply.data is not None and not reply.is_error:
-            return self._fit_data(reply.data, paging or _guess_paging(reply.data), given or {})
-        if all(block["type"] == "text" for block in reply.content):
-            return self._fit_text(reply.text, reply.is_error)
-        return self._refuse(self._save("result.json", encode(reply.content)))
+        if reply.data is None or reply.is_error:
+            cut = self._fit_blocks(readable.content, reply.is_error)
+        else:
+            paging = paging or _guess_paging(reply.data)
+            cut = self._fit_both(readable.content, reply.data, paging, given or {})
+        return replace(cut, content=[*cut.content, *media], meta=reply.meta)
+
+    def require_media(self, label: str, encoded: bytes) -> None:
+        """Half an image or half a page is of no use, so these are never cut."""
+        if len(encoded) > self.max_media_bytes:
+            raise ToolError(
+                f"{label} would take {len(encoded):,} bytes, and the limit is "
+                f"{self.max_media_bytes:,}. "
+                "Ask for less, or raise the setting host.max_media_bytes."
+            )
 
     def fit_error(self, message: str) -> Reply:
         """An error is cut without being saved, so that reporting one cannot fail."""
@@ -55,7 +76,11 @@ class Budget:
         return len(encoded) + _ENVELOPE_BYTES <= self.max_bytes
 
     def _fits(self, reply: Reply) -> bool:
-        return _size(reply) + _ENVELOPE_BYTES <= self.max_bytes
+        return _size(reply) <= self._room
+
+    @property
+    def _room(self) -> int:
+        return self.max_bytes - _ENVELOPE_BYTES - self.reserved
 
     def _most(self, limit: int, reply_with: Callable[[int], Reply]) -> int:
         """The largest count from 1 to `limit` whose reply fits, or 0."""
@@ -64,7 +89,7 @@ class Budget:
 
     def _most_items(self, items: list[Any], reply_with: Callable[[int], Reply]) -> int:
         """`_most` for a list, found by adding up its items, which is quicker than searching."""
-        room = self.max_bytes - _ENVELOPE_BYTES - _size(reply_with(1)) - _COUNT_BYTES
+        room = self._room - _size(reply_with(1)) - _COUNT_BYTES
         for count, item in enumerate(items[1:]):
             if room < 0:
                 return count
@@ -72,6 +97,28 @@ class Budget:
             encoded = encode(item)
             room -= 2 * (len(encoded) + 1) + encoded.count(b'"') + encoded.count(b"\\")
         return len(items) - 1
+
+    def _fit_both(
+        self, blocks: list[Block], data: dict[str, Any], paging: Paging, given: Mapping[str, Any]
+    ) -> Reply:
+        """Blocks that do not just repeat the data get the room that it leaves, or a third."""
+        own = Reply([block for block in blocks if not _repeats(block, data)])
+        if not own.content:
+            return self._fit_data(data, paging, given)
+        beside_data = replace(self, reserved=min(len(encode(data)), self._room * 2 // 3))
+        if not beside_data._fits(own):
+            own = beside_data._fit_blocks(own.content, is_error=False)
+        if own.is_error:
+            return own
+        if self._fits(whole := replace(own, data=data)):
+            return whole
+        cut = replace(self, reserved=_size(own))._fit_data(data, paging, given)
+        return replace(cut, content=[*own.content, *cut.content])
+
+    def _fit_blocks(self, blocks: list[Block], is_error: bool) -> Reply:
+        if all(block["type"] == "text" for block in blocks):
+            return self._fit_text(Reply(blocks).text, is_error)
+        return self._refuse(self._save("result.json", encode(blocks)))
 
     def _fit_text(self, text: str, is_error: bool) -> Reply:
         file = self._save("result.txt", text.encode())
@@ -180,6 +227,13 @@ class Budget:
 
 def _size(reply: Reply) -> int:
     return len(encode([reply.content, reply.data]))
+
+
+def _repeats(block: Block, data: dict[str, Any]) -> bool:
+    try:
+        return block["type"] == "text" and from_json(block["text"]) in (data, *data.values())
+    except ValueError:
+        return False
 
 
 def _guess_paging(data: dict[str, Any]) -> Paging:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from mcp_host.calls.budget import Budget
 from mcp_host.calls.engine import Engine
-from mcp_host.calls.results import Reply, to_block
+from mcp_host.calls.results import Reply, is_media, is_media_resource, to_block
 from mcp_host.calls.runner import Channel
 from mcp_host.context import Context
 from mcp_host.contributions import Message
@@ -33,7 +33,8 @@ class Dispatcher:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._budget = Budget(engine.settings.max_result_bytes, engine.host.cache)
+        host = engine.host
+        self._budget = Budget(host.max_result_bytes, host.max_media_bytes, host.cache)
 
     async def call_tool(self, name: str, given: Mapping[str, Any], channel: Channel) -> Reply:
         try:
@@ -85,8 +86,12 @@ class Dispatcher:
             value = self._invoke(entry, entry.signature.bind(filled, context), context)
             items = value if isinstance(value, list | tuple) else [value]
             parts = [item if isinstance(item, Message) else Message(item) for item in items]
-            messages = [{"role": part.role, "content": to_block(part.content)} for part in parts]
-            self._require_fit(name, encode(messages))
+            messages: list[dict[str, Any]] = [
+                {"role": part.role, "content": to_block(part.content)} for part in parts
+            ]
+            self._require_fit(name, encode([m for m in messages if not is_media(m["content"])]))
+            if media := [m for m in messages if is_media(m["content"])]:
+                self._budget.require_media(name, encode(media))
             return {"description": entry.listing["description"], "messages": messages}
 
         return await self._engine.runner.run(name, render, channel)
@@ -131,16 +136,22 @@ class Dispatcher:
 
     def _read(self, entry: ResourceEntry, uri: str, context: Context) -> dict[str, Any]:
         value = self._invoke(entry, entry.signature.bind(entry.match(uri) or {}, context), context)
+        declared = {"uri": uri, **_shared_by_instances(entry)}
+        media = is_media_resource(declared)
         if isinstance(value, bytes):
             blob = base64.b64encode(value)
-            self._require_fit(uri, blob)
-            mime_type = entry.item.mime_type or "application/octet-stream"
-            return {"uri": uri, "mimeType": mime_type, "blob": blob.decode()}
-        reply = self._budget.fit(Reply.of(value))
+            require = self._budget.require_media if media else self._require_fit
+            require(uri, blob)
+            return {"mimeType": "application/octet-stream", **declared, "blob": blob.decode()}
+        reply = Reply.of(value)
+        if media:
+            self._budget.require_media(uri, reply.text.encode())
+        else:
+            reply = self._budget.fit(reply)
         if reply.is_error:
             raise ToolError(reply.text)
         usual = "text/plain" if reply.data is None else "application/json"
-        return {"uri": uri, "mimeType": entry.item.mime_type or usual, "text": reply.text}
+        return {"mimeType": usual, **declared, "text": reply.text}
 
     def _invoke(self, entry: Entry[Any], values: dict[str, Any], context: Context) -> Any:
         result = entry.item.function(**values)
@@ -162,9 +173,13 @@ def resource_at(uri: str, catalog: Catalog) -> ResourceEntry | None:
     return next((entry for entry in entries if entry.match(uri) is not None), None)
 
 
+def _shared_by_instances(entry: ResourceEntry) -> dict[str, Any]:
+    return {key: entry.listing[key] for key in ("mimeType", "_meta") if key in entry.listing}
+
+
 def _instances(entry: ResourceEntry) -> Callable[[Context], list[dict[str, Any]]]:
     def run(_context: Context) -> list[dict[str, Any]]:
-        shared = {key: entry.listing[key] for key in ("mimeType",) if key in entry.listing}
+        shared = _shared_by_instances(entry)
         uris = scrub(list(map(str, entry.item.instances() if entry.item.instances else ())))
         named = ((uri, " ".join((entry.match(uri) or {}).values())) for uri in uris)
         return [{"uri": uri, "name": name or uri, **shared} for uri, name in named]

@@ -164,6 +164,7 @@ class Engine:
             workspace=workspace,
             cache=cache,
             max_result_bytes=settings.max_result_bytes,
+            max_media_bytes=settings.max_media_bytes,
             timeout_seconds=settings.timeout_seconds,
             legacy_encodings=tuple(settings.legacy_encodings),
             serves=lambda name: hasattr(self, "catalog") and name in self.catalog.tools,

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mcp_host.cli.listing import json_option
 from mcp_host.cli.options import RunOptions, run_options, started
 from mcp_host.cli.render import complete_tool, own_stdout, printable, result_text
+
+if TYPE_CHECKING:
+    from mcp_host.calls.results import Reply
 
 _EXAMPLES = """\b
 Examples:
@@ -45,14 +48,21 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
             raise click.Abort
         if reply.is_error:
             raise click.ClickException(printable(reply.text))
-        if any(block["type"] != "text" for block in reply.content):
-            click.echo(json.dumps({"content": reply.content}), out)
-        elif not out.isatty() or (as_json and reply.data is not None):
-            click.echo(reply.text, out, color=True)  # without color, click strips escape codes
-        else:
-            click.echo(
-                printable(reply.text if reply.data is None else result_text(reply.data)), out
-            )
+        # Without color, click strips escape codes.
+        click.echo(_output(reply, as_json=as_json, terminal=out.isatty()), out, color=True)
+
+
+def _output(reply: "Reply", *, as_json: bool, terminal: bool) -> str:
+    from mcp_host.schema.json_values import encode
+
+    if reply.data is not None and terminal and not as_json:
+        return printable(result_text(reply.data))
+    if any(block["type"] != "text" for block in reply.content):
+        structured = {} if reply.data is None else {"structuredContent": reply.data}
+        return json.dumps({"content": reply.content, **structured})
+    if reply.data is not None:
+        return encode(reply.data).decode()
+    return printable(reply.text) if terminal else reply.text
 
 
 def parse_pairs(pairs: Sequence[str], properties: Mapping[str, Any]) -> dict[str, Any]:

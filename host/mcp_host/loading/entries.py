@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from pydantic_core import from_json
 
 from mcp_host.context import Context
-from mcp_host.contributions import Contribution, Prompt, Resource, Tool
+from mcp_host.contributions import Contribution, Prompt, Resource, Result, Tool
 from mcp_host.schema.json_schema import without_booleans
 from mcp_host.schema.json_values import encode
 from mcp_host.schema.signatures import Signature
@@ -38,6 +38,8 @@ class Entry(Generic[C]):
         for key in ("name", "description", "title", "mimeType"):
             if not isinstance(listed.get(key, ""), str):
                 raise TypeError(f'the {key} of "{self.key}" must be a string')
+        if not isinstance(listed.get("_meta", {}), dict):
+            raise TypeError(f'the meta of "{self.key}" must be a dict')
         return listed
 
 
@@ -48,15 +50,22 @@ class ToolEntry(Entry[Tool]):
             title=tool.title,
             inputSchema=self.signature.input_schema,
             outputSchema=self._output_schema(),
+            _meta=self._meta(),
         )
         for key in ("inputSchema", "outputSchema"):
             if key in self._listing and not _is_object_schema(self._listing[key]):
                 raise ValueError(f'the {key} of "{tool.name}" must be a schema of "type": "object"')
 
+    def _meta(self) -> dict[str, Any] | None:
+        meta = dict(self.item.meta or {})
+        if self.item.widget:
+            meta["ui"] = {**meta.get("ui", {}), "resourceUri": self.item.widget}
+        return meta or None
+
     def _output_schema(self) -> dict[str, Any] | None:
         if self.item.output_schema:
             return without_booleans(dict(self.item.output_schema))
-        return self.signature.output_schema()
+        return self.signature.output_schema(Result)
 
     def listing(self, description: str, writable: bool) -> dict[str, Any]:
         tool = self.item
@@ -70,7 +79,10 @@ class ToolEntry(Entry[Tool]):
             hints["openWorldHint"] = bool(tool.open_world)
         listing = self._listing | {"description": description, "annotations": hints}
         if may_write and tool.read_only:
-            listing["_meta"] = {WRITES_WITH: sorted(tool.writes_with)}
+            listing["_meta"] = {
+                **self._listing.get("_meta", {}),
+                WRITES_WITH: sorted(tool.writes_with),
+            }
         return listing
 
 
@@ -90,7 +102,8 @@ class ResourceEntry(Entry[Resource]):
         # A variable may hold slashes: clients often leave them unescaped in a file's name.
         self._pattern = re.compile("(.+)".join(map(re.escape, parts[::2])), re.DOTALL)
         address = {"uriTemplate" if self.variables else "uri": resource.uri}
-        self.listing = self._describe(mimeType=resource.mime_type, **address)
+        meta = dict(resource.meta) if resource.meta else None
+        self.listing = self._describe(mimeType=resource.mime_type, _meta=meta, **address)
 
     def match(self, uri: str) -> dict[str, str] | None:
         match = self._pattern.fullmatch(uri) if len(uri) < 4096 else None

@@ -50,6 +50,11 @@ class HostSettings(BaseModel):
     tools: list[str] = Field(default=[], description="Serve only tools that match these globs.")
     exclude_tools: list[str] = Field(default=[], description="Hide tools that match these globs.")
     max_result_bytes: int = Field(default=60_000, ge=4000, description="Size of the largest reply.")
+    max_media_bytes: int = Field(
+        default=5_000_000,
+        ge=0,
+        description="Size of a widget's page, or of a reply's images, sound and `_meta`.",
+    )
     timeout_seconds: float = Field(default=120, gt=0, description="How long a call may run.")
     hook_timeout_seconds: float = Field(
         default=15, gt=0, description="How long a plugin's import or one of its hooks may take."

@@ -72,9 +72,16 @@ class Signature:
                 )
         return values | dict.fromkeys(self._contexts, context)
 
-    def output_schema(self) -> Schema | None:
-        """The schema of the structured result, where the return annotation gives it a shape."""
+    def output_schema(self, wrapper: type) -> Schema | None:
+        """The schema of the structured result, where the return annotation gives it a shape.
+
+        `wrapper[X]` has the schema of `X`.
+        """
         returned: Any = self._hints.get("return")
+        if typing.get_origin(returned) is wrapper:
+            [returned] = typing.get_args(returned)
+        if returned is wrapper:
+            return None
         origin = typing.get_origin(returned) or returned
         if not isinstance(origin, type) or is_content_type(returned) or is_tool_result(returned):
             return None

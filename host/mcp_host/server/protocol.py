@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 Request = ServerRequestContext[Any, Any]
 
 NAME = "mcp-host"
+_APPS_EXTENSION = "io.modelcontextprotocol/ui"
 
 
 class HostServer(Server[Any]):
@@ -66,6 +67,8 @@ class HostServer(Server[Any]):
             on_subscribe_resource=None if stateless else self.notifications.subscribe,
             on_unsubscribe_resource=None if stateless else self.notifications.unsubscribe,
         )
+        # Always: a plugin with widgets may become available after the handshake.
+        self.extensions[_APPS_EXTENSION] = {}
         self.add_notification_handler(
             "notifications/initialized", types.NotificationParams, self.notifications.follow
         )
@@ -130,9 +133,12 @@ class HostServer(Server[Any]):
             reply = self._dispatcher.error_reply(error)
         except InputRequiredError as needed:
             return needed.result
-        result = {"content": reply.content, "isError": reply.is_error}
-        structured = {} if reply.data is None else {"structuredContent": reply.data}
-        return types.CallToolResult.model_validate(result | structured)
+        result: dict[str, Any] = {"content": reply.content, "isError": reply.is_error}
+        if reply.data is not None:
+            result["structuredContent"] = reply.data
+        if reply.meta:
+            result["_meta"] = reply.meta
+        return types.CallToolResult.model_validate(result)
 
     async def _read_resource(
         self, request: Request, params: types.ReadResourceRequestParams

@@ -67,6 +67,9 @@ def _problems(engine: "Engine") -> Iterator[str]:
     for tool in collected.tools:
         hints = "".join(hint.text for hint in collected.hints if hint.on == tool.key)
         yield from (f"{tool.key}: {problem}." for problem in _tool_problems(tool, hints))
+        widget = tool.item.widget
+        if widget and all(page.match(widget) is None for page in collected.resources):
+            yield f'{tool.key} has the widget "{widget}", which mcp_resources does not return.'
 
 
 def _tool_problems(tool: "ToolEntry", hints: str) -> Iterator[str]:

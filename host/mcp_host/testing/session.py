@@ -77,11 +77,15 @@ class Session:
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
         """The structured result, else the text, else the content blocks. Errors are raised."""
+        return unpack(self.result(tool, **arguments))
+
+    def result(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
+        """The whole result as a client gets it: `content`, `structuredContent`, `_meta`."""
 
         async def note(done: float, total: float | None, message: str | None) -> None:
             self.progress.append((done, total, message))
 
-        return unpack(self._ask(self._client.call_tool, tool, arguments, progress_callback=note))
+        return dict(self._ask(self._client.call_tool, tool, arguments, progress_callback=note))
 
     def tools(self) -> dict[str, dict[str, Any]]:
         """The tool list as a client gets it, by name."""
