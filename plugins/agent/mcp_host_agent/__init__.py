@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from mcp_host_agent.client import MCPClient
 else:
     # These load on first use: the client needs no LangChain, and `--help` no SDK.
-    _HOMES = {"MCPAgent": "agent", "MCPClient": "client"}
+    _MODULES = {"MCPAgent": "agent", "MCPClient": "client"}
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

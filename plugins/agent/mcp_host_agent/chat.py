@@ -49,8 +49,9 @@ class Chat:
                 self._runner.run(self._client.__aenter__())
                 if len(self._client.errors) == len(self._client.servers):
                     raise click.ClickException("No server is available.")
-                request = self._options.request
-                return self._converse() if request is None else self._answer(request)
+                if self._options.request is None:
+                    return self._chat()
+                return self._answer(self._options.request)
             except KeyboardInterrupt:
                 return _INTERRUPTED
             finally:
@@ -73,30 +74,30 @@ class Chat:
         # The SDK logs a traceback for each stray line that a server prints.
         logging.getLogger("mcp").setLevel(logging.CRITICAL)
 
-    def _converse(self) -> int:
-        if self._terminal.has_person:
+    def _chat(self) -> int:
+        if self._terminal.is_interactive:
             with suppress(ImportError):
                 import_module("readline")  # gives input() editing and history
             self._terminal.note(f"{self._options.model} on {', '.join(self._client.servers)}")
             self._terminal.note(_HELP)
-        worst = 0
+        exit_code = 0
         while not self._ending:
             try:
                 line = self._terminal.read().strip()
                 if line in ("/quit", "/exit"):
                     break
-                worst = max(worst, self._obey(line))
+                exit_code = max(exit_code, self._handle_line(line))
             except EOFError:
                 break
             except KeyboardInterrupt:
-                if self._ending or not self._terminal.has_person:
+                if self._ending or not self._terminal.is_interactive:
                     raise
                 self._terminal.note("\n/quit ends the chat.")
         if self._ending:
             return _INTERRUPTED
-        return 0 if self._terminal.has_person else worst
+        return 0 if self._terminal.is_interactive else exit_code
 
-    def _obey(self, line: str) -> int:
+    def _handle_line(self, line: str) -> int:
         if line == "/clear":
             self._agent.forget()
             self._terminal.note("Forgotten.")
@@ -118,7 +119,8 @@ class Chat:
         except KeyboardInterrupt:
             self._terminal.note("Stopped.")
             # The rest of a script may depend on the request that was stopped.
-            self._ending |= not self._terminal.has_person
+            if not self._terminal.is_interactive:
+                self._ending = True
             return _INTERRUPTED
         self._terminal.end_line()
         return 0

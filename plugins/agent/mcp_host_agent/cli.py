@@ -8,7 +8,8 @@ from mcp_host import RunOptions, run_options
 from mcp_host_agent.config import read_servers
 from mcp_host_agent.errors import ConfigError
 from mcp_host_agent.hosts import host_server
-from mcp_host_agent.options import ChatOptions, chat_options, start_chat
+from mcp_host_agent.options import ChatOptions, chat_options
+from mcp_host_agent.start import start_chat
 
 
 @click.command()

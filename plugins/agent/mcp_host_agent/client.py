@@ -155,11 +155,11 @@ class MCPClient:
         if not owners:
             await self._refresh("resource_templates", self.servers)
             templates = self._names("resource_templates").entries
-            owners = [e.server for e in templates if _fits(uri, e.item.uri_template)]
+            owners = [e.server for e in templates if _matches_template(uri, e.item.uri_template)]
         return list(dict.fromkeys(owners))
 
     def _names(self, kind: Kind) -> Names:
-        return Names({name: each.known.get(kind, []) for name, each in self._connections.items()})
+        return Names({name: each.lists.get(kind, []) for name, each in self._connections.items()})
 
     async def _refresh(self, kind: Kind, servers: Iterable[str]) -> set[str]:
         """Fetch the lists of these servers, and return the ones that answered."""
@@ -175,7 +175,8 @@ class MCPClient:
     async def _find(self, kind: Kind, name: str) -> Entry:
         stale = {server for server, each in self._connections.items() if not each.is_current(kind)}
         await self._refresh(kind, stale)
-        if len(found := self._names(kind).find(name)) != 1:
+        found = self._names(kind).find(name)
+        if len(found) != 1:
             # Not every server announces its changes.
             await self._refresh(kind, self._connections.keys() - stale)
             found = self._names(kind).find(name)
@@ -192,6 +193,7 @@ class MCPClient:
         return "".join(f" {error}" for error in self.errors.values())
 
 
-def _fits(uri: str, template: str) -> bool:
+def _matches_template(uri: str, template: str) -> bool:
     """Looser than RFC 6570, because some servers let a variable hold slashes."""
-    return fnmatchcase(uri, re.sub(r"\{[^{}]*\}", "*", re.sub(r"[*?[]", r"[\g<0>]", template)))
+    escaped = re.sub(r"[*?[]", r"[\g<0>]", template)
+    return fnmatchcase(uri, re.sub(r"\{[^{}]*\}", "*", escaped))

@@ -31,7 +31,7 @@ class Connection:
     def __init__(self, name: str, server: Server, timeout: float, connect_timeout: float) -> None:
         self.name = name
         self.error: str | None = None
-        self.known: dict[Kind, list[Any]] = {}
+        self.lists: dict[Kind, list[Any]] = {}
         """The latest lists. They outlast a failure, so that no name moves to another server."""
         self.is_open = False
         self._server = server
@@ -57,14 +57,17 @@ class Connection:
         self.is_open = False
         for session in self._sessions:
             session.close()
-        if tasks := [session.task for session in self._sessions]:
-            await asyncio.wait([*tasks, self._retry] if self._retry else tasks)
+        tasks: list[asyncio.Task[Any]] = [session.task for session in self._sessions]
+        if tasks and self._retry:
+            tasks.append(self._retry)
+        if tasks:
+            await asyncio.wait(tasks)
 
     def is_current(self, kind: Kind) -> bool:
         return bool(self._sessions) and self._revisions.get(kind) == self._sessions[-1].revision
 
     async def refresh(self, kind: Kind) -> bool:
-        """Fetch a list into `known`. A failed server is retried aside, so that it delays nobody."""
+        """Fetch a list into `lists`. A failed server is retried aside, so that it delays nobody."""
         self._check_open()
         if self._failed_at is None:
             return await self._fetch(kind)
@@ -86,7 +89,8 @@ class Connection:
         if writes and isinstance(self._server, HttpServer):
             # Nothing tells us of an HTTP server's restart, so let a read find it out.
             await self.request(lambda client: client.list_tools(), timeout=seconds)
-        for _ in range(1 if writes else 2):
+        attempts = 1 if writes else 2
+        for _ in range(attempts):
             session = await self._session()
             try:
                 with anyio.fail_after(seconds):
@@ -140,7 +144,7 @@ class Connection:
         except Exception as error:
             self._report(f'Server "{self.name}" could not list its {kind}: {one_line(error)}')
             return False
-        self._revisions[kind], self.known[kind] = listed
+        self._revisions[kind], self.lists[kind] = listed
         return True
 
     def _report(self, error: str) -> None:

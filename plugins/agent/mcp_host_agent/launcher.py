@@ -9,7 +9,8 @@ import click
 from mcp_host import RunOptions, run_options
 from mcp_host.mcp_servers import StdioServer
 from mcp_host_agent.hosts import host_server
-from mcp_host_agent.options import ChatOptions, chat_options, start_chat
+from mcp_host_agent.options import ChatOptions, chat_options
+from mcp_host_agent.start import start_chat
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -24,7 +24,7 @@ class Memory:
     def clear(self) -> None:
         self._exchanges.clear()
 
-    def recall(self, current: Exchange) -> list[AnyMessage]:
+    def messages_for(self, current: Exchange) -> list[AnyMessage]:
         """The messages for the model's next step.
 
         Room is made from earlier turns' results, then from those turns, then from the current
@@ -39,13 +39,20 @@ class Memory:
         self._exchanges = [*earlier, current]
         replies = [at for at, message in enumerate(current) if isinstance(message, AIMessage)]
         _drop_results(current[: max(replies, default=0)], excess)
-        return [*(message for exchange in earlier for message in _closed(exchange)), *current]
+        messages = []
+        for exchange in earlier:
+            messages += _closed(exchange)
+        return messages + current
 
 
 def _size(messages: Exchange) -> int:
-    calls = [call for m in messages if isinstance(m, AIMessage) for call in m.tool_calls]
-    arguments = sum(len(json.dumps(call["args"], ensure_ascii=False)) for call in calls)
-    return arguments + sum(len(str(message.content)) for message in messages)
+    size = 0
+    for message in messages:
+        size += len(str(message.content))
+        if isinstance(message, AIMessage):
+            for call in message.tool_calls:
+                size += len(json.dumps(call["args"], ensure_ascii=False))
+    return size
 
 
 def _drop_results(messages: Exchange, excess: int) -> int:

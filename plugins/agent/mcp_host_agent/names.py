@@ -1,4 +1,4 @@
-"""One set of names for what several servers offer."""
+"""One set of names for the tools, prompts and resources of several servers."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -21,8 +21,11 @@ class Names:
     """A name is `server__name` where two servers share it, and otherwise as it came."""
 
     def __init__(self, lists: Mapping[str, Sequence[Any]]) -> None:
-        self.entries = [Entry(server, item) for server, items in lists.items() for item in items]
-        owners = Counter(name for _, name in {(e.server, e.item.name) for e in self.entries})
+        self.entries: list[Entry] = []
+        owners: Counter[str] = Counter()
+        for server, items in lists.items():
+            self.entries += [Entry(server, item) for item in items]
+            owners.update({item.name for item in items})
         shared = {name for name, count in owners.items() if count > 1}
         # A plain name may look like another's qualified name, and must not hide it.
         self._taken = shared | {entry.qualified for entry in self.entries}
@@ -35,7 +38,7 @@ class Names:
 
     def find(self, name: str) -> list[Entry]:
         """What the name may mean, once for each server. A qualified name is always accepted."""
-        found = [entry for entry in self.entries if entry.qualified == name] or [
-            entry for entry in self.entries if entry.item.name == name
-        ]
+        found = [entry for entry in self.entries if entry.qualified == name]
+        if not found:
+            found = [entry for entry in self.entries if entry.item.name == name]
         return list({entry.server: entry for entry in found}.values())

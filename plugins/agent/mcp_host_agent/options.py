@@ -1,13 +1,10 @@
 """The options that `mcp-host agent` and `csv-agent` share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import click
-
-from mcp_host.mcp_servers import Server
-from mcp_host_agent.errors import AgentError
 
 Command = Callable[..., Any]
 
@@ -26,7 +23,7 @@ class ChatOptions:
 def chat_options(model_variable: str) -> Callable[[Command], Command]:
     """Give a click command one parameter for each field of `ChatOptions`."""
     parameters = [
-        click.argument("request", nargs=-1, callback=_sentence),
+        click.argument("request", nargs=-1, callback=_join_words),
         click.option(
             "--model",
             metavar="PROVIDER:MODEL",
@@ -38,9 +35,11 @@ def chat_options(model_variable: str) -> Callable[[Command], Command]:
         ),
         click.option("--base-url", metavar="URL", help="The model's server, such as a local one."),
         click.option("--yes", "-y", is_flag=True, help="Allow writes without asking."),
-        _amount("--max-steps", "N", 25, "How often the model is asked for one request."),
-        _amount("--max-memory-chars", "N", 200_000, "How much of the chat the model is sent."),
-        _amount("--timeout", "SECONDS", 300, "How long to wait for a tool."),
+        _integer_option("--max-steps", "N", 25, "How often the model is asked for one request."),
+        _integer_option(
+            "--max-memory-chars", "N", 200_000, "How much of the chat the model is sent."
+        ),
+        _integer_option("--timeout", "SECONDS", 300, "How long to wait for a tool."),
     ]
 
     def decorate(command: Command) -> Command:
@@ -51,24 +50,15 @@ def chat_options(model_variable: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def start_chat(servers: Mapping[str, Server], options: ChatOptions) -> NoReturn:
-    # LangChain takes seconds to import, which `--help` and a usage error should not wait for.
-    from mcp_host_agent.chat import Chat
-
-    try:
-        chat = Chat(servers, options)
-    except AgentError as error:
-        raise click.ClickException(str(error)) from None
-    raise SystemExit(chat.run())
-
-
-def _amount(flag: str, metavar: str, default: int, text: str) -> Callable[[Command], Command]:
+def _integer_option(
+    flag: str, metavar: str, default: int, text: str
+) -> Callable[[Command], Command]:
     return click.option(
         flag, metavar=metavar, type=click.IntRange(1), default=default, show_default=True, help=text
     )
 
 
-def _sentence(_context: object, _parameter: object, words: tuple[str, ...]) -> str | None:
+def _join_words(_context: object, _parameter: object, words: tuple[str, ...]) -> str | None:
     if words and not "".join(words).strip():
         raise click.BadParameter("It is empty. Leave it out to chat.")
     return " ".join(words) or None

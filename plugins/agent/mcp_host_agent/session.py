@@ -37,17 +37,19 @@ class Session:
         self._server = server
         self._connect_timeout = connect_timeout
         self._changes = 0
-        self._deaf = False
+        self._subscription_lost = False
         self._requests = 0
         self._status = 0
         # Unlike Task.cancel, a scope lets the SDK finish stopping the server's process.
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + connect_timeout)
-        self.task = asyncio.create_task(self._live())
+        self.task = asyncio.create_task(self._run())
 
     @property
     def revision(self) -> object:
         """Equal to an earlier value only if the server's lists are not known to have changed."""
-        return object() if self._deaf or not self.usable else (self, self._changes)
+        if self._subscription_lost or not self.usable:
+            return object()
+        return (self, self._changes)
 
     async def send(self, request: Callable[[Client], Awaitable[T]]) -> T:
         assert self.client
@@ -69,12 +71,12 @@ class Session:
         self.usable = False
         self._scope.cancel()
 
-    async def _live(self) -> None:
+    async def _run(self) -> None:
         client = Client(
-            open_transport(self._server, self.retire, self._note_status),
+            open_transport(self._server, self.retire, self._on_status),
             mode=self._server.mode,
             client_info=types.Implementation(name="mcp-host-agent", version=__version__),
-            message_handler=self._notice,
+            message_handler=self._on_message,
             cache=None,
         )
         try:
@@ -95,23 +97,24 @@ class Session:
 
     async def _listen(self, client: Client) -> None:
         """Legacy servers send change notices unasked. Modern ones need a subscription."""
-        offers = (client.server_capabilities.tools, client.server_capabilities.prompts)
-        tools, prompts = (bool(offer and offer.list_changed) for offer in offers)
+        capabilities = client.server_capabilities
+        tools = bool(capabilities.tools and capabilities.tools.list_changed)
+        prompts = bool(capabilities.prompts and capabilities.prompts.list_changed)
         if client.protocol_version not in MODERN_PROTOCOL_VERSIONS or not (tools or prompts):
             return
         with suppress(Exception):  # without notices, the lists are fetched for every call
             async with client.listen(
                 tools_list_changed=tools, prompts_list_changed=prompts
-            ) as news:
-                async for _ in news:
+            ) as notifications:
+                async for _ in notifications:
                     self._changes += 1
-        self._deaf = True
+        self._subscription_lost = True
 
-    async def _notice(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, _CHANGES):
             self._changes += 1
 
-    def _note_status(self, status: int) -> None:
+    def _on_status(self, status: int) -> None:
         self._status = status
 
     def _explain(self, error: BaseException) -> str:
@@ -124,8 +127,11 @@ class Session:
                 return f'Cannot use "{path}": {error.strerror}. {advice}'
             if isinstance(error, ConnectionClosedError):
                 return "It exited while starting; what it said is on standard error."
-        status = error.response.status_code if isinstance(error, httpx2.HTTPStatusError) else 0
-        if (status := status or self._status) >= HTTPStatus.MULTIPLE_CHOICES:
-            refused = status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
-            return f'It answered HTTP {status}. Check its "{"headers" if refused else "url"}".'
+        status = self._status
+        if isinstance(error, httpx2.HTTPStatusError):
+            status = error.response.status_code
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            return f'It answered HTTP {status}. Check its "headers".'
+        if status >= HTTPStatus.MULTIPLE_CHOICES:
+            return f'It answered HTTP {status}. Check its "url".'
         return f"{one_line(error.__cause__ or error).rstrip('.')}."

@@ -17,22 +17,22 @@ _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800
 
 class Terminal:
     def __init__(self) -> None:
-        self.has_person = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+        self.is_interactive = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
         self._mid_line = False
 
     def show(self, event: Event) -> None:
         match event:
             case Token(text):
-                click.echo(_harmless(text.replace("\r", "")), nl=False)
+                click.echo(_escape_controls(text.replace("\r", "")), nl=False)
                 self._mid_line = not text.endswith("\n")
             case ToolCall(name=name, arguments=arguments):
-                self.note(_brief(" ".join([f"  [{name}]", *_pairs(arguments)])))
+                self.note(_truncate(" ".join([f"  [{name}]", *_pairs(arguments)])))
             case ToolResult(text=text, is_error=True):
-                self.note(_brief(f"    {' '.join(text[:1000].split())}"), color="yellow")
+                self.note(_truncate(f"    {' '.join(text[:1000].split())}"), color="yellow")
 
     def note(self, text: str, color: str | None = None) -> None:
         self.end_line()
-        click.secho(_harmless(text), err=True, fg=color, dim=color is None)
+        click.secho(_escape_controls(text), err=True, fg=color, dim=color is None)
 
     def end_line(self) -> None:
         if self._mid_line:
@@ -43,7 +43,7 @@ class Terminal:
         """The next request. Raises EOFError when there are no more."""
         if sys.stdin is None:
             raise EOFError
-        if not self.has_person:
+        if not self.is_interactive:
             return input().removeprefix("\ufeff")
         if sys.stdout.isatty():
             return input("\n> ")
@@ -51,7 +51,7 @@ class Terminal:
         return input()
 
     async def approve(self, call: ToolCall) -> bool:
-        if not self.has_person:
+        if not self.is_interactive:
             self.note("    Declined, as there is no terminal to ask on. --yes allows it.", "yellow")
             return False
         _discard_typing()
@@ -87,10 +87,10 @@ def _pairs(arguments: dict[str, object]) -> list[str]:
     return [f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items()]
 
 
-def _brief(line: str) -> str:
+def _truncate(line: str) -> str:
     width = max(shutil.get_terminal_size((120, 0)).columns, 40) - 1
     return line if len(line) <= width else f"{line[: width - 3]}..."
 
 
-def _harmless(text: str) -> str:
+def _escape_controls(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)

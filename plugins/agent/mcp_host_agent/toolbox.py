@@ -46,9 +46,13 @@ class Toolbox:
         return self._names.get(name, name)
 
     async def approves(self, call: ToolCall) -> bool:
-        verdict = self._approve(call) if self._approve else False
+        if self._approve is None:
+            return False
+        answer: object = self._approve(call)
+        if inspect.isawaitable(answer):
+            answer = await answer
         # Only True counts: the "n" of a callback that returns input() is truthy too.
-        return (await verdict if inspect.isawaitable(verdict) else verdict) is True
+        return answer is True
 
 
 def result_text(result: types.CallToolResult) -> str:

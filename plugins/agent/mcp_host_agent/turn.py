@@ -20,12 +20,14 @@ from mcp_host_agent.errors import AgentError, StepLimitError, one_line
 from mcp_host_agent.events import Event, Token, ToolCall, ToolResult
 from mcp_host_agent.memory import Exchange, Memory
 from mcp_host_agent.models import failure
-from mcp_host_agent.replies import sendable, vet_calls, why_cut
+from mcp_host_agent.replies import truncation_reason, validate_calls, without_lone_surrogates
 from mcp_host_agent.toolbox import DECLINED, Toolbox, result_text
 
 NOT_STARTED = "Not run: the turn was stopped first."
 INTERRUPTED = "The turn was stopped while this call ran. It may have taken effect."
-UNSOUND = "Not run: the arguments were cut off or are not a JSON object. Send the call again."
+INVALID_ARGUMENTS = (
+    "Not run: the arguments were cut off or are not a JSON object. Send the call again."
+)
 
 
 @dataclass
@@ -34,7 +36,7 @@ class _Step:
 
     call: ToolCall
     message: ToolMessage
-    is_sound: bool
+    is_valid: bool
     after: asyncio.Event | None
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -55,7 +57,7 @@ class Turn(AgentMiddleware):
         self._steps: dict[str | None, _Step] = {}
 
     async def events(self, model: BaseChatModel) -> AsyncGenerator[Event, None]:
-        self._exchange = self._memory.begin(sendable(self._request))
+        self._exchange = self._memory.begin(without_lone_surrogates(self._request))
         outputs: Any = create_agent(model, middleware=[self]).astream(
             {"messages": [*self._exchange]}, stream_mode=["messages", "custom"]
         )
@@ -80,7 +82,7 @@ class Turn(AgentMiddleware):
         request = request.override(
             tools=[*await self._toolbox.schemas()],
             system_message=self._system_message(),
-            messages=self._memory.recall(self._exchange),
+            messages=self._memory.messages_for(self._exchange),
         )
         try:
             response = await handler(request)
@@ -88,10 +90,10 @@ class Turn(AgentMiddleware):
             raise failure(error) from error
         reply = response.result[0]
         assert isinstance(reply, AIMessage)
-        await _hand_over(request, None)
+        await _emit(request, None)
         if reply.text and not self._chunks:  # a model that cannot stream
-            await _hand_over(request, Token(str(reply.text)))
-        self._take(reply)
+            await _emit(request, Token(str(reply.text)))
+        self._record_reply(reply)
         return response
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: object) -> ToolMessage:
@@ -99,10 +101,11 @@ class Turn(AgentMiddleware):
         # LangChain starts a reply's calls at once, but one may need what the one before it wrote.
         if step.after:
             await step.after.wait()
-        await _hand_over(request, step.call)
+        await _emit(request, step.call)
         text, is_error = await self._run(step)
-        step.message.content, step.message.status = text, "error" if is_error else "success"
-        await _hand_over(request, ToolResult(step.call, text, is_error))
+        step.message.content = text
+        step.message.status = "error" if is_error else "success"
+        await _emit(request, ToolResult(step.call, text, is_error))
         step.done.set()
         return step.message
 
@@ -111,14 +114,14 @@ class Turn(AgentMiddleware):
         notes = [f'Server "{name}" says:\n{text}' for name, text in client.instructions.items()]
         return SystemMessage("\n\n".join([self._system_prompt, *notes, *client.errors.values()]))
 
-    def _take(self, reply: AIMessage) -> None:
-        unsound = vet_calls(reply, self._chunks)
-        if not reply.tool_calls and (why := why_cut(reply)):
+    def _record_reply(self, reply: AIMessage) -> None:
+        invalid_ids = validate_calls(reply, self._chunks)
+        if not reply.tool_calls and (why := truncation_reason(reply)):
             raise AgentError(f"The answer is incomplete: {why}.")
         if not reply.tool_calls and not reply.text.strip():
             raise AgentError("The model gave no answer.")
         if isinstance(reply.content, str):
-            reply.content = sendable(reply.content)
+            reply.content = without_lone_surrogates(reply.content)
         self.answer = str(reply.text)
         self._exchange.append(reply)
         previous = None
@@ -127,15 +130,15 @@ class Turn(AgentMiddleware):
             message = ToolMessage(
                 NOT_STARTED, tool_call_id=call.id, name=given["name"], status="error"
             )
-            self._steps[call.id] = step = _Step(call, message, call.id not in unsound, previous)
+            self._steps[call.id] = step = _Step(call, message, call.id not in invalid_ids, previous)
             self._exchange.append(message)
             previous = step.done
 
     async def _run(self, step: _Step) -> tuple[str, bool]:
         """The text for the model, and whether it tells of an error."""
         call, client = step.call, self._toolbox.client
-        if not step.is_sound:
-            return UNSOUND, True
+        if not step.is_valid:
+            return INVALID_ARGUMENTS, True
         try:
             writes = await client.may_write(call.name, call.arguments)
         except Exception as error:
@@ -149,10 +152,12 @@ class Turn(AgentMiddleware):
             return f"Error: {one_line(error)}", True
         # OpenAI's protocol has no flag for a failed call, so the text must say it.
         text = result_text(result)
-        return (f"Error: {text}", True) if result.is_error else (text, False)
+        if result.is_error:
+            return f"Error: {text}", True
+        return text, False
 
 
-async def _hand_over(request: ModelRequest | ToolCallRequest, event: Event | None) -> None:
+async def _emit(request: ModelRequest | ToolCallRequest, event: Event | None) -> None:
     """Return when the reader has dealt with the event and all before it.
 
     So a call is shown before it is approved, and never runs if the reader stops at it.

@@ -158,8 +158,8 @@ def model(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def patience():
-    """`for _ in patience(): ...` repeats its body until it breaks, and fails if it never does."""
+def polling():
+    """`for _ in polling(): ...` repeats its body until it breaks, and fails if it never does."""
 
     def attempts():
         deadline = time.monotonic() + 60

@@ -18,7 +18,7 @@ from mcp_host_agent import (
 )
 from mcp_host_agent.memory import FORGOTTEN, UNFINISHED
 from mcp_host_agent.toolbox import DECLINED
-from mcp_host_agent.turn import INTERRUPTED, NOT_STARTED, UNSOUND
+from mcp_host_agent.turn import INTERRUPTED, INVALID_ARGUMENTS, NOT_STARTED
 
 pytestmark = pytest.mark.anyio
 
@@ -156,7 +156,7 @@ async def test_a_query_needs_approval_only_with_an_output_file(agent, model, roo
 async def test_broken_arguments_are_handed_back_not_repaired(agent, model, root, arguments, finish):
     model.calls(("write_text_file", arguments), finish=finish).says("Sorry.")
     assert await agent(approve=allow).run("Go.") == "Sorry."
-    assert model.heard("tool") == [UNSOUND]
+    assert model.heard("tool") == [INVALID_ARGUMENTS]
     assert list(root.iterdir()) == []
 
 
@@ -230,17 +230,17 @@ async def test_half_an_answer_is_an_error(agent, model, script, message):
         await agent().run("Go.")
 
 
-async def test_a_stopped_turn_is_remembered_as_far_as_it_got(agent, model, root, patience):
+async def test_a_stopped_turn_is_remembered_as_far_as_it_got(agent, model, root, polling):
     chat = agent(approve=allow)
     model.calls(write("done.txt"), ("wait_for", {"file": "never"}), write("not.txt")).says("Yes.")
     turn = asyncio.create_task(chat.run("Go."))
-    for _ in patience():
+    for _ in polling():
         await asyncio.sleep(0.02)
         if (root / "sdk.log").exists():
             break
     turn.cancel()
     await asyncio.wait([turn])
-    for _ in patience():
+    for _ in polling():
         await asyncio.sleep(0.02)
         if "cancelled" in (root / "sdk.log").read_text():
             break

@@ -84,13 +84,13 @@ async def test_a_new_tool_is_found_without_listing(client):
 
 
 @pytest.mark.parametrize(("first", "second"), [("old", "new"), ("new", "old")])
-async def test_a_change_notice_is_followed(client, patience, first, second):
+async def test_a_change_notice_is_followed(client, polling, first, second):
     name = f"from_{first}"
     await client.call_tool(f"{first}__add_tool", {"name": name})
     assert await text_of(client.call_tool(name)) == f"new in {first}"
     await client.call_tool(f"{second}__add_tool", {"name": name})
     with pytest.raises(ClientError, match="Several servers"):
-        for _ in patience():
+        for _ in polling():
             await client.call_tool(name)
 
 
@@ -131,10 +131,10 @@ async def test_a_waiting_call_holds_up_no_other(client, folder):
     assert await text_of(waiting) == "there"
 
 
-async def test_a_call_that_times_out_is_cancelled_and_not_repeated(client, folder, patience):
+async def test_a_call_that_times_out_is_cancelled_and_not_repeated(client, folder, polling):
     with pytest.raises(ServerError, match=r"within 1 seconds\. The call may have taken effect"):
         await client.call_tool("old__wait_for", {"file": "never"}, timeout=1)
-    for _ in patience():
+    for _ in polling():
         await client.call_tool("old__whoami")
         if "cancelled" in (folder / "old.log").read_text():
             break

@@ -49,9 +49,9 @@ def run(tmp_path, model):
 
 
 class Screen:
-    def __init__(self, words, folder, patience):
+    def __init__(self, words, folder, polling):
         self._end, other_end = os.openpty()
-        self._patience, self._unread = patience, ""
+        self._polling, self._unread = polling, ""
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], other_end)
         self.process = psutil.Popen(words, cwd=folder, **streams)
         os.close(other_end)
@@ -67,7 +67,7 @@ class Screen:
 
     def until(self, text):
         """What was shown up to the text."""
-        for _ in self._patience():
+        for _ in self._polling():
             shown, found, rest = self._unread.partition(text)
             if found:
                 self._unread = rest
@@ -82,7 +82,7 @@ class Screen:
     def signal_at(self, text, number=signal.SIGINT):
         """Python notices no signal between a prompt and the wait for keys, so let it get there."""
         self.until(text)
-        for _ in self._patience():
+        for _ in self._polling():
             if not self._read() and self.process.status() != psutil.STATUS_RUNNING:
                 break
         self.process.send_signal(number)
@@ -138,8 +138,8 @@ def test_a_host_that_cannot_start_says_why(run, model, own_config):
 
 
 @posix
-def test_a_chat_on_a_terminal(model, tmp_path, own_config, patience):
-    with Screen([*AGENT, "--plugins=files", *own_config], tmp_path, patience) as screen:
+def test_a_chat_on_a_terminal(model, tmp_path, own_config, polling):
+    with Screen([*AGENT, "--plugins=files", *own_config], tmp_path, polling) as screen:
         long_text = "word " * 100 + "end\u202e"
         model.calls(write("yes.txt", long_text), write("no.txt")).says("Wrote one.")
         screen.answer("> ", "Write two.")
@@ -171,8 +171,8 @@ def test_a_chat_on_a_terminal(model, tmp_path, own_config, patience):
 
 
 @posix
-def test_being_terminated_stops_the_servers(model, tmp_path, own_config, patience):
-    with Screen([*AGENT, "--plugins=files", *own_config], tmp_path, patience) as screen:
+def test_being_terminated_stops_the_servers(model, tmp_path, own_config, polling):
+    with Screen([*AGENT, "--plugins=files", *own_config], tmp_path, polling) as screen:
         model.stalls("Thinking")
         screen.answer("> ", "Ponder.")
         [host] = screen.process.children()

@@ -39,16 +39,16 @@ async def pid_of(client, tool="whoami"):
 class WebServer:
     """The sample server on a loopback port, where it can be stopped and started again."""
 
-    def __init__(self, entry, patience):
+    def __init__(self, entry, polling):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
-        self.entry, self.patience = entry, patience
+        self.entry, self.polling = entry, polling
         self.url = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self):
         words = [self.entry["command"], *self.entry["args"], str(self.port)]
         self.process = subprocess.Popen(words, cwd=self.entry["cwd"])
-        for _ in self.patience():
+        for _ in self.polling():
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self.port)) == 0:
                     return self
@@ -134,10 +134,10 @@ async def test_a_read_is_tried_again(tmp_path, sample_entry):
         assert (await client.call_tool("die_once")).content[0].text == "survived"
 
 
-async def test_a_server_that_died_while_idle_takes_the_next_write(tmp_path, sample_entry, patience):
+async def test_a_server_that_died_while_idle_takes_the_next_write(tmp_path, sample_entry, polling):
     async with client_of(one=sample_entry(tmp_path, "one")) as client:
         psutil.Process(await pid_of(client)).kill()
-        for _ in patience():
+        for _ in polling():
             await asyncio.sleep(0.02)
             if not client.instructions:
                 break
@@ -145,7 +145,7 @@ async def test_a_server_that_died_while_idle_takes_the_next_write(tmp_path, samp
     assert (tmp_path / "one.log").read_text() == "once\n"
 
 
-async def test_a_dead_servers_names_wait_for_it(tmp_path, sample_entry, patience, monkeypatch):
+async def test_a_dead_servers_names_wait_for_it(tmp_path, sample_entry, polling, monkeypatch):
     async with client_of(a=sample_entry(tmp_path, "a"), b=sample_entry(tmp_path, "b")) as client:
         (tmp_path / "a.broken").touch()
         with pytest.raises(ServerError):
@@ -157,15 +157,15 @@ async def test_a_dead_servers_names_wait_for_it(tmp_path, sample_entry, patience
 
         (tmp_path / "a.broken").unlink()
         monkeypatch.setattr(connection, "RETRY_SECONDS", 0)
-        for _ in patience():
+        for _ in polling():
             if "a__whoami" in [tool.name for tool in await client.list_tools()]:
                 break
             await asyncio.sleep(0.1)
         assert client.errors == {}
 
 
-async def test_http_in_both_eras_through_a_restart(tmp_path, sample_entry, patience):
-    web = WebServer(sample_entry(tmp_path, "web"), patience)
+async def test_http_in_both_eras_through_a_restart(tmp_path, sample_entry, polling):
+    web = WebServer(sample_entry(tmp_path, "web"), polling)
     entry = {"url": f"{web.url}/mcp", "headers": TOKEN}
     with web:
         async with client_of(
@@ -204,8 +204,8 @@ async def test_the_host_over_http_with_its_token(tmp_path, host_entry, monkeypat
     assert "HTTP 401" in client.errors["no"]
 
 
-async def test_the_older_sse_transport(tmp_path, sample_entry, patience):
-    with WebServer(sample_entry(tmp_path, "sse"), patience) as web:
+async def test_the_older_sse_transport(tmp_path, sample_entry, polling):
+    with WebServer(sample_entry(tmp_path, "sse"), polling) as web:
         entry = {"type": "sse", "url": f"{web.url}/sse?key=hush"}
         async with client_of(one=entry | {"headers": TOKEN}, stranger=entry) as client:
             assert (await client.call_tool("whoami")).structured_content["label"] == "sse"
