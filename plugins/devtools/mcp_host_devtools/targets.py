@@ -20,7 +20,7 @@ HOST_NAME = "mcp-host"
 
 
 @dataclass(frozen=True)
-class Program:
+class StdioTarget:
     """A server on standard input and output."""
 
     words: Sequence[str]
@@ -32,7 +32,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Address:
+class HttpTarget:
     """A server on streamable HTTP."""
 
     url: str
@@ -43,7 +43,7 @@ class Address:
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-Target = Program | Address
+Target = StdioTarget | HttpTarget
 
 
 def host_command(subcommand: str, *arguments: str) -> list[str]:
@@ -56,7 +56,7 @@ def shell_line(words: Sequence[str]) -> str:
 
 
 def server_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a click command the `server` and `token_env` that `choose` takes."""
+    """Give a click command the `server` and `token_env` that `choose_target` takes."""
     server = click.argument("server", metavar="[URL | -- COMMAND...]", nargs=-1)
     token = click.option(
         "--token-env", metavar="NAME", help="The environment variable with a URL's bearer token."
@@ -64,12 +64,12 @@ def server_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
     return server(token(command))
 
 
-def choose(options: RunOptions, server: Sequence[str], token_env: str | None) -> Target:
+def choose_target(options: RunOptions, server: Sequence[str], token_env: str | None) -> Target:
     is_url = len(server) == 1 and server[0].lower().startswith(("http://", "https://"))
     if token_env and not is_url:
         raise click.UsageError("--token-env goes with a URL.")
     if not server:
-        return Program(host_command("run", *options.arguments()))
+        return StdioTarget(host_command("run", *options.arguments()))
     if options != RunOptions():
         raise click.UsageError(
             "The options of `run` do not reach another server. Put a command's own options "
@@ -84,10 +84,10 @@ def choose(options: RunOptions, server: Sequence[str], token_env: str | None) ->
             ) from None
         if token_env and not os.environ.get(token_env):
             raise click.UsageError(f"The environment variable {token_env} is not set.")
-        return Address(server[0], os.environ[token_env] if token_env else None)
+        return HttpTarget(server[0], os.environ[token_env] if token_env else None)
     if not shutil.which(server[0]):
         raise click.UsageError(
             f'No program "{server[0]}" was found. Give a URL with its http:// or https://, '
             "or -- and then a command as separate words."
         )
-    return Program(server)
+    return StdioTarget(server)

@@ -39,7 +39,7 @@ def test_only_its_own_page_with_the_token_is_answered(inspect):
         assert inspector.open(path, Origin="null").status == 403
         assert inspector.open(path, Host=f"elsewhere.test:{port}").status == 421
     assert inspector.open("/api/catalog", Origin=f"http://{inspector.address}").status == 200
-    assert inspector.open("/../gate.py").status == 404
+    assert inspector.open("/../guard.py").status == 404
 
     page = inspector.open("/", Authorization="")
     assert "default-src 'none'" in page.headers["Content-Security-Policy"]

@@ -22,7 +22,7 @@ def cursor(home, sample):
 def unproven(monkeypatch):
     """Saves starting the server, where only the file's shape matters."""
     ready = launch.Launch(["python", "run"], ["data"], ["host_status"], 0, [])
-    monkeypatch.setattr(launch, "proven_launch", lambda *_: ready)
+    monkeypatch.setattr(launch, "verified_launch", lambda *_: ready)
 
 
 def test_the_entry_serves_from_elsewhere_what_this_shell_served(

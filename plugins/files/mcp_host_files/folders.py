@@ -32,14 +32,14 @@ class Folders:
 
     def list_directory(self, path: str = ".", recursive: bool = False) -> Listing:
         """List a folder's files, folders and links. Links are not followed."""
-        folder, most = self.workspace.folder(path), self.settings.max_entries
+        folder, limit = self.workspace.folder(path), self.settings.max_entries
         if not os.access(folder, os.R_OK):
             raise ToolError(f'"{path}" cannot be listed: permission denied.')
-        entries = list(islice(self._entries(folder, recursive), most + 1))
+        entries = list(islice(self._entries(folder, recursive), limit + 1))
         return Listing(
             path=self.workspace.display(folder),
-            entries=entries[:most],
-            truncated=len(entries) > most,
+            entries=entries[:limit],
+            truncated=len(entries) > limit,
         )
 
     def _entries(self, folder: Path, recursive: bool) -> Iterator[Entry]:

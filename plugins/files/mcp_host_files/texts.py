@@ -78,15 +78,7 @@ class Texts:
             before = FileIdentity.settled(file)
             text, count = _replace(self._read(file), old_text, new_text)
             if count != expected_replacements:
-                way_out = (
-                    f"Add text around it to single one out, or pass expected_replacements={count}."
-                    if count
-                    else "Copy it from the file, with its spaces."
-                )
-                raise ToolError(
-                    f"old_text occurs {count} time(s) in {path}, not {expected_replacements}. "
-                    f"Nothing was changed. {way_out}"
-                )
+                raise _wrong_count(path, count, expected_replacements)
             written = self._save(draft, file, text)
             if FileIdentity.of(file) != before:
                 raise ToolError(f"{path} was changed by another program meanwhile. Try again.")
@@ -118,6 +110,15 @@ class Texts:
                 f"{what} has {size:,} bytes; the limit is {self.settings.max_file_size:,}. "
                 "Raise the setting files.max_file_size (FILESYSTEM_MCP_MAX_FILE_SIZE)."
             )
+
+
+def _wrong_count(path: str, count: int, expected: int) -> ToolError:
+    fix = "Copy it from the file, with its spaces."
+    if count:
+        fix = f"Add text around it to single one out, or pass expected_replacements={count}."
+    return ToolError(
+        f"old_text occurs {count} time(s) in {path}, not {expected}. Nothing was changed. {fix}"
+    )
 
 
 def _replace(text: str, old: str, new: str) -> tuple[str, int]:

@@ -12,7 +12,7 @@ class IndexState(TypedDict):
     records_not_listed: NotRequired[int]
 
 
-class About(TypedDict):
+class DocumentInfo(TypedDict):
     record_count: int
     tag_count: int
     error_count: int

@@ -4,26 +4,24 @@ from dataclasses import dataclass
 
 from mcp_host import Context, ToolError
 from mcp_host_icf.document import Document
-from mcp_host_icf.names import near
+from mcp_host_icf.names import suggest
 from mcp_host_icf.pages import Count, Documents, Item, Offset, Tag, Tags, Validation, page, window
 from mcp_host_icf.registry import Registry
 from mcp_host_icf.words import fold, one_line
 
 
 @dataclass(frozen=True)
-class Browsing:
+class BrowsingTools:
     registry: Registry
 
     def list_documents(self, context: Context, limit: Count = 50, offset: Offset = 0) -> Documents:
         """List the ICF knowledge files: name, record_count, schemas and index state."""
-        paths = self.registry.paths(context, thorough=True)
+        paths = self.registry.paths(context, rescan=True)
         shown = dict(window(list(paths.items()), offset, limit))
-        documents = [
-            {"name": name, "path": self.registry.display(path)} | _overview(opened)
-            for (name, path), opened in zip(
-                shown.items(), self.registry.open(shown, context), strict=True
-            )
-        ]
+        documents = []
+        for name, opened in zip(shown, self.registry.open(shown, context), strict=True):
+            place = {"name": name, "path": self.registry.display(shown[name])}
+            documents.append(place | _overview(opened))
         warnings = [] if paths else [self.registry.nothing_found]
         return Documents(documents=documents, **page(len(paths), offset, limit, warnings))
 
@@ -51,7 +49,8 @@ class Browsing:
             for tag, count, label in rows:
                 item = merged.setdefault(tag, {"tag": tag, "count": 0})
                 item["count"] += count
-                if label and label not in (labels := item.get("label", "").split(" / ")):
+                labels = item.get("label", "").split(" / ")
+                if label and label not in labels:
                     item["label"] = " / ".join(filter(None, [*labels, label]))
                 if not document:
                     item.setdefault("documents", []).append(opened.name)
@@ -59,7 +58,7 @@ class Browsing:
         tags = [item for tag, item in merged.items() if fold(tag).startswith(start)]
         tags.sort(key=lambda item: (-item["count"], item["tag"]))
         if prefix and not tags:
-            warnings.append(f'No tag starts with "{prefix[:200]}".{near(prefix, merged)}')
+            warnings.append(f'No tag starts with "{prefix[:200]}".{suggest(prefix, merged)}')
         shown = list(window(tags, offset, limit))
         return Tags(tags=shown, **page(len(tags), offset, limit, warnings))
 
@@ -85,8 +84,10 @@ def _overview(opened: Document | ToolError) -> Item:
     if isinstance(opened, ToolError):
         return {"record_count": None, "error": str(opened)}
     about = opened.about
-    title = about["metadata"].get("title")
-    return ({"title": one_line(title, 200)} if title else {}) | {
+    overview: Item = {}
+    if title := about["metadata"].get("title"):
+        overview["title"] = one_line(title, 200)
+    return overview | {
         "record_count": about["record_count"],
         "tag_count": about["tag_count"],
         "error_count": about["error_count"],

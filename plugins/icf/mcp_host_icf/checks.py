@@ -8,20 +8,20 @@ from icfpy import IcfDocument
 
 from mcp_host_icf.lines import indent
 from mcp_host_icf.parsing import Problem
-from mcp_host_icf.scan import Piece
+from mcp_host_icf.scan import Segment
 from mcp_host_icf.values import find
 
 _WINDOWS_PATH = re.compile(r"\b[A-Za-z]:\\\w[^\s,]*")
 
 
-def check_lines(piece: Piece, data: dict[str, Any], escape: str) -> Iterator[Problem]:
+def check_lines(segment: Segment, data: dict[str, Any], escape: str) -> Iterator[Problem]:
     """Find the places where a record loses text without a word from the parser."""
     owners: list[tuple[int, tuple[str, ...]]] = [(-1, ())]
     seen: dict[tuple[str, ...], int] = {}
-    for at, line in enumerate(piece.lines):
-        if ":" not in line or at in piece.verbatim or (content := line.lstrip())[0] == "#":
+    for at, line in enumerate(segment.lines):
+        if ":" not in line or at in segment.verbatim or (content := line.lstrip())[0] == "#":
             continue
-        number = piece.line + at
+        number = segment.line + at
         if ":\\" in line and escape == "\\" and (path_text := _WINDOWS_PATH.search(line)):
             message = f"{path_text[0]} loses its backslashes, which are escapes. Double them."
             yield Problem("UNESCAPED_BACKSLASH", message, number)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_host import FileIdentity, ToolError
-from mcp_host_icf.about import About
-from mcp_host_icf.names import near
+from mcp_host_icf.about import DocumentInfo
+from mcp_host_icf.names import suggest
 from mcp_host_icf.pages import Diagnostic, Item
 
 _NEIGHBOURS = 500
@@ -23,16 +23,16 @@ class TagFilter(NamedTuple):
 
     def sql(self, column: str) -> tuple[str, list[str]]:
         """A condition on the record numbers in `column`, and its parameters."""
-        groups = [("IN", [tag]) for tag in self.all] + [
-            ("IN", [*self.any]),
-            ("NOT IN", [*self.none]),
-        ]
-        tests = [
-            f"{column} {test} (SELECT number FROM tags WHERE tag IN ({','.join('?' * len(tags))}))"
-            for test, tags in groups
-            if tags
-        ]
-        return " AND ".join(tests) or "1", [tag for _, tags in groups for tag in tags]
+        groups = [("IN", [tag]) for tag in self.all]
+        groups += [("IN", [*self.any]), ("NOT IN", [*self.none])]
+        tests, parameters = [], []
+        for operator, tags in groups:
+            if tags:
+                marks = ",".join("?" * len(tags))
+                tagged = f"SELECT number FROM tags WHERE tag IN ({marks})"
+                tests.append(f"{column} {operator} ({tagged})")
+                parameters += tags
+        return " AND ".join(tests) or "1", parameters
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Document:
     name: str
     path: Path
     identity: FileIdentity
-    about: About
+    about: DocumentInfo
     database: Path
 
     @property
@@ -85,25 +85,30 @@ class Store:
     def numbers(self, name: str) -> list[int]:
         return self._column("SELECT number FROM entries WHERE id = ? ORDER BY number", name)
 
-    def ids_near(self, name: str) -> str:
+    def suggest_ids(self, name: str) -> str:
         """Only a sample is compared: the ids that sort close to the name, or contain it."""
         select = "SELECT id FROM entries WHERE"
         tests = ["id < ? ORDER BY id DESC", "id > ? ORDER BY id", "instr(lower(id), lower(?))"]
-        samples = (self._column(f"{select} {test} LIMIT {_NEIGHBOURS}", name) for test in tests)
-        return near(name, [found for sample in samples for found in sample])
+        sample = []
+        for test in tests:
+            sample += self._column(f"{select} {test} LIMIT {_NEIGHBOURS}", name)
+        return suggest(name, sample)
 
     def entry(self, number: int) -> sqlite3.Row:
         row: sqlite3.Row = self._rows("SELECT * FROM entries WHERE number = ?", number)[0]
         return row
 
-    def brief(self, number: int) -> Item:
+    def list_item(self, number: int) -> Item:
         """An entry as lists show it."""
         row = self.entry(number)
         if number < 0:
             return {"id": row["id"], "master": row["schema"], "label": row["summary"]}
         tags = self._column("SELECT tag FROM tags WHERE number = ? ORDER BY rowid", number)
         item = {"id": row["id"], "ordinal": number, "line": row["line"], "tags": tags}
-        return item | {"summary": row["summary"]} | ({"stale": True} if row["stale"] else {})
+        item["summary"] = row["summary"]
+        if row["stale"]:
+            item["stale"] = True
+        return item
 
     def content(self, number: int) -> tuple[dict[str, str], Item]:
         """The attributes and the resolved data."""
@@ -129,14 +134,14 @@ class Store:
         query = f"SELECT number FROM entries WHERE +number > 0 AND {test} ORDER BY number"
         return self._column(query, *values)
 
-    def matches(self, query: str, tags: TagFilter, most: int) -> tuple[int, list[sqlite3.Row]]:
+    def matches(self, query: str, tags: TagFilter, limit: int) -> tuple[int, list[sqlite3.Row]]:
         """How many records match, and the best as (score, number). Lower scores are better."""
         # The + keeps SQLite from running the text search once for each tagged record.
         test, values = tags.sql("+rowid")
         source = f"FROM search WHERE search MATCH ? AND {test}"
         ranked = f"SELECT bm25(search, 8, 3, 1, 1), rowid {source} ORDER BY 1, 2 LIMIT ?"
-        best = self._rows(ranked, query, *values, most)
-        if len(best) < most:
+        best = self._rows(ranked, query, *values, limit)
+        if len(best) < limit:
             return len(best), best
         return self._column(f"SELECT count(*) {source}", query, *values)[0], best
 

@@ -12,12 +12,12 @@ from mcp_host_icf.registry import Registry
 Link = tuple[str, int, int]
 """How an entry was reached: the relation, the entry that it came from, and in how many steps."""
 
-_MOST_PROBLEMS = 5
-_MOST_SUGGESTIONS = 5
+_MAX_PROBLEMS = 5
+_MAX_SUGGESTIONS = 5
 
 
 @dataclass(frozen=True)
-class Fetching:
+class FetchingTools:
     registry: Registry
     max_result_bytes: int
 
@@ -36,7 +36,7 @@ class Fetching:
             numbers: Sequence[int] = range(1, opened.about["record_count"] + 1)
             if ids:
                 numbers = _look_up(opened, store, ids, warnings)
-            records = [store.brief(number) for number in window(numbers, offset, limit)]
+            records = [store.list_item(number) for number in window(numbers, offset, limit)]
         return Records(records=records, **page(len(numbers), offset, limit, warnings))
 
     def get_record(
@@ -69,15 +69,18 @@ class Fetching:
         with opened.open() as store:
             asked = [ordinal] if ordinal else _look_up(opened, store, ids or [id or ""], warnings)
             found: dict[int, Link | None] = dict.fromkeys(asked)
-            for incoming in (False, True) if follow_refs else ():
-                for number, link in _follow(store, asked, depth, incoming=incoming):
-                    found.setdefault(number, link)
-            records = [
-                _related(store, number, link)
-                if link
-                else self._whole(opened, store, number, format == "raw", text_offset)
-                for number, link in window(list(found.items()), offset, limit)
-            ]
+            if follow_refs:
+                for incoming in (False, True):
+                    for number, route in _follow(store, asked, depth, incoming=incoming):
+                        found.setdefault(number, route)
+            records = []
+            for number, link in window(list(found.items()), offset, limit):
+                if link:
+                    records.append(_related(store, number, link))
+                else:
+                    records.append(
+                        self._full_record(opened, store, number, format == "raw", text_offset)
+                    )
         if any("next_text_offset" in record for record in records):
             warnings.append(
                 "A record is too long for one reply, so it comes raw and in parts. "
@@ -91,9 +94,11 @@ class Fetching:
         document, _, id = f"{document}/{id}".partition("/")
         return self.get_record(context, document, id)
 
-    def _whole(self, document: Document, store: Store, number: int, raw: bool, start: int) -> Item:
-        item, (attributes, data) = store.brief(number), store.content(number)
-        if problems := store.problems(0, _MOST_PROBLEMS, number):
+    def _full_record(
+        self, document: Document, store: Store, number: int, raw: bool, start: int
+    ) -> Item:
+        item, (attributes, data) = store.list_item(number), store.content(number)
+        if problems := store.problems(0, _MAX_PROBLEMS, number):
             item["problems"] = problems
         if number < 0:
             return item | {"data": data}
@@ -102,20 +107,20 @@ class Fetching:
         room = self.max_result_bytes * 3 // 4 - reply_bytes(item)
         resolved = {"attributes": attributes, "data": data}
         damaged = any(problem["severity"] == "error" for problem in problems)
-        if (
-            not raw
-            and not start
-            and (cost := reply_bytes(resolved)) <= room // (2 if damaged else 1)
-        ):
-            item, room = item | resolved, room - cost
-            if not damaged:
-                return item
+        if not raw and not start:
+            cost = reply_bytes(resolved)
+            if not damaged and cost <= room:
+                return item | resolved
+            if damaged and cost <= room // 2:  # the raw text goes beside it
+                item, room = item | resolved, room - cost
         text = document.raw(entry["byte_offset"], entry["size_bytes"])
         part = text[start : start + max(room, 100)]
         while len(part) > 100 and reply_bytes(part) > room:
             part = part[: len(part) * 9 // 10]
-        end = start + len(part)
-        return item | {"raw": part} | ({"next_text_offset": end} if end < len(text) else {})
+        item["raw"] = part
+        if start + len(part) < len(text):
+            item["next_text_offset"] = start + len(part)
+        return item
 
 
 def _look_up(document: Document, store: Store, ids: list[str], warnings: list[str]) -> list[int]:
@@ -123,11 +128,12 @@ def _look_up(document: Document, store: Store, ids: list[str], warnings: list[st
     numbers: list[int] = []
     unknown: list[str] = []
     for name in dict.fromkeys(ids):
-        numbers += (found := store.numbers(name))
+        found = store.numbers(name)
+        numbers += found
         if len(found) > 1:
             warnings.append(f'{len(found)} records have the id "{name}". Tell them by ordinal.')
         elif not found:
-            advice = store.ids_near(name) if len(unknown) < _MOST_SUGGESTIONS else ""
+            advice = store.suggest_ids(name) if len(unknown) < _MAX_SUGGESTIONS else ""
             unknown.append(f'No record "{name[:100]}" in {document.name}.{advice}')
     if not numbers:
         raise ToolError(" ".join([*unknown, "get_summaries lists the ids.", *warnings]))
@@ -149,12 +155,15 @@ def _follow(
                     seen.add(number)
                     reached.append(number)
                     yield number, (relation, origin, steps)
-        if not (level := reached):
+        if not reached:
             return
+        level = reached
 
 
 def _related(store: Store, number: int, link: Link) -> Item:
     relation, origin, steps = link
-    item = store.brief(number) | ({"data": store.content(number)[1]} if number < 0 else {})
+    item = store.list_item(number)
+    if number < 0:
+        item["data"] = store.content(number)[1]
     via = store.entry(origin)["id"] or f"ordinal {origin}"
     return item | {"relation": relation, "via": via, "depth": steps}

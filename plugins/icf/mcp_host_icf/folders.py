@@ -55,7 +55,8 @@ class Folders:
                 if entry.name.startswith(".") or entry.name == "node_modules":
                     continue
                 if entry.is_dir(follow_symlinks=False):
-                    listing.folders.extend([] if _is_junction(entry) else [entry.path])
+                    if not _is_junction(entry):
+                        listing.folders.append(entry.path)
                 elif entry.name.lower().endswith(".icf") and self._is_served(entry.path):
                     listing.files.append(Path(entry.path))
         return listing

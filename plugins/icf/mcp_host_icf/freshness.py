@@ -13,7 +13,7 @@ from icfpy import IcfMetadata
 _READINGS = [("utf-8", ""), ("utf-8", None), ("utf-8-sig", None)]
 
 
-def judge(index: IcfMetadata, source: IcfMetadata, path: Path) -> tuple[str, str]:
+def check_freshness(index: IcfMetadata, source: IcfMetadata, path: Path) -> tuple[str, str]:
     """`fresh`, `stale` or `unverified`, and why. Of the checksums, only the file's is portable."""
     method, _, digest = (index.source_file_checksum or "").lower().rpartition(":")
     method = method or (index.hash_method or "sha256").lower()

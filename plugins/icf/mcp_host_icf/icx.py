@@ -10,7 +10,7 @@ from icfpy import IcfMetadata, split_tags
 from mcp_host_icf import values
 from mcp_host_icf.lines import UnreadableError
 from mcp_host_icf.parsing import Problem, parse_frame, parse_rows
-from mcp_host_icf.scan import Piece, Scan
+from mcp_host_icf.scan import Scanner, Segment
 
 # The specification writes a + in a tag as \+ and the libraries as \\+. Parsing turns the first
 # into a bare +, which splits the tag, so it passes through as this non-character.
@@ -35,8 +35,8 @@ class Row(NamedTuple):
 
 class Icx:
     def __init__(self, path: Path) -> None:
-        scan = Scan(path)
-        self._pieces = [piece for piece in scan if piece.section == "data"]
+        scan = Scanner(path)
+        self._segments = [segment for segment in scan if segment.section == "data"]
         frame, problems = parse_frame(scan.frame)
         nodes = list(values.schema_nodes(frame.schemas))
         if any(len(path) > values.MAX_DEPTH - 2 for _, path, _ in nodes):
@@ -51,28 +51,32 @@ class Icx:
 
     def rows(self, report: Callable[[float], None]) -> Iterator[Row]:
         """The rows under `@data`. Their faults are added to `problems` on the way."""
-        size, before = sum(piece.size for piece in self._pieces), 0
+        size, before = sum(segment.size for segment in self._segments), 0
         escape = self.metadata.get_escape_char()
-        for piece in self._pieces:
-            lines = _prepared(piece, escape, self.is_generated)
-            for (document, problems), done in parse_rows(piece, lines):
+        for segment in self._segments:
+            lines = _prepared(segment, escape, self.is_generated)
+            for (document, problems), done in parse_rows(segment, lines):
                 self.problems += filter(_loses_data, problems)
                 for record in document.records:
                     for table, cells in _tables("", values.plain(record.data)):
                         yield from _rows(table, cells, escape)
-                report((before + done * piece.size) / size)
-            before += piece.size
+                report((before + done * segment.size) / size)
+            before += segment.size
 
 
-def _prepared(piece: Piece, escape: str, is_generated: bool) -> list[str]:
+def _prepared(segment: Segment, escape: str, is_generated: bool) -> list[str]:
     def hide(match: re.Match[str]) -> str:
         return _PLUS if match[0].endswith("+") else match[0]
 
     pair, mark = re.compile(re.escape(escape) + "."), escape + "+"
-    lines = (pair.sub(hide, line) if mark in line else line for line in piece.lines)
-    if not is_generated:
-        return list(lines)
-    return [_POSITION.sub(",1,,,1", line) for line in lines]
+    lines = []
+    for line in segment.lines:
+        if mark in line:
+            line = pair.sub(hide, line)
+        if is_generated:
+            line = _POSITION.sub(",1,,,1", line)
+        lines.append(line)
+    return lines
 
 
 def _tables(name: str, data: Any) -> Iterator[tuple[str, dict[str, str]]]:

@@ -9,12 +9,12 @@ from pathlib import Path
 from icfpy import IcfDocument
 
 from mcp_host_icf import tables, values
-from mcp_host_icf.about import About, IndexState
+from mcp_host_icf.about import DocumentInfo, IndexState
 from mcp_host_icf.lines import UnreadableError
 from mcp_host_icf.links import link
+from mcp_host_icf.loader import Loader
 from mcp_host_icf.overlay import Overlay
 from mcp_host_icf.parsing import Problem
-from mcp_host_icf.source import Source
 
 Report = Callable[[float], None]
 
@@ -26,10 +26,11 @@ def build(folder: Path, path: Path, index: Path | None, note: str, report: Repor
 
     Why a file is unreadable is saved too, so that it is not read again on every call.
     """
-    about: About | dict[str, str]
+    about: DocumentInfo | dict[str, str]
     try:
         with closing(tables.create(folder / tables.DATABASE)) as db, db:
-            tables.add_problems(db, [Problem("INDEX_NOT_FOUND", note)] if note else [])
+            if note:
+                tables.add_problems(db, [Problem("INDEX_NOT_FOUND", note)])
             about = _fill(db, path, index, report)
     except UnreadableError as error:
         about = {"unreadable": str(error)}
@@ -39,21 +40,21 @@ def build(folder: Path, path: Path, index: Path | None, note: str, report: Repor
     report(1)
 
 
-def _fill(db: sqlite3.Connection, path: Path, index: Path | None, report: Report) -> About:
+def _fill(db: sqlite3.Connection, path: Path, index: Path | None, report: Report) -> DocumentInfo:
     def stage(start: float, end: float) -> Report:
         return lambda share: report(start + share * (end - start))
 
     parsed = 0.6 if index else 0.85
-    source = Source(db)
-    frame = source.load(path, stage(0, parsed))
-    link(db, source.masters, source.master_counts, set(frame.schemas.ids()))
+    loader = Loader(db)
+    frame = loader.load(path, stage(0, parsed))
+    link(db, loader.masters, loader.master_counts, set(frame.schemas.ids()))
     _note_shared_ids(db)
     state = IndexState(state="built")
     if index:
-        state = Overlay(db, source, frame).apply(index, path, stage(parsed, 0.85))
+        state = Overlay(db, loader, frame).apply(index, path, stage(parsed, 0.85))
     _prepare_lookups(db)
-    for start in range(0, source.record_count, _SEARCH_STEP):
-        stage(0.85, 1)(start / source.record_count)
+    for start in range(0, loader.record_count, _SEARCH_STEP):
+        stage(0.85, 1)(start / loader.record_count)
         db.execute(
             "INSERT INTO search(rowid, id, summary, text, labels) "
             "SELECT number, fold(id), fold(summary), fold(text), fold(labels) "
@@ -61,12 +62,12 @@ def _fill(db: sqlite3.Connection, path: Path, index: Path | None, report: Report
             (start, start + _SEARCH_STEP),
         )
     problems, errors = db.execute("SELECT count(*), total(is_error) FROM problems").fetchone()
-    return About(
-        record_count=source.record_count,
+    return DocumentInfo(
+        record_count=loader.record_count,
         tag_count=db.execute("SELECT count(*) FROM vocabulary WHERE count").fetchone()[0],
         error_count=int(errors),
         warning_count=problems - int(errors),
-        masters=source.master_counts,
+        masters=loader.master_counts,
         schemas=_layout(frame),
         metadata=dict(frame.metadata.user_metadata_as_map()),
         index=state,
@@ -107,5 +108,6 @@ def _layout(frame: IcfDocument) -> dict[str, dict[str, list[str]]]:
     layout: dict[str, dict[str, list[str]]] = {name: {} for name in frame.schemas.ids()}
     for schema, path, node in values.schema_nodes(frame.schemas):
         if node.is_leaf():
-            layout[schema][".".join(path) + ("[]" if node.is_collection() else "")] = node.fields
+            suffix = "[]" if node.is_collection() else ""
+            layout[schema][".".join(path) + suffix] = node.fields
     return layout

@@ -28,7 +28,8 @@ def link(
     while some := mentions.fetchmany(1000):
         links, tags = [], []
         for number, value in dict.fromkeys(some):
-            for reference in [value] if value in masters else _parts(value):
+            references = [value] if value in masters else _parts(value)
+            for reference in references:
                 kind, _, key = reference.partition(":")
                 if reference in masters:
                     links.append((number, masters[reference]))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 def name_files(files: Iterable[Path]) -> dict[str, Path]:
     """By stem, and then `-2`, `-3` in path order. A file really called `a-2` keeps that name."""
-    stems = {path: typable(path.stem) for path in sorted(set(files), key=Path.as_posix)}
+    stems = {path: normalize_name(path.stem) for path in sorted(set(files), key=Path.as_posix)}
     taken, counts = set(stems.values()), dict.fromkeys(stems.values(), 1)
     named: dict[str, Path] = {}
     for path, stem in stems.items():
@@ -19,12 +19,12 @@ def name_files(files: Iterable[Path]) -> dict[str, Path]:
     return named
 
 
-def typable(name: str) -> str:
+def normalize_name(name: str) -> str:
     """As a model would send it: accents composed, which macOS stores apart, and valid Unicode."""
     return unicodedata.normalize("NFC", name).encode(errors="replace").decode()
 
 
-def near(name: str, known: Iterable[str], first: Iterable[str] = ()) -> str:
+def suggest(name: str, known: Iterable[str], first: Iterable[str] = ()) -> str:
     """Return ` Did you mean "a" or "b"?`, or "" when nothing is near."""
     from difflib import get_close_matches
 

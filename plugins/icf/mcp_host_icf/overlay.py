@@ -7,19 +7,19 @@ from pathlib import Path
 from icfpy import IcfDocument
 
 from mcp_host_icf.about import IndexState
-from mcp_host_icf.freshness import judge
+from mcp_host_icf.freshness import check_freshness
 from mcp_host_icf.icx import Icx, Row
 from mcp_host_icf.lines import UnreadableError
+from mcp_host_icf.loader import Loader
 from mcp_host_icf.parsing import Problem
-from mcp_host_icf.source import Source
 from mcp_host_icf.tables import add_problems
 from mcp_host_icf.words import one_line
 
 
 class Overlay:
-    def __init__(self, db: sqlite3.Connection, source: Source, frame: IcfDocument) -> None:
+    def __init__(self, db: sqlite3.Connection, loader: Loader, frame: IcfDocument) -> None:
         self._db = db
-        self._source = source
+        self._loader = loader
         self._frame = frame
         self._covered: set[int] = set()
         self._unknown: dict[str, None] = {}
@@ -32,7 +32,7 @@ class Overlay:
             reason = f"it {error}".removesuffix(".")
             add_problems(self._db, [Problem("UNUSABLE_INDEX", f"{index.name} {error}")])
             return IndexState(state="unusable", reason=reason)
-        state, reason = judge(icx.metadata, self._frame.metadata, path)
+        state, reason = check_freshness(icx.metadata, self._frame.metadata, path)
         rows: Iterable[Row] = (row for row in icx.rows(report) if not self._is_master(row))
         if state == "unverified":
             rows = list(rows)
@@ -47,7 +47,7 @@ class Overlay:
             found["reason"] = reason
         if problems:
             found["problem_count"] = len(problems)
-        if missing := self._source.record_count - len(self._covered):
+        if missing := self._loader.record_count - len(self._covered):
             found["records_not_listed"] = missing
         if state == "stale":
             problems.insert(0, Problem("STALE_INDEX", f"{index.name} is stale: {reason}."))
@@ -58,7 +58,7 @@ class Overlay:
         """icf.js lists master rows among the records, with a checksum but no line."""
         return (
             not row.has_line
-            and f"{row.table}:{row.id}" in self._source.masters
+            and f"{row.table}:{row.id}" in self._loader.masters
             and (row.has_checksum or not self._frame.schemas.has(row.table))
         )
 
@@ -80,7 +80,7 @@ class Overlay:
 
     def _is_typed(self, tag: str) -> bool:
         kind, colon, _ = tag.partition(":")
-        return bool(colon) and kind in self._source.master_counts
+        return bool(colon) and kind in self._loader.master_counts
 
     def _add(self, number: int, row: Row, *, stale: bool, generated: bool) -> None:
         self._covered.add(number)

@@ -14,7 +14,7 @@ Offset = Annotated[int, Field(ge=0, le=10**9), WithJsonSchema({"type": "integer"
 Names = Annotated[list[str], Field(max_length=200)]
 Item = dict[str, Any]
 
-_LARGEST_PAGE = 1000
+_MAX_PAGE_SIZE = 1000
 
 
 class Page(TypedDict):
@@ -57,7 +57,7 @@ class Validation(Page):
 
 
 def window(items: Sequence[T], offset: int, limit: int) -> Sequence[T]:
-    return items[offset : offset + min(limit, _LARGEST_PAGE)]
+    return items[offset : offset + min(limit, _MAX_PAGE_SIZE)]
 
 
 def page(total: int, offset: int, limit: int, warnings: list[str]) -> Page:

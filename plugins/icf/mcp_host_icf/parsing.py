@@ -10,7 +10,7 @@ from typing import NamedTuple
 from icfpy import IcfDocument, IcfParser, Severity, ValidationMessage
 
 from mcp_host_icf.lines import SYNTAX, directive, indent
-from mcp_host_icf.scan import Piece
+from mcp_host_icf.scan import Segment
 
 _BATCH_BYTES = 50_000
 _CHUNK_LINES = 200
@@ -30,43 +30,46 @@ class Parsed(NamedTuple):
     problems: list[Problem]
 
 
-def batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
-    """Group adjacent records. A `@masters` piece is always alone."""
-    batch: list[Piece] = []
-    for piece in pieces:
-        if batch and not _continues(batch, piece):
+def batches(segments: Iterable[Segment]) -> Iterator[list[Segment]]:
+    """Group adjacent records. A `@masters` segment is always alone."""
+    batch: list[Segment] = []
+    for segment in segments:
+        if batch and not _continues(batch, segment):
             yield batch
             batch = []
-        batch.append(piece)
+        batch.append(segment)
     if batch:
         yield batch
 
 
-def parse_records(batch: list[Piece]) -> Parsed:
-    text = "".join(["".join(piece.lines) for piece in batch])
+def parse_records(batch: list[Segment]) -> Parsed:
+    text = "".join(["".join(segment.lines) for segment in batch])
     return _parse(batch[0].preamble, text, batch[0].line)
 
 
-def parse_rows(piece: Piece, lines: list[str]) -> Iterator[tuple[Parsed, float]]:
+def parse_rows(segment: Segment, lines: list[str]) -> Iterator[tuple[Parsed, float]]:
     """Parse long tables a few rows at a time. With each part comes the share that is done."""
     for owners, start, end in _chunks(lines):
         text = "".join(lines[start:end])
-        yield _parse(piece.preamble + owners, text, piece.line + start), end / len(lines)
+        yield _parse(segment.preamble + owners, text, segment.line + start), end / len(lines)
 
 
 def parse_frame(frame: list[tuple[int, str]]) -> Parsed:
     """The directives, metadata and schemas of the whole file."""
     result = IcfParser().parse("".join(line for _, line in frame))
-    problems = [_problem(m, frame[m.line - 1][0] if m.line else None) for m in result.messages]
+    problems = []
+    for message in result.messages:
+        line = frame[message.line - 1][0] if message.line else None
+        problems.append(_problem(message, line))
     return Parsed(result.document, problems)
 
 
-def _continues(batch: list[Piece], piece: Piece) -> bool:
+def _continues(batch: list[Segment], segment: Segment) -> bool:
     first, last = batch[0], batch[-1]
     return (
-        first.section == piece.section == "data"
-        and last.offset + last.size == piece.offset < first.offset + _BATCH_BYTES
-        and first.prelude is piece.prelude
+        first.section == segment.section == "data"
+        and last.offset + last.size == segment.offset < first.offset + _BATCH_BYTES
+        and first.prelude is segment.prelude
     )
 
 

@@ -6,10 +6,10 @@ from functools import partial
 from urllib.parse import quote
 
 from mcp_host import Found, Hint, Host, Missing, Paging, Prompt, Resource, Tool, hookimpl
-from mcp_host_icf.browsing import Browsing
-from mcp_host_icf.fetching import Fetching
+from mcp_host_icf.browsing import BrowsingTools
+from mcp_host_icf.fetching import FetchingTools
 from mcp_host_icf.registry import Registry
-from mcp_host_icf.searching import Searching
+from mcp_host_icf.searching import SearchTools
 from mcp_host_icf.settings import Settings
 from mcp_host_icf.words import TOKENIZER
 
@@ -53,8 +53,8 @@ def mcp_detect() -> dict[str, Found | Missing]:
 @hookimpl
 def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
     registry = Registry(host, settings)
-    browsing, searching = Browsing(registry), Searching(registry)
-    fetching = Fetching(registry, host.max_result_bytes)
+    browsing, searching = BrowsingTools(registry), SearchTools(registry)
+    fetching = FetchingTools(registry, host.max_result_bytes)
     tool = partial(Tool, read_only=True, open_world=False, requires={FTS5})
     paging = partial(Paging, more="has_more", offset="offset")
     return [
@@ -79,13 +79,13 @@ def mcp_resources(settings: Settings, host: Host) -> list[Resource]:
     )
     return [
         resource(
-            Browsing(registry).describe,
+            BrowsingTools(registry).describe,
             name="icf_document",
             uri="icf://document/{document}",
             instances=lambda: [f"icf://document/{quote(name)}" for name in registry.paths()],
         ),
         resource(
-            Fetching(registry, host.max_result_bytes).record,
+            FetchingTools(registry, host.max_result_bytes).record,
             name="icf_record",
             uri="icf://record/{document}/{id}",
         ),

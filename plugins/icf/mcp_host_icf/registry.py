@@ -8,14 +8,14 @@ from pathlib import Path
 
 from mcp_host import Context, FileIdentity, Host, ToolError
 from mcp_host_icf import tables
-from mcp_host_icf.about import About
+from mcp_host_icf.about import DocumentInfo
 from mcp_host_icf.document import Document
 from mcp_host_icf.folders import Folders
 from mcp_host_icf.lines import declared_index
-from mcp_host_icf.names import name_files, near, typable
+from mcp_host_icf.names import name_files, normalize_name, suggest
 from mcp_host_icf.settings import Settings
 
-_MOST_WARNINGS = 10
+_MAX_WARNINGS = 10
 
 
 class Registry:
@@ -27,9 +27,9 @@ class Registry:
         self._settings = settings
         self._folders = Folders(host.workspace)
 
-    def paths(self, context: Context | None = None, *, thorough: bool = False) -> dict[str, Path]:
+    def paths(self, context: Context | None = None, *, rescan: bool = False) -> dict[str, Path]:
         """Every document's file, by name."""
-        if thorough:
+        if rescan:
             self._folders.forget()
         tops, files = [], []
         for path in self._settings.paths or self._workspace.roots or [self._workspace.folder()]:
@@ -41,36 +41,42 @@ class Registry:
         return name_files(files)
 
     def display(self, path: Path) -> str:
-        return typable(self._workspace.display(path))
+        return normalize_name(self._workspace.display(path))
 
     def one(self, wanted: str, context: Context) -> Document:
         """The document with this name or path."""
-        wanted = typable(wanted)
-        for thorough in (False, True):
-            paths = self.paths(context, thorough=thorough)
-            by_path = (n for n, path in paths.items() if wanted in (self.display(path), str(path)))
-            if name := wanted if wanted in paths else next(by_path, None):
+        wanted = normalize_name(wanted)
+        for rescan in (False, True):
+            paths = self.paths(context, rescan=rescan)
+            if name := self._name_of(wanted, paths):
                 [opened] = self.open({name: paths[name]}, context)
                 if isinstance(opened, ToolError):
                     raise opened
                 return opened
-        listed = ", ".join(list(paths)[:20]) + (", ..." if len(paths) > 20 else "")
-        advice = (
-            f"{near(wanted, paths)} Documents: {listed}." if paths else f" {self.nothing_found}"
-        )
-        raise ToolError(f'No document "{wanted[:200]}".{advice}')
+        problem = f'No document "{wanted[:200]}".'
+        if not paths:
+            raise ToolError(f"{problem} {self.nothing_found}")
+        listed = ", ".join(list(paths)[:20])
+        if len(paths) > 20:
+            listed += ", ..."
+        raise ToolError(f"{problem}{suggest(wanted, paths)} Documents: {listed}.")
 
     def select(self, wanted: str | None, context: Context) -> tuple[list[Document], list[str]]:
         """One document, or all that can be read; and what the caller should know about them."""
-        found = (
-            [self.one(wanted, context)] if wanted else [*self.open(self.paths(context), context)]
-        )
+        found: list[Document | ToolError]
+        if wanted:
+            found = [self.one(wanted, context)]
+        else:
+            found = list(self.open(self.paths(context), context))
+        if not found:
+            return [], [self.nothing_found]
         documents = [item for item in found if isinstance(item, Document)]
         warnings = [f"Left out: {item}" for item in found if isinstance(item, ToolError)]
-        warnings += [warning for document in documents for warning in document.warnings]
-        if (more := len(warnings) - _MOST_WARNINGS) > 0:
-            warnings[_MOST_WARNINGS:] = [f"{more} more like these: see list_documents."]
-        return documents, warnings if found else [self.nothing_found]
+        for document in documents:
+            warnings += document.warnings
+        if (more := len(warnings) - _MAX_WARNINGS) > 0:
+            warnings[_MAX_WARNINGS:] = [f"{more} more like these: see list_documents."]
+        return documents, warnings
 
     def open(self, paths: Mapping[str, Path], context: Context) -> Iterator[Document | ToolError]:
         """Each document, indexed first if need be, or the reason why it cannot be read."""
@@ -93,8 +99,16 @@ class Registry:
         places = ", ".join(map(str, self._settings.paths or self._workspace.roots))
         return f"There is no .icf file in {places}."
 
+    def _name_of(self, wanted: str, paths: Mapping[str, Path]) -> str | None:
+        if wanted in paths:
+            return wanted
+        for name, path in paths.items():
+            if wanted in (self.display(path), str(path)):
+                return name
+        return None
+
     def _open(self, name: str, found: Path, report: Callable[[float], None]) -> Document:
-        path = self._admit(found)
+        path = self._checked_file(found)
         identity = FileIdentity.settled(path)
         index, note = self._choose_index(found, declared_index(path))
 
@@ -108,7 +122,7 @@ class Registry:
         saved = json.loads((folder / tables.ABOUT).read_bytes())
         if "unreadable" in saved:
             raise ToolError(f"{self.display(found)} {saved['unreadable']}")
-        about: About = saved
+        about: DocumentInfo = saved
         if index:
             about["index"]["path"] = self.display(index)
         if note:
@@ -123,17 +137,17 @@ class Registry:
         for candidate in chain(named, filter(os.path.isfile, siblings)):
             try:
                 if os.path.isfile(self._workspace.resolve(candidate)):
-                    return self._admit(candidate), note
+                    return self._checked_file(candidate), note
                 note = note or f"@index {declared[:200]} does not exist."
             except ToolError as error:
                 note = note or f"The index is not used: {error}"
         return None, note
 
-    def _admit(self, found: Path) -> Path:
-        path, most = self._workspace.file(found), self._settings.max_file_size
-        if (size := path.stat().st_size) > most:
+    def _checked_file(self, found: Path) -> Path:
+        path, limit = self._workspace.file(found), self._settings.max_file_size
+        if (size := path.stat().st_size) > limit:
             raise ToolError(
-                f"{self.display(found)} has {size:,} bytes; the limit is {most:,}. "
+                f"{self.display(found)} has {size:,} bytes; the limit is {limit:,}. "
                 "Raise the settings icf.max_file_size and host.timeout_seconds."
             )
         return path

@@ -30,13 +30,15 @@ def rules_of(schemas: IcfSchemas) -> list[Rule]:
     ]
 
 
-class Enforcer:
+class RuleChecker:
     def __init__(self) -> None:
         self._seen: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
 
     def apply(self, rule: Rule, rows: Any, line: int | None) -> Iterator[Problem]:
         """Fill in one row or a list of them, and report the values that were met before."""
-        for row in [rows] if isinstance(rows, dict) else rows or ():
+        if isinstance(rows, dict):
+            rows = [rows]
+        for row in rows or ():
             for field in rule.unique:
                 seen, value = self._seen[rule.schema, rule.path, field], row.get(field)
                 if value in seen:

@@ -15,7 +15,7 @@ _OPENER = re.compile(r"<<([^ \t<>]+)")
 
 
 @dataclass(slots=True)
-class Piece:
+class Segment:
     """One record, or the rows of one `@masters` section."""
 
     section: str
@@ -41,8 +41,8 @@ class _Block:
     confirmed: bool = False
 
 
-class Scan:
-    """Iterate once for the pieces. `frame` then holds the other lines, with their numbers."""
+class Scanner:
+    """Iterate once for the segments. `frame` then holds the other lines, with their numbers."""
 
     def __init__(self, path: Path) -> None:
         self.frame: list[tuple[int, str]] = []
@@ -53,28 +53,28 @@ class Scan:
         self._joined: str | None = ""
         self._block: _Block | None = None
 
-    def __iter__(self) -> Iterator[Piece]:
-        piece = None
+    def __iter__(self) -> Iterator[Segment]:
+        segment = None
         for number, line in enumerate(read_lines(self._path), 1):
             content = line.strip()
-            if piece and self._block and self._is_verbatim(piece, self._block, line, content):
-                piece.verbatim.add(len(piece.lines))
+            if segment and self._block and self._is_verbatim(segment, self._block, line, content):
+                segment.verbatim.add(len(segment.lines))
             elif content.startswith("@"):
                 name, _ = directive(content)
-                if piece and (name == "record" or name in _SECTIONS):
-                    yield self._finish(piece)
-                    piece = None
-                piece = self._on_directive(name, number, line) or piece
+                if segment and (name == "record" or name in _SECTIONS):
+                    yield self._finish(segment)
+                    segment = None
+                segment = self._on_directive(name, number, line) or segment
             elif content and content[0] != "#":
-                piece = self._on_content(piece, number, line, content)
-            if piece:
-                piece.lines.append(line)
+                segment = self._on_content(segment, number, line, content)
+            if segment:
+                segment.lines.append(line)
             else:
                 self._offset += len(line.encode())
-        if piece:
-            yield self._finish(piece)
+        if segment:
+            yield self._finish(segment)
 
-    def _on_directive(self, name: str, number: int, line: str) -> Piece | None:
+    def _on_directive(self, name: str, number: int, line: str) -> Segment | None:
         if name == "record":
             if self._section != "data":
                 self._section = "data"
@@ -86,17 +86,17 @@ class Scan:
         return None
 
     def _on_content(
-        self, piece: Piece | None, number: int, line: str, content: str
-    ) -> Piece | None:
+        self, segment: Segment | None, number: int, line: str, content: str
+    ) -> Segment | None:
         if self._section not in ("data", "masters"):
             self._keep(number, line, in_prelude=self._section == "schema")
             return None
-        piece = piece or self._begin(number)
+        segment = segment or self._begin(number)
         if content[0] == "<" and self._section == "data" and (tag := _OPENER.fullmatch(content)):
-            self._block = _Block(len(piece.lines), indent(line), f"{tag[1]}>>")
-        return piece
+            self._block = _Block(len(segment.lines), indent(line), f"{tag[1]}>>")
+        return segment
 
-    def _is_verbatim(self, piece: Piece, block: _Block, line: str, content: str) -> bool:
+    def _is_verbatim(self, segment: Segment, block: _Block, line: str, content: str) -> bool:
         if content == block.closer and indent(line) == block.indent:
             self._block = None
         elif (
@@ -106,7 +106,7 @@ class Scan:
         ):
             # A misplaced <<TAG opens nothing. That depends on the schema, so icfpy is asked,
             # but only when a line could change where records start.
-            text = piece.preamble + "".join(piece.lines[: block.start + 1])
+            text = segment.preamble + "".join(segment.lines[: block.start + 1])
             messages = IcfParser().parse(text).messages
             block.confirmed = any(message.code == "UNCLOSED_TEXT_BLOCK" for message in messages)
             self._block = block if block.confirmed else None
@@ -119,12 +119,12 @@ class Scan:
             self._prelude.append(line)
             self._joined = None
 
-    def _begin(self, number: int) -> Piece:
+    def _begin(self, number: int) -> Segment:
         if self._joined is None:
             self._joined = "".join(self._prelude)
-        return Piece(self._section, number, self._offset, self._joined)
+        return Segment(self._section, number, self._offset, self._joined)
 
-    def _finish(self, piece: Piece) -> Piece:
-        piece.size = sum(map(len, map(str.encode, piece.lines)))
-        self._offset += piece.size
-        return piece
+    def _finish(self, segment: Segment) -> Segment:
+        segment.size = sum(map(len, map(str.encode, segment.lines)))
+        self._offset += segment.size
+        return segment

@@ -7,18 +7,18 @@ from itertools import groupby
 from mcp_host import Context, ToolError
 from mcp_host_icf import words
 from mcp_host_icf.document import Document, TagFilter
-from mcp_host_icf.names import near
+from mcp_host_icf.names import suggest
 from mcp_host_icf.pages import Count, Item, Names, Offset, Records, page, window
 from mcp_host_icf.registry import Registry
 
 Hit = tuple[Document, int]
 
-_MOST_TERMS = 50
-_LONGEST_QUERY = 2000
+_MAX_TERMS = 50
+_MAX_QUERY_CHARS = 2000
 
 
 @dataclass(frozen=True)
-class Searching:
+class SearchTools:
     registry: Registry
 
     def search_by_tag(
@@ -63,12 +63,12 @@ class Searching:
         documents, warnings = self.registry.select(document, context)
         required = TagFilter(all=tags or ())
         _require_known(required, documents, warnings)
-        terms = words.terms(query[:_LONGEST_QUERY])
+        terms = words.terms(query[:_MAX_QUERY_CHARS])
         if not terms:
             warnings.append("The query has no letters or digits, and only those are indexed.")
             return Records(records=[], **page(0, offset, limit, warnings))
-        if len(terms) > _MOST_TERMS or len(query) > _LONGEST_QUERY:
-            del terms[_MOST_TERMS:]
+        if len(terms) > _MAX_TERMS or len(query) > _MAX_QUERY_CHARS:
+            del terms[_MAX_TERMS:]
             warnings.append(f"The query is long: only its first {len(terms)} word(s) were used.")
         total, hits = _rank(documents, " AND ".join(terms), required, offset + limit)
         if not total and len(terms) > 1:
@@ -80,12 +80,12 @@ class Searching:
 
 
 def _rank(
-    documents: list[Document], query: str, tags: TagFilter, most: int
+    documents: list[Document], query: str, tags: TagFilter, limit: int
 ) -> tuple[int, list[Hit]]:
     total, scored = 0, []
     for place, document in enumerate(documents):
         with document.open() as store:
-            count, best = store.matches(query, tags, most)
+            count, best = store.matches(query, tags, limit)
         total += count
         scored += [(score, place, number) for score, number in best]
     return total, [(documents[place], number) for _, place, number in sorted(scored)]
@@ -96,8 +96,9 @@ def _show(hits: Sequence[Hit], terms: Sequence[str] = ()) -> list[Item]:
     for document, group in groupby(hits, key=lambda hit: hit[0]):
         with document.open() as store:
             for _, number in group:
-                items.append({"document": document.name} | store.brief(number))
-                texts += [store.searched_texts(number)] if terms else []
+                items.append({"document": document.name} | store.list_item(number))
+                if terms:
+                    texts.append(store.searched_texts(number))
     if texts:
         for item, snippet in zip(items, words.snippets(terms, texts), strict=True):
             item["snippet"] = snippet
@@ -121,5 +122,7 @@ def _require_known(tags: TagFilter, documents: list[Document], warnings: list[st
     for name in unknown[:5]:
         folded = words.fold(name)
         labelled = [tag for tag, _, label in known if label and words.fold(label) == folded]
-        messages.append(f'No tag "{name[:200]}".{near(name, (row[0] for row in known), labelled)}')
+        messages.append(
+            f'No tag "{name[:200]}".{suggest(name, (row[0] for row in known), labelled)}'
+        )
     raise ToolError(" ".join([*messages, "list_tags shows them all.", *warnings]))

@@ -66,7 +66,8 @@ def label(row: dict[str, str | None]) -> str:
     """What a master row is called: its name, label or title, else the value after its key."""
     filled = [(name.lower(), value) for name, value in list(row.items())[1:] if value]
     named = [value for name, value in filled if name.endswith(_LABEL_ENDINGS)]
-    return one_line(next(iter(named or [value for _, value in filled]), ""), 160)
+    candidates = named or [value for _, value in filled]
+    return one_line(candidates[0], 160) if candidates else ""
 
 
 def schema_nodes(schemas: IcfSchemas) -> Iterator[tuple[str, tuple[str, ...], SchemaNode]]:

@@ -28,9 +28,9 @@ def fold(text: str) -> str:
     return re.sub(f"([{_UNSPACED}])", r" \1 ", unicodedata.normalize("NFC", bare))
 
 
-def one_line(text: str, most: int) -> str:
-    line = " ".join(text[: most * 4].split())
-    return line if len(line) <= most and len(text) <= most * 4 else line[: most - 1] + "…"
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
 
 
 def terms(query: str) -> list[str]:
@@ -96,4 +96,8 @@ def _passage(words: list[str], places: list[int]) -> str:
         space = " " if words[at].endswith(" ") else ""
         shown += f"«{word}»{space}" if at in marked else word + space
     shown = shown.replace("»«", "").replace("» «", " ").strip()
-    return f"{'…' if start else ''}{shown}{'…' if end < len(words) else ''}"
+    if start:
+        shown = f"…{shown}"
+    if end < len(words):
+        shown += "…"
+    return shown

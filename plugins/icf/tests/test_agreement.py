@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from mcp_host_icf import parsing, plugin
-from mcp_host_icf.scan import Scan
+from mcp_host_icf.scan import Scanner
 
 SCHEMA = [
     *["@schema id=S", "a:", "  [x]", "  !defaults:", "    = d=1", "rows[]:", "  [x, y]", "box:"],
@@ -59,14 +59,14 @@ def seeded(examples):
 def test_the_scan_finds_the_records_that_icfpy_finds(write, text):
     whole = icfpy.IcfParser().parse(text)
     implicit = iter(m.line for m in whole.messages if m.code == "IMPLICIT_RECORD")
-    pieces = [piece for piece in Scan(write("a.icf", text)) if piece.section == "data"]
+    segments = [segment for segment in Scanner(write("a.icf", text)) if segment.section == "data"]
     data = text.encode()
-    for piece, record in zip(pieces, whole.document.records, strict=True):
-        raw = data[piece.offset : piece.offset + piece.size].decode()
-        assert piece.line == len(re.split("\r\n|\r|\n", data[: piece.offset].decode()))
+    for segment, record in zip(segments, whole.document.records, strict=True):
+        raw = data[segment.offset : segment.offset + segment.size].decode()
+        assert segment.line == len(re.split("\r\n|\r|\n", data[: segment.offset].decode()))
         if record.id or not re.match(r"\s*@record\s", raw + " "):
-            assert piece.line == int(record.id or next(implicit))
-        assert icfpy.parse_lenient(piece.preamble + raw).records[0].data == record.data
+            assert segment.line == int(record.id or next(implicit))
+        assert icfpy.parse_lenient(segment.preamble + raw).records[0].data == record.data
 
 
 @seeded(100)

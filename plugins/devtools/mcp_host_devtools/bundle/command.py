@@ -11,7 +11,7 @@ import click
 import tomlkit
 
 from mcp_host_devtools.bundle.manifest import ENTRY_POINT, manifest, project
-from mcp_host_devtools.bundle.wheels import choose
+from mcp_host_devtools.bundle.wheels import choose_wheels
 from mcp_host_devtools.saving import save
 
 _EXAMPLES = """\b
@@ -49,7 +49,7 @@ def bundle(plugins: Sequence[str], folders: Sequence[Path], output: Path | None)
     """
     if output and output.suffix != ".mcpb":
         raise click.BadParameter("Its name must end in .mcpb.", param_hint="--output")
-    names, wheels = choose(folders, ",".join(plugins).replace(",", " ").split())
+    names, wheels = choose_wheels(folders, ",".join(plugins).replace(",", " ").split())
     about = manifest(names, wheels)
     contents = {
         "manifest.json": json.dumps(about, indent=2).encode(),

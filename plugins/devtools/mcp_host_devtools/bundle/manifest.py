@@ -96,6 +96,8 @@ def project(wheels: Sequence[Wheel]) -> dict[str, Any]:
 
 
 def semver(version: Version) -> str:
-    stages = [*(version.pre or ()), *(("dev", version.dev) if version.is_devrelease else ())]
+    stages: list[object] = list(version.pre or ())
+    if version.is_devrelease:
+        stages += ["dev", version.dev]
     release = f"{version.major}.{version.minor}.{version.micro}"
     return f"{release}-{'.'.join(map(str, stages))}" if stages else release

@@ -27,11 +27,11 @@ class Wheel:
     needs: tuple[Requirement, ...]
 
 
-def choose(folders: Sequence[Path], plugins: Sequence[str]) -> tuple[list[str], list[Wheel]]:
+def choose_wheels(folders: Sequence[Path], plugins: Sequence[str]) -> tuple[list[str], list[Wheel]]:
     """The plugins, by default all that there are, and their wheels, with the host's first."""
     where = ", ".join(map(str, folders))
     wheels: dict[str, Wheel] = {}
-    for file in sorted({file for folder in folders for file in folder.glob("*.whl")}):
+    for file in _wheel_files(folders):
         wheel = _read(file)
         if (other := wheels.setdefault(wheel.name, wheel)) is not wheel:
             raise click.ClickException(f"Both {other.file} and {file} are {wheel.name}. Keep one.")
@@ -58,6 +58,13 @@ def choose(folders: Sequence[Path], plugins: Sequence[str]) -> tuple[list[str], 
     for wheel in chosen:  # which grows
         chosen += [found for found in _needed(wheel, wheels) if found not in chosen]
     return names, chosen
+
+
+def _wheel_files(folders: Sequence[Path]) -> list[Path]:
+    files: set[Path] = set()
+    for folder in folders:
+        files.update(folder.glob("*.whl"))
+    return sorted(files)
 
 
 def _needed(wheel: Wheel, wheels: dict[str, Wheel]) -> list[Wheel]:

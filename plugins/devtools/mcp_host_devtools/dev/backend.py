@@ -11,7 +11,7 @@ from typing import Any
 
 Message = dict[str, Any]
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 _OWN_ID = "mcp-host-dev-"
 _MODERN = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -33,7 +33,7 @@ class Backend:
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._deliver = deliver
         self._numbers = count()
-        self._awaited: dict[str, Future[Message | None]] = {}
+        self._pending: dict[str, Future[Message | None]] = {}
         self._meta: Message = {"_meta": _MODERN}
         self.ended = False
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -48,21 +48,21 @@ class Backend:
             self._process.stdin.write(line)
             self._process.stdin.flush()
 
-    def shake_hands(self, params: Message) -> None:
+    def initialize(self, params: Message) -> None:
         """Repeat a legacy client's `initialize`. A connection stays in the era that it began in."""
         self._meta = {}
-        self.ask("initialize", params)
+        self.request("initialize", params)
         self.send({"method": "notifications/initialized"})
 
-    def ask(self, method: str, params: Message) -> Any:
+    def request(self, method: str, params: Message) -> Any:
         """A request of our own, whose answer the client never sees."""
         number = f"{_OWN_ID}{next(self._numbers)}"
-        answer = self._awaited[number] = Future()
+        answer = self._pending[number] = Future()
         self.send({"id": number, "method": method, "params": params | self._meta})
         try:
-            response = None if self.ended else answer.result(_PATIENCE_SECONDS)
+            response = None if self.ended else answer.result(_TIMEOUT_SECONDS)
         except TimeoutError:
-            raise BackendError(f"It was silent for {_PATIENCE_SECONDS} seconds.") from None
+            raise BackendError(f"It was silent for {_TIMEOUT_SECONDS} seconds.") from None
         if response is None:
             raise BackendError("It did not start, for the reason above.")
         if "error" in response:
@@ -84,12 +84,12 @@ class Backend:
         assert self._process.stdout
         with self._process.stdout as lines, suppress(ValueError):  # a last line may be cut short
             for message in map(json.loads, lines):
-                if "method" not in message and message.get("id") in self._awaited:
-                    self._awaited.pop(message["id"]).set_result(message)
+                if "method" not in message and message.get("id") in self._pending:
+                    self._pending.pop(message["id"]).set_result(message)
                 else:
                     self._deliver(self, message)
         self._process.wait()
         self.ended = True
-        for answer in list(self._awaited.values()):
+        for answer in list(self._pending.values()):
             answer.set_result(None)
         self._deliver(self, None)

@@ -11,7 +11,7 @@ import click
 from mcp_host import RunOptions, run_options
 from mcp_host_devtools.dev.backend import BackendError
 from mcp_host_devtools.dev.relay import Relay
-from mcp_host_devtools.dev.reloader import Reloader, say
+from mcp_host_devtools.dev.reloader import Reloader, log
 from mcp_host_devtools.dev.sources import changes, plugin_sources
 from mcp_host_devtools.reports import host_report
 from mcp_host_devtools.targets import host_command
@@ -44,7 +44,8 @@ def dev(types: Path | None, watch: Sequence[Path], options: RunOptions) -> None:
     """
     places = [*plugin_sources(options.plugins), *watch]
     words = options.arguments()
-    places += [Path(words[words.index("--config") + 1])] if options.config else []
+    if options.config:
+        places.append(Path(words[words.index("--config") + 1]))
     if not places:
         host_report(options)  # a misspelt plugin gets the host's message
         raise click.ClickException(
@@ -63,7 +64,7 @@ def dev(types: Path | None, watch: Sequence[Path], options: RunOptions) -> None:
             reloader = Reloader(relay, options, types)
         except BackendError as error:
             raise click.ClickException(f"There is no version to serve. {error}") from None
-        say(f"Watching {', '.join(map(str, places))}")
+        log(f"Watching {', '.join(map(str, places))}")
         with suppress(KeyboardInterrupt):
             for changed in batches:
                 reloader.step(changed)

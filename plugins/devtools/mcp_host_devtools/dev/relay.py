@@ -26,7 +26,7 @@ class Relay:
         """The request that settled the client's era: `initialize`, or else its first."""
         self._calls: dict[Any, Backend] = {}
         self._questions: dict[Any, Backend] = {}
-        self._listens: dict[Any, Message] = {}
+        self._subscriptions: dict[Any, Message] = {}
         self._acknowledged: set[Any] = set()
         self._retired: set[Backend] = set()
         with self._lock:
@@ -59,19 +59,19 @@ class Relay:
             opening, candidate = self._opening, self._start()
             try:
                 if opening and opening["method"] == "initialize":
-                    candidate.shake_hands(opening.get("params", {}))
+                    candidate.initialize(opening.get("params", {}))
                 findings = examine(candidate)
             except BaseException:
                 candidate.stop()
                 raise
             with self._lock:
                 if opening is not None and opening is self._opening:
-                    self._hand_over(candidate)
+                    self._switch_to(candidate)
                     return findings
                 # Examining it has settled its era, and the client's may be the other one.
                 candidate.stop()
                 if self._opening is None:
-                    self._hand_over(self._start())
+                    self._switch_to(self._start())
                     return findings
 
     def close(self) -> None:
@@ -91,14 +91,14 @@ class Relay:
             return self._questions.pop(number, self._current)
         if method == "notifications/cancelled":
             number = message.get("params", {}).get("requestId")
-            self._forget_listen(number)
+            self._forget_subscription(number)
             return self._calls.pop(number, self._current)
         if number is not None:
             self._calls[number] = self._current
             if method == "initialize" or self._opening is None:
                 self._opening = message
             if method == "subscriptions/listen":
-                self._listens[number] = message
+                self._subscriptions[number] = message
         return self._current
 
     def _from_backend(self, backend: Backend, message: Message | None) -> None:
@@ -108,17 +108,17 @@ class Relay:
             elif "method" not in message:
                 self._respond(backend, message)
             elif backend is self._current or backend in self._retired:
-                self._pass_on(backend, message)
+                self._forward(backend, message)
             self._stop_idle()
 
     def _respond(self, backend: Backend, response: Message) -> None:
         number = response.get("id")
         if number is None or self._calls.get(number) is backend:
             self._calls.pop(number, None)
-            self._forget_listen(number)
+            self._forget_subscription(number)
             self._write(response)
 
-    def _pass_on(self, backend: Backend, message: Message) -> None:
+    def _forward(self, backend: Backend, message: Message) -> None:
         if "id" in message:
             self._questions[message["id"]] = backend
         elif message["method"] == _ACKNOWLEDGED:
@@ -128,10 +128,10 @@ class Relay:
             self._acknowledged.add(number)
         self._write(message)
 
-    def _hand_over(self, backend: Backend) -> None:
+    def _switch_to(self, backend: Backend) -> None:
         self._retired.add(self._current)
         self._current = backend
-        for number, request in self._listens.items():
+        for number, request in self._subscriptions.items():
             self._calls[number] = backend
             backend.send(request)
         self._stop_idle()
@@ -139,8 +139,8 @@ class Relay:
             notice = {"method": f"notifications/{kind}/list_changed"}
             if self._opening and self._opening["method"] == "initialize":
                 self._write(notice)
-            for number in self._acknowledged & self._listens.keys():
-                if self._listens[number]["params"]["notifications"].get(f"{kind}ListChanged"):
+            for number in self._acknowledged & self._subscriptions.keys():
+                if self._subscriptions[number]["params"]["notifications"].get(f"{kind}ListChanged"):
                     self._write(notice | {"params": {"_meta": {_SUBSCRIPTION: number}}})
 
     def _stop_idle(self) -> None:
@@ -151,13 +151,13 @@ class Relay:
     def _fail_calls(self, backend: Backend) -> None:
         """Subscriptions stay open, for the next version."""
         why = "The server has ended; see its stderr. `mcp-host dev` starts it again once it can."
-        for number in [n for n in self._calls if n not in self._listens]:
+        for number in [n for n in self._calls if n not in self._subscriptions]:
             self._respond(
                 backend, {"id": number, "error": {"code": _INTERNAL_ERROR, "message": why}}
             )
 
-    def _forget_listen(self, number: Any) -> None:
-        self._listens.pop(number, None)
+    def _forget_subscription(self, number: Any) -> None:
+        self._subscriptions.pop(number, None)
         self._acknowledged.discard(number)
 
     def _write(self, message: Message) -> None:

@@ -20,6 +20,10 @@ class Version:
     errors: dict[str, str]
     """By the name of the broken plugin."""
 
+    @property
+    def tool_names(self) -> set[str]:
+        return {tool["name"] for tool in self.tools}
+
 
 class Reloader:
     """Raises `BackendError` if the first version does not start."""
@@ -37,7 +41,7 @@ class Reloader:
         if changed:
             self._reload(changed)
         elif self._relay.is_down and self._may_restart:
-            say("The server has ended. Starting it again.")
+            log("The server has ended. Starting it again.")
             self._reload(set())
 
     def _reload(self, changed: set[Path]) -> None:
@@ -47,25 +51,30 @@ class Reloader:
         except (BackendError, click.ClickException) as error:
             self._may_restart = False
             still = "" if self._relay.is_down else " The last good version is still serving."
-            say(f"Not reloaded. {str(error).rstrip('.')}.{still}")
+            log(f"Not reloaded. {str(error).rstrip('.')}.{still}")
             return
         self._may_restart = True
         self._write_types()
-        before, after = ({tool["name"] for tool in v.tools} for v in (old, self._version))
-        marks = [f" {'+' if name in after else '-'}{name}" for name in sorted(before ^ after)]
-        say(f"Reloaded. Tools: {len(after)}{''.join(marks)}")
+        before, after = old.tool_names, self._version.tool_names
+        message = f"Reloaded. Tools: {len(after)}"
+        for name in sorted(before ^ after):
+            message += f" +{name}" if name in after else f" -{name}"
+        log(message)
 
     def _check_syntax(self, edited: set[Path]) -> None:
         for file in edited:
             forget_bytecode(file)
-        errors = {file: e for file in sorted(edited | self._unparsed) if (e := syntax_error(file))}
+        errors = {}
+        for file in sorted(edited | self._unparsed):
+            if error := syntax_error(file):
+                errors[file] = error
         self._unparsed = set(errors)
         if errors:
             raise BackendError(" ".join(errors.values()))
 
     def _examine(self, backend: Backend) -> Version:
-        tools = backend.ask("tools/list", {})["tools"]
-        status = backend.ask("tools/call", {"name": "host_status"}).get("structuredContent")
+        tools = backend.request("tools/list", {})["tools"]
+        status = backend.request("tools/call", {"name": "host_status"}).get("structuredContent")
         if status is None or "truncation" in status:  # --tools hides it, or the budget cut it
             status = host_report(self._options)
         return Version(tools, {p["name"]: p["error"] for p in status["plugins"] if "error" in p})
@@ -82,10 +91,10 @@ class Reloader:
             return
         try:
             if module.write(self._types, module.render(self._version.tools, budgeted=True)):
-                say(f"Wrote {self._types}")
+                log(f"Wrote {self._types}")
         except Exception as error:  # nothing here is worth ending the server for
-            say(f"The types were not written. {error}")
+            log(f"The types were not written. {error}")
 
 
-def say(text: str) -> None:
+def log(text: str) -> None:
     click.echo(f"mcp-host dev: {text}", err=True)

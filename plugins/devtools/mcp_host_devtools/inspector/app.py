@@ -12,8 +12,8 @@ from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from mcp_host_devtools.connection import Json, cause
-from mcp_host_devtools.inspector.journal import Journal
-from mcp_host_devtools.inspector.link import Link
+from mcp_host_devtools.inspector.event_log import EventLog
+from mcp_host_devtools.inspector.session import Session
 
 Report = Callable[[Json], object]
 
@@ -26,7 +26,7 @@ _MEDIA_TYPES = {
 }
 
 
-def application(link: Link, journal: Journal) -> Starlette:
+def application(session: Session, event_log: EventLog) -> Starlette:
     files = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
 
     async def page(request: Request) -> Response:
@@ -36,7 +36,7 @@ def application(link: Link, journal: Journal) -> Starlette:
         return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix])
 
     async def events(_request: Request) -> Response:
-        return _lines(journal.follow())
+        return _lines(event_log.subscribe())
 
     def action(name: str, work: Callable[[Json, Report], Awaitable[Any]]) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -48,11 +48,11 @@ def application(link: Link, journal: Journal) -> Starlette:
     return Starlette(
         routes=[
             Route("/api/events", events, methods=["POST"]),
-            action("catalog", lambda _given, _report: link.catalog()),
-            action("reconnect", lambda _given, _report: asyncio.shield(link.open())),
-            action("request", lambda given, report: link.request(**given, report=report)),
-            action("complete", lambda given, _report: link.complete(**given)),
-            action("answer", lambda given, _report: link.answer(**given)),
+            action("catalog", lambda _given, _report: session.catalog()),
+            action("reconnect", lambda _given, _report: asyncio.shield(session.open())),
+            action("request", lambda given, report: session.request(**given, report=report)),
+            action("complete", lambda given, _report: session.complete(**given)),
+            action("answer", lambda given, _report: session.answer(**given)),
             Route("/{name:path}", page),
         ]
     )

@@ -8,7 +8,7 @@ from contextlib import suppress
 import click
 
 from mcp_host import RunOptions, run_options
-from mcp_host_devtools.targets import Program, choose, host_command, server_arguments
+from mcp_host_devtools.targets import StdioTarget, choose_target, host_command, server_arguments
 
 _EXAMPLES = """\b
 Examples:
@@ -46,9 +46,9 @@ def inspect(
 
     if reload and server:
         raise click.UsageError("--reload is for this host's plugins, not for another server.")
-    target = choose(options, server, token_env)
+    target = choose_target(options, server, token_env)
     if reload:
-        target = Program(host_command("dev", *options.arguments()))
+        target = StdioTarget(host_command("dev", *options.arguments()))
 
     def announce(address: str) -> None:
         click.echo(f"The inspector is at {address}\nCtrl-C stops it.")

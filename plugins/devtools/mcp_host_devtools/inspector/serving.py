@@ -9,32 +9,32 @@ import click
 import uvicorn
 
 from mcp_host_devtools.inspector.app import application
-from mcp_host_devtools.inspector.gate import Gate
-from mcp_host_devtools.inspector.journal import Journal
-from mcp_host_devtools.inspector.link import Link, LinkError
+from mcp_host_devtools.inspector.event_log import EventLog
+from mcp_host_devtools.inspector.guard import Guard
+from mcp_host_devtools.inspector.session import Session, SessionError
 from mcp_host_devtools.targets import Target
 
 
 async def serve(target: Target, port: int, announce: Callable[[str], object]) -> None:
     """`announce` gets the page's address, once the server has answered."""
-    journal = Journal()
-    link = Link(target, journal)
+    event_log = EventLog()
+    session = Session(target, event_log)
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             # uvicorn waits for the open responses, and these are what keep them open.
-            await link.close()
-            journal.close()
+            await session.close()
+            event_log.close()
             await super().shutdown(sockets)
 
     with _listen(port) as listener:
         try:
-            await link.open()
-        except LinkError as error:
+            await session.open()
+        except SessionError as error:
             raise click.ClickException(str(error)) from None
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         config = uvicorn.Config(
-            Gate(application(link, journal), port, token),
+            Guard(application(session, event_log), port, token),
             lifespan="off",
             ws="none",
             log_level="warning",

@@ -42,11 +42,12 @@ def install(name: str, project: bool, dry_run: bool, remove: bool, options: RunO
 
 
 def _add(client: Client, file: Path, dry_run: bool, options: RunOptions) -> None:
-    from mcp_host_devtools.install.launch import proven_launch
+    from mcp_host_devtools.install.launch import verified_launch
 
     variables = (Config(file, client.key).entry or {}).get("env")
-    variables = variables if isinstance(variables, dict) else {}
-    launch = proven_launch(options, {name: str(value) for name, value in variables.items()})
+    if not isinstance(variables, dict):
+        variables = {}
+    launch = verified_launch(options, {name: str(value) for name, value in variables.items()})
     click.echo(f"The server starts. Tools: {len(launch.tools)}. Folders: {', '.join(launch.roots)}")
     if launch.hidden_tools:
         click.echo(f"Hidden tools: {launch.hidden_tools}. `mcp-host plugins` says why.")
@@ -81,4 +82,6 @@ def _remove(client: Client, file: Path, dry_run: bool) -> None:
 
 
 def _report(change: str, backup: Path | None) -> None:
-    click.echo(f"{change}\nBackup: {backup}" if backup else change)
+    click.echo(change)
+    if backup:
+        click.echo(f"Backup: {backup}")

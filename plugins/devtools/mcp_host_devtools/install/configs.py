@@ -6,7 +6,6 @@ import shutil
 import time
 import tomllib
 from collections.abc import Mapping
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +47,10 @@ class Config:
         """Put in the entry, or take ours out for None. Returns the backup, if there was a file."""
         try:
             text = self._edit(self._text, self.entry or {}, entry)
-            faithful = self._split(text) == (entry, self._rest)
+            round_trips = self._split(text) == (entry, self._rest)
         except (ValueError, TOMLKitError):
-            faithful = False
-        if not faithful:
+            round_trips = False
+        if not round_trips:
             raise self._refusal(f'"{self._key}" or "{HOST_NAME}" is written twice or in parts')
         if self._file.exists() and not os.access(self._file, os.W_OK):
             raise self._refusal("it is read-only")
@@ -72,7 +71,9 @@ class Config:
 
     def _edit(self, text: str, old: Mapping[str, Any], new: Entry | None) -> str:
         ours = (self._key, HOST_NAME)
-        put, remove = (toml.put, toml.remove) if self._is_toml else (jsonc.put, jsonc.remove)
+        put, remove = jsonc.put, jsonc.remove
+        if self._is_toml:
+            put, remove = toml.put, toml.remove
         if new is None:
             return remove(text, ours)
         # Key by key, so that comments inside the entry stay too.
@@ -85,8 +86,10 @@ class Config:
 
     def _back_up(self) -> Path:
         stem = f"{self._file}.{time.strftime('%Y%m%d-%H%M%S')}"
-        names = (Path(f"{stem}-{n}.bak" if n else f"{stem}.bak") for n in count())
-        backup = next(name for name in names if not name.exists())
+        backup, number = Path(f"{stem}.bak"), 0
+        while backup.exists():
+            number += 1
+            backup = Path(f"{stem}-{number}.bak")
         try:
             backup.touch(0o600)  # it may hold other servers' keys
             shutil.copyfile(self._file, backup)
@@ -96,7 +99,7 @@ class Config:
 
     def _refusal(self, why: str) -> click.ClickException:
         return click.ClickException(
-            f"{self._file} was left alone, because {why}. Mend that and try again."
+            f"{self._file} was left alone, because {why}. Fix that and try again."
         )
 
 

@@ -32,7 +32,8 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
     if not blank_comments(text).strip():
         text = f"{text.rstrip()}{newline}{{}}{newline}".lstrip()
     code = blank_comments(text)
-    step = indented[1] if (indented := re.search(r'^([ \t]+)"', code, re.MULTILINE)) else "  "
+    indented = re.search(r'^([ \t]+)"', code, re.MULTILINE)
+    step = indented[1] if indented else "  "
 
     def render(data: Any, margin: str) -> str:
         return json.dumps(data, indent=step, ensure_ascii=False).replace("\n", newline + margin)
@@ -50,7 +51,9 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
     closing = code.index("}", last)
     end = len(text[:closing].rstrip())  # after any comment that follows the last member
     outer = _margin(text, opening)
-    margin = max(_margin(text, members[-1].start) if members else "", outer + step, key=len)
+    margin = outer + step
+    if members:
+        margin = max(_margin(text, members[-1].start), margin, key=len)
     trailing = "," if "," in code[last:closing] else ""
     comma = "," if members and not trailing else ""
     added = f"{newline}{margin}{json.dumps(path[depth])}: {render(value, margin)}{trailing}"
@@ -68,11 +71,14 @@ def remove(text: str, path: Sequence[str]) -> str:
         member = inner
     after = len(code) - len(code[member.end :].lstrip())
     before = len(code[: member.start].rstrip()) - 1
-    comma = next((at for at in (after, before) if code[at] == ","), None)
     alone = re.match(r"[ \t]*,?[ \t]*\r?\n", text[member.end :])
     # Joining this line to the one above is safe only if nothing is left on it.
     start = len(text[: member.start].rstrip()) if alone else member.start
-    cuts = [(start, member.end), *([] if comma is None else [(comma, comma + 1)])]
+    cuts = [(start, member.end)]
+    if code[after] == ",":
+        cuts.append((after, after + 1))
+    elif code[before] == ",":
+        cuts.append((before, before + 1))
     for cut_start, cut_end in sorted(cuts, reverse=True):
         text = text[:cut_start] + text[cut_end:]
     return text
@@ -89,11 +95,21 @@ def _members(code: str, opening: int) -> Iterator[_Member]:
             return
         if key[0] != ",":
             _colon, first = next(tokens), next(tokens)
-            last, depth = first, int(first[0] in "{[")
-            while depth:
-                last = next(tokens)
-                depth += (last[0] in "{[") - (last[0] in "}]")
-            yield _Member(json.loads(key[0]), key.start(), first.start(), last.end())
+            end = _value_end(first, tokens)
+            yield _Member(json.loads(key[0]), key.start(), first.start(), end)
+
+
+def _value_end(first: re.Match[str], tokens: Iterator[re.Match[str]]) -> int:
+    """Consume the value that begins with the token `first`."""
+    token, depth = first, 0
+    while True:
+        if token[0] in ("{", "["):
+            depth += 1
+        elif token[0] in ("}", "]"):
+            depth -= 1
+        if not depth:
+            return token.end()
+        token = next(tokens)
 
 
 def _margin(text: str, position: int) -> str:

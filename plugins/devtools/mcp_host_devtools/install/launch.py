@@ -14,7 +14,7 @@ from mcp.client.stdio import get_default_environment
 from mcp_host import RunOptions
 from mcp_host_devtools.connection import Json, fetch_tools
 from mcp_host_devtools.reports import host_report
-from mcp_host_devtools.targets import Program, host_command
+from mcp_host_devtools.targets import StdioTarget, host_command
 
 _MASKED_SECRET = "**********"
 
@@ -31,22 +31,22 @@ class Launch:
     warnings: list[str]
 
 
-def proven_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch:
+def verified_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch:
     """Work out the command, and start it once as a client would, with the entry's `variables`."""
-    here = host_report(options, os.environ | dict(variables))
-    if not here["roots"]:
+    in_shell = host_report(options, os.environ | dict(variables))
+    if not in_shell["roots"]:
         raise click.UsageError("Name the folder to serve with --root DIR, or run this inside it.")
-    options = _made_absolute(options, here)
+    options = _made_absolute(options, in_shell)
 
     bare = get_default_environment() | {"PATH": _system_path()} | dict(variables)
     elsewhere = Path(Path.home().anchor)
     try:
-        there = host_report(options, bare, elsewhere)
+        in_client = host_report(options, bare, elsewhere)
     except click.ClickException as error:
         raise click.ClickException(
             f"The server starts in this shell, but not in a client's environment. {error.message}"
         ) from None
-    inherited = _inherited(here, there)
+    inherited = _inherited(in_shell, in_client)
     secrets = [name for name, text in inherited.items() if _MASKED_SECRET in text]
     options = _with(options, {n: text for n, text in inherited.items() if n not in secrets})
 
@@ -56,37 +56,44 @@ def proven_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch:
             raise click.ClickException(
                 f"A client's config cannot hold {shown}, which is not UTF-8. Rename it."
             )
-    _name, listed = fetch_tools(Program(words, bare, elsewhere))
+    _name, listed = fetch_tools(StdioTarget(words, bare, elsewhere))
     tools = [tool["name"] for tool in listed]
-    hidden = sum(h["kind"] == "tool" for p in here["plugins"] for h in p.get("hidden", ()))
-    return Launch(words, here["roots"], tools, hidden, list(_warnings(here, tools, secrets, words)))
+    warnings = list(_warnings(in_shell, tools, secrets, words))
+    return Launch(words, in_shell["roots"], tools, _count_hidden_tools(in_shell), warnings)
 
 
-def _made_absolute(options: RunOptions, here: Json) -> RunOptions:
+def _count_hidden_tools(status: Json) -> int:
+    kinds = []
+    for plugin in status["plugins"]:
+        kinds += [hidden["kind"] for hidden in plugin.get("hidden", ())]
+    return kinds.count("tool")
+
+
+def _made_absolute(options: RunOptions, in_shell: Json) -> RunOptions:
     """Spell out what depends on the current folder, and where this PATH found each program."""
-    resolved = _settings(here)
+    resolved = _settings(in_shell)
     typed = [setting.partition("=")[0] for setting in options.settings]
     paths = {name: _text(resolved[name]) for name in typed if _is_absolute(resolved.get(name))}
-    for plugin in here["plugins"]:
+    for plugin in in_shell["plugins"]:
         for capability, finding in plugin.get("capabilities", {}).items():
             if capability in _PROGRAMS and isinstance(finding.get("value"), dict):
                 paths[_PROGRAMS[capability]] = finding["value"]["path"]
-    roots = options.roots if resolved["host.roots"] else tuple(here["roots"])
+    roots = options.roots if resolved["host.roots"] else tuple(in_shell["roots"])
     return _with(replace(options, roots=roots), paths)
 
 
-def _inherited(here: Json, there: Json) -> dict[str, str]:
+def _inherited(in_shell: Json, in_client: Json) -> dict[str, str]:
     """The settings that came from this shell's variables."""
-    installed = {"host", *(plugin["name"] for plugin in there["plugins"])}
-    given = _settings(there)
-    return {
-        name: _text(value)
-        for name, value in _settings(here).items()
-        if name.partition(".")[0] in installed
-        and name not in _PROGRAMS.values()
-        and value not in (None, given.get(name))
-        and (name, value) != ("host.roots", [])
-    }
+    installed = {"host", *(plugin["name"] for plugin in in_client["plugins"])}
+    given = _settings(in_client)
+    inherited = {}
+    for name, value in _settings(in_shell).items():
+        if name.partition(".")[0] not in installed or name in _PROGRAMS.values():
+            continue
+        is_unset = value is None or (name, value) == ("host.roots", [])
+        if not is_unset and value != given.get(name):
+            inherited[name] = _text(value)
+    return inherited
 
 
 def _with(options: RunOptions, settings: Mapping[str, str]) -> RunOptions:
@@ -94,10 +101,12 @@ def _with(options: RunOptions, settings: Mapping[str, str]) -> RunOptions:
     return replace(options, settings=tuple(f"{name}={text}" for name, text in merged.items()))
 
 
-def _warnings(here: Json, tools: list[str], secrets: list[str], words: list[str]) -> Iterator[str]:
-    if not any(plugin["state"] == "ready" for plugin in here["plugins"]):
+def _warnings(
+    in_shell: Json, tools: list[str], secrets: list[str], words: list[str]
+) -> Iterator[str]:
+    if not any(plugin["state"] == "ready" for plugin in in_shell["plugins"]):
         yield "No plugin is ready, so the client gets no data tools. See `mcp-host plugins`."
-    for plugin in here["plugins"]:
+    for plugin in in_shell["plugins"]:
         if plugin["state"] == "unavailable":
             yield f"{plugin['name']} is unavailable. {plugin['reason']} {plugin['fix']}"
         if plugin["state"] == "broken":
@@ -117,11 +126,11 @@ def _warnings(here: Json, tools: list[str], secrets: list[str], words: list[str]
 
 
 def _settings(status: Json) -> dict[str, Any]:
-    return {
-        f"{plugin['name']}.{key}": value
-        for plugin in (status["host"], *status["plugins"])
-        for key, value in plugin.get("settings", {}).items()
-    }
+    settings = {}
+    for plugin in (status["host"], *status["plugins"]):
+        for key, value in plugin.get("settings", {}).items():
+            settings[f"{plugin['name']}.{key}"] = value
+    return settings
 
 
 def _is_absolute(value: Any) -> bool:

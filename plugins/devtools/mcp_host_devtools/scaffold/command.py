@@ -16,7 +16,7 @@ from mcp_host_devtools.saving import save
 from mcp_host_devtools.targets import shell_line
 
 # Leaves room for "_count_words" in the 40 characters of a tool's name.
-_LONGEST_NAME = 28
+_MAX_NAME_LENGTH = 28
 
 _FILES = {
     "pyproject.toml": "pyproject.toml",
@@ -55,12 +55,9 @@ def new(name: str) -> None:
         save(folder / Template(path).substitute(values), text.encode())
 
     python = sys.executable
-    # An environment that uv made has no pip.
-    installer = (
-        [python, "-m", "pip", "install"]
-        if find_spec("pip")
-        else ["uv", "pip", "install", "--python", python]
-    )
+    installer = [python, "-m", "pip", "install"]
+    if not find_spec("pip"):  # as in an environment that uv made
+        installer = ["uv", "pip", "install", "--python", python]
     steps = [
         ["cd", str(folder)],
         [*installer, "-e", ".[test]"],
@@ -73,9 +70,9 @@ def new(name: str) -> None:
 
 def _slug(name: str) -> str:
     slug = name.lower().replace("_", "-").removeprefix("mcp-host-")
-    if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", slug) or len(slug) > _LONGEST_NAME:
+    if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", slug) or len(slug) > _MAX_NAME_LENGTH:
         raise click.BadParameter(
-            f"Use up to {_LONGEST_NAME} letters (a to z), digits and single hyphens, "
+            f"Use up to {_MAX_NAME_LENGTH} letters (a to z), digits and single hyphens, "
             'with a letter first, as in "sales-report".',
             param_hint="NAME",
         )

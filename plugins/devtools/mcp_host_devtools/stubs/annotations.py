@@ -12,7 +12,7 @@ Schema = dict[str, Any]
 Union = tuple[str, ...]
 
 _ANY: Union = ("Any",)
-_DEEPEST = 40
+_MAX_DEPTH = 40
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
 
@@ -37,7 +37,7 @@ class Annotator:
         return " | ".join(self._union(schema, name))
 
     def _union(self, schema: Any, name: str, reference: str = "") -> Union:
-        if self._depth > _DEEPEST:
+        if self._depth > _MAX_DEPTH:
             return _ANY
         self._depth += 1
         members = tuple(dict.fromkeys(self._members(self._flatten(schema), name, reference)))
@@ -47,20 +47,26 @@ class Annotator:
     def _members(self, schema: Schema, name: str, reference: str) -> Iterable[str]:
         if isinstance(target := schema.get("$ref"), str):
             return self._follow(target, name)
-        if values := [schema["const"]] if "const" in schema else _array(schema, "enum"):
+        if "const" in schema:
+            return _literals([schema["const"]])
+        if values := _array(schema, "enum"):
             return _literals(values)
         branches = _array(schema, "anyOf") or _array(schema, "oneOf")
         if branches and "properties" not in schema:
             shared = {key: schema[key] for key in ("type", "items") if key in schema}
-            parts = (shared | part if isinstance(part, dict) else part for part in branches)
-            return [member for part in parts for member in self._union(part, name)]
-        kinds = _array(schema, "type") or [schema.get("type", "properties" in schema and "object")]
+            members: list[str] = []
+            for branch in branches:
+                members += self._union(shared | branch, name) if isinstance(branch, dict) else _ANY
+            return members
+        implied = "object" if "properties" in schema else "any"
+        kinds = _array(schema, "type") or [schema.get("type", implied)]
         return [self._single(str(kind), schema, name, reference) for kind in kinds]
 
     def _single(self, kind: str, schema: Schema, name: str, reference: str) -> str:
         if kind == "array":
             parts = _array(schema, "prefixItems") or _array(schema, "items")
-            parts = [*parts, schema["items"]] if _object(schema, "items") else parts
+            if _object(schema, "items"):
+                parts = [*parts, schema["items"]]
             return f"list[{' | '.join(self._union({'anyOf': parts}, f'{name}Item'))}]"
         if kind == "object" and _object(schema, "properties"):
             return self._typed_dict(schema, name, reference, {})
@@ -80,9 +86,10 @@ class Annotator:
         start, *steps = unquote(str(reference)).split("/")
         node = self._root if start == "#" else None
         for step in steps:
-            parts = {str(at): v for at, v in enumerate(node)} if isinstance(node, list) else node
+            if isinstance(node, list):
+                node = {str(index): item for index, item in enumerate(node)}
             key = step.replace("~1", "/").replace("~0", "~")
-            node = parts.get(key) if isinstance(parts, dict) else None
+            node = node.get(key) if isinstance(node, dict) else None
         return node
 
     def _flatten(self, schema: Any) -> Schema:
@@ -90,7 +97,8 @@ class Annotator:
         if not isinstance(schema, dict):
             return {}
         parts = _array(schema, "allOf")
-        if "properties" in schema or len(parts) + ("$ref" in schema) > 1:
+        has_several_parts = len(parts) > 1 or (parts and "$ref" in schema)
+        if "properties" in schema or has_several_parts:
             return self._merge(schema)
         rest = {key: value for key, value in schema.items() if key != "allOf"}
         return self._flatten(parts[0]) | rest if parts else rest
@@ -98,25 +106,32 @@ class Annotator:
     def _merge(self, schema: Any) -> Schema:
         """One schema with the keywords, properties and required names of all its parts."""
         parts = self._parts(schema, ("allOf",))
-        merged = {k: v for part in parts for k, v in part.items() if k not in ("allOf", "$ref")}
-        if "properties" in merged:
-            # Beside properties, alternatives add keys that may be given.
-            choices: dict[str, list[Any]] = {}
-            for part in self._parts(schema, ("allOf", "anyOf", "oneOf")):
-                for key, value in _object(part, "properties").items():
-                    choices.setdefault(key, []).append(value)
-            merged["properties"] = {key: {"anyOf": values} for key, values in choices.items()} | {
-                key: value for part in parts for key, value in _object(part, "properties").items()
-            }
-            merged["required"] = [key for part in parts for key in _array(part, "required")]
-        return merged
+        merged: Schema = {}
+        for part in parts:
+            merged |= part
+        merged.pop("allOf", None)
+        merged.pop("$ref", None)
+        if "properties" not in merged:
+            return merged
+        # Beside properties, alternatives add keys that may be given.
+        properties: Schema = {}
+        for part in self._parts(schema, ("allOf", "anyOf", "oneOf")):
+            for key, value in _object(part, "properties").items():
+                properties.setdefault(key, {"anyOf": []})["anyOf"].append(value)
+        required = []
+        for part in parts:
+            properties |= _object(part, "properties")
+            required += _array(part, "required")
+        return merged | {"properties": properties, "required": required}
 
     def _parts(self, schema: Any, keywords: Iterable[str]) -> list[Schema]:
         """Each schema that is reached by `$ref` and these keywords, once, and then this one."""
         waiting, seen = [schema], {id(schema)}
         for part in waiting:  # which grows
             if isinstance(part, dict):
-                inner = [one for keyword in keywords for one in _array(part, keyword)]
+                inner = []
+                for keyword in keywords:
+                    inner += _array(part, keyword)
                 for one in (*reversed(inner), self._resolve(part.get("$ref"))):
                     if id(one) not in seen:
                         seen.add(id(one))
@@ -160,19 +175,28 @@ def _definition(name: str, fields: Mapping[str, str], properties: Schema) -> str
 
 
 def _literals(values: list[Any]) -> Iterable[str]:
-    exact = {
-        quoted(v) if isinstance(v, str) else str(v) for v in values if isinstance(v, str | int)
-    }
-    if exact:
-        yield f"Literal[{', '.join(sorted(exact))}]"
+    literals, others = set(), []
     for value in values:
-        if not isinstance(value, str | int):
-            yield "None" if value is None else "float" if isinstance(value, float) else "Any"
+        if isinstance(value, str):
+            literals.add(quoted(value))
+        elif isinstance(value, int):
+            literals.add(str(value))
+        elif isinstance(value, float):
+            others.append("float")
+        elif value is None:
+            others.append("None")
+        else:
+            others.append("Any")
+    if literals:
+        yield f"Literal[{', '.join(sorted(literals))}]"
+    yield from others
 
 
 def _array(schema: Schema, key: str) -> list[Any]:
-    return value if isinstance(value := schema.get(key), list) else []
+    value = schema.get(key)
+    return value if isinstance(value, list) else []
 
 
 def _object(schema: Schema, key: str) -> Schema:
-    return value if isinstance(value := schema.get(key), dict) else {}
+    value = schema.get(key)
+    return value if isinstance(value, dict) else {}

@@ -7,7 +7,7 @@ import click
 
 from mcp_host import RunOptions, run_options
 from mcp_host_devtools.stubs import module
-from mcp_host_devtools.targets import HOST_NAME, choose, server_arguments
+from mcp_host_devtools.targets import HOST_NAME, choose_target, server_arguments
 
 _EXAMPLES = """\b
 Examples:
@@ -38,7 +38,7 @@ def generate_types(
     """
     from mcp_host_devtools.connection import fetch_tools
 
-    name, tools = fetch_tools(choose(options, server, token_env))
+    name, tools = fetch_tools(choose_target(options, server, token_env))
     source = module.render(tools, budgeted=name == HOST_NAME)
     if check and not module.is_current(output, source):
         raise click.ClickException(f"{output} is out of date. Run this again without --check.")

@@ -81,9 +81,8 @@ def render(tools: Iterable[Tool], *, budgeted: bool) -> str:
     methods = [
         _method(claimed[name], by_name[name], names, classes, budgeted) for name in sorted(by_name)
     ]
-    return (
-        _FIRST_LINE + "\n\n\n".join([_PREAMBLE, *classes, "\n\n".join([_TOOLS, *methods])]) + "\n"
-    )
+    tools_class = "\n\n".join([_TOOLS, *methods])
+    return _FIRST_LINE + "\n\n\n".join([_PREAMBLE, *classes, tools_class]) + "\n"
 
 
 def is_current(file: Path, source: str) -> bool:
@@ -134,11 +133,8 @@ def _method(name: str, tool: Tool, names: Names, classes: list[str], budgeted: b
         gives = annotator.annotation(f"{camel(name)}Output", extra)
         body = f"cast({quoted(gives)}, await self._data{call})"
 
-    about = tool.get("description", "").strip()
-    return "\n".join(
-        [
-            f"    async def {name}(self{parameters}) -> {gives}:",
-            *([docstring(about, " " * 8)] if about else []),
-            f"        return {body}",
-        ]
-    )
+    lines = [f"    async def {name}(self{parameters}) -> {gives}:"]
+    if about := tool.get("description", "").strip():
+        lines.append(docstring(about, " " * 8))
+    lines.append(f"        return {body}")
+    return "\n".join(lines)

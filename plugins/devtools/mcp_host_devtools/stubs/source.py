@@ -44,7 +44,11 @@ def docstring(text: str, margin: str) -> str:
     text = re.sub("[\ud800-\udfff]", "\ufffd", text)  # from 3.13, even escaped ones do not compile
     safe = "\n".join(_escaped(line.rstrip()) for line in text.strip().split("\n"))
     first, *rest = re.sub(r'"(?="|$)', r'\\"', safe).split("\n")
-    lines = [first, *(line and margin + line for line in rest), *([margin] if rest else [])]
+    lines = [first]
+    for line in rest:
+        lines.append(margin + line if line else "")
+    if rest:
+        lines.append(margin)
     return margin + '"""' + "\n".join(lines) + '"""'
 
 

@@ -12,38 +12,38 @@ from mcp_host_devtools.connection import Json
 
 Direction = Literal["sent", "received"]
 
-_KEPT_ENTRIES = 500
-_LONGEST_BODY = 200_000
+_MAX_ENTRIES = 500
+_MAX_BODY_BYTES = 200_000
 
 
-class Journal:
+class EventLog:
     def __init__(self) -> None:
-        self._entries: deque[Json] = deque(maxlen=_KEPT_ENTRIES)
+        self._entries: deque[Json] = deque(maxlen=_MAX_ENTRIES)
         self._numbers = count(1)
         self._unanswered: dict[tuple[Direction, Any], tuple[Json, float]] = {}
-        self._followers: set[asyncio.Queue[Json | None]] = set()
+        self._subscribers: set[asyncio.Queue[Json | None]] = set()
 
-    async def follow(self) -> AsyncIterator[Json]:
+    async def subscribe(self) -> AsyncIterator[Json]:
         """The log so far, then each event as it comes."""
         queue: asyncio.Queue[Json | None] = asyncio.Queue()
-        self._followers.add(queue)
+        self._subscribers.add(queue)
         try:
             yield {"event": "history", "entries": list(self._entries)}
             while event := await queue.get():
                 yield event
         finally:
-            self._followers.remove(queue)
+            self._subscribers.remove(queue)
 
     def publish(self, event: str, **details: Any) -> None:
-        for queue in self._followers:
+        for queue in self._subscribers:
             queue.put_nowait({"event": event, **details})
 
     def close(self) -> None:
-        for queue in self._followers:
+        for queue in self._subscribers:
             queue.put_nowait(None)
 
-    def printed(self, line: str) -> None:
-        self._add({"kind": "stderr", "title": line[:_LONGEST_BODY]})
+    def add_stderr(self, line: str) -> None:
+        self._add({"kind": "stderr", "title": line[:_MAX_BODY_BYTES]})
 
     def message(self, direction: Direction, message: Json) -> None:
         """A response joins the entry of its request."""
@@ -86,4 +86,6 @@ def size(value: Any) -> int:
 
 def _body(message: Json) -> Json | str:
     length = size(message)
-    return message if length <= _LONGEST_BODY else f"{length:,} bytes, too many to keep in the log"
+    return (
+        message if length <= _MAX_BODY_BYTES else f"{length:,} bytes, too many to keep in the log"
+    )

@@ -18,7 +18,7 @@ _HEADERS = {
 }
 
 
-class Gate:
+class Guard:
     """Middleware. The page's files hold no data, so only the API asks for the token."""
 
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:

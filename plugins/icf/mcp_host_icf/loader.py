@@ -13,15 +13,15 @@ from mcp_host_icf import values
 from mcp_host_icf.checks import check_directives, check_lines
 from mcp_host_icf.links import is_reference
 from mcp_host_icf.parsing import Problem, batches, parse_frame, parse_records, parse_rows
-from mcp_host_icf.rules import Enforcer, rules_of
-from mcp_host_icf.scan import Piece, Scan
+from mcp_host_icf.rules import RuleChecker, rules_of
+from mcp_host_icf.scan import Scanner, Segment
 from mcp_host_icf.tables import add_problems
 from mcp_host_icf.words import one_line
 
 _UNSEARCHED_ATTRIBUTES = {"id", "schema", "primary", "checksum"}
 
 
-class Source:
+class Loader:
     """One pass over the file. Values that look like references are left in `mentions`."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
@@ -30,7 +30,7 @@ class Source:
         self.masters: dict[str, int] = {}
         """The number of each master row, by `Type:key`."""
         self._db = db
-        self._enforcer = Enforcer()
+        self._rule_checker = RuleChecker()
         self._entries: list[tuple[object, ...]] = []
         self._contents: list[tuple[object, ...]] = []
         self._mentions: list[tuple[object, ...]] = []
@@ -38,7 +38,7 @@ class Source:
 
     def load(self, path: Path, report: Callable[[float], None]) -> IcfDocument:
         """Returns the file's directives, metadata and schemas."""
-        scan, size = Scan(path), path.stat().st_size or 1
+        scan, size = Scanner(path), path.stat().st_size or 1
         for batch in batches(scan):
             first = batch[0]
             report(first.offset / size)
@@ -46,37 +46,41 @@ class Source:
                 self._add_records(batch)
             else:
                 for (document, problems), done in parse_rows(first, first.lines):
-                    self._note(problems)
+                    self._add_problems(problems)
                     for name in document.masters.get_types():
                         self._add_masters(document, name)
                     report((first.offset + done * first.size) / size)
             self._flush()
         frame, problems = parse_frame(scan.frame)
-        self._note([*problems, *check_directives(frame, self.record_count)])
+        self._add_problems([*problems, *check_directives(frame, self.record_count)])
         return frame
 
-    def _add_records(self, batch: list[Piece]) -> None:
+    def _add_records(self, batch: list[Segment]) -> None:
         document, found = parse_records(batch)
         found.sort(key=lambda problem: problem.line or 0, reverse=True)
         rules = [rule for rule in rules_of(document.schemas) if rule.defaults or rule.unique]
         known = document.schemas.ids()
-        usual = "" if "" in known or not known else known[0]
-        for piece, record in zip(batch, document.records, strict=True):
+        default_schema = "" if "" in known or not known else known[0]
+        for segment, record in zip(batch, document.records, strict=True):
             problems = []
-            while found and (found[-1].line or 0) < piece.line + len(piece.lines):
+            while found and (found[-1].line or 0) < segment.line + len(segment.lines):
                 problems.append(found.pop())
             try:
                 data = values.plain(record.data)
             except RecursionError:
                 data = {}
                 message = f"The record nests more than {values.MAX_DEPTH} levels. Read it raw."
-                problems.append(Problem("TOO_DEEP", message, piece.line, is_error=True))
-            schema = record.schema_id if record.schema_id in known else usual
+                problems.append(Problem("TOO_DEEP", message, segment.line, is_error=True))
+            schema = record.schema_id if record.schema_id in known else default_schema
             for rule in rules:
                 if rule.schema == schema:
-                    problems += self._enforcer.apply(rule, values.find(data, rule.path), piece.line)
-            problems += check_lines(piece, data, document.metadata.get_escape_char())
-            texts = self._add_record(record, record.schema_id or usual, piece, data, problems)
+                    problems += self._rule_checker.apply(
+                        rule, values.find(data, rule.path), segment.line
+                    )
+            problems += check_lines(segment, data, document.metadata.get_escape_char())
+            texts = self._add_record(
+                record, record.schema_id or default_schema, segment, data, problems
+            )
             if record.primary:  # this part has no masters, so only the record's own rows resolve
                 texts = [text for text in texts if document.resolve_reference(record, text) is None]
             self._mention(self.record_count, texts)
@@ -85,7 +89,7 @@ class Source:
         self,
         record: IcfRecord,
         schema: str,
-        piece: Piece,
+        segment: Segment,
         data: dict[str, Any],
         problems: list[Problem],
     ) -> list[str]:
@@ -94,19 +98,19 @@ class Source:
         attributes, texts = dict(record.attributes), values.texts(data)
         if not record.id:
             message = f"The record has no id. Fetch it with ordinal={number}."
-            problems.append(Problem("MISSING_ID", message, piece.line))
+            problems.append(Problem("MISSING_ID", message, segment.line))
         stated = one_line(values.stated_summary(attributes, data), 500)
         summary = stated or values.first_values(texts)
-        place = (piece.line, piece.offset, piece.size)
+        place = (segment.line, segment.offset, segment.size)
         self._entries.append(
             (number, record.id or None, record.uuid or None, schema, *place, summary, bool(stated))
         )
         extra = [value for name, value in attributes.items() if name not in _UNSEARCHED_ATTRIBUTES]
         text = " | ".join(texts + extra)
         if problems:
-            self._note(problems, number)
+            self._add_problems(problems, number)
             if any(p.is_error or p.code == "ATTRIBUTE_WITHOUT_VALUE" for p in problems):
-                text = "".join(piece.lines)  # keeps what the parser lost within reach of a search
+                text = "".join(segment.lines)  # keeps what the parser lost within reach of a search
         self._contents.append((number, to_json([attributes, data]), text))
         return texts
 
@@ -119,13 +123,13 @@ class Source:
         for row in rows:
             data = values.plain(row)
             if rule:
-                self._note(self._enforcer.apply(rule, data, None))
+                self._add_problems(self._rule_checker.apply(rule, data, None))
             self._add_master(name, f"{name}:{row.path(next(iter(data))).as_text()}", data)
 
     def _add_master(self, name: str, reference: str, data: dict[str, Any]) -> None:
         if reference in self.masters:
             message = f'Two master rows are "{reference}". References mean the first.'
-            self._note([Problem("DUPLICATE_MASTER_KEY", message)], self.masters[reference])
+            self._add_problems([Problem("DUPLICATE_MASTER_KEY", message)], self.masters[reference])
             return
         self.masters[reference] = number = -len(self.masters) - 1
         texts, label = values.texts(data)[1:], values.label(data)
@@ -147,7 +151,7 @@ class Source:
             self._db.executemany(statement, rows)
             rows.clear()
 
-    def _note(self, problems: Iterable[Problem], number: int = 0) -> None:
+    def _add_problems(self, problems: Iterable[Problem], number: int = 0) -> None:
         kept = []
         for problem in problems:
             if problem.code != "TAB_INDENT":

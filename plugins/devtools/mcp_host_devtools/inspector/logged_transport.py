@@ -1,4 +1,4 @@
-"""A transport that tells the journal of all that passes through it."""
+"""A transport that tells the event log of all that passes through it."""
 
 import asyncio
 import os
@@ -10,16 +10,16 @@ from typing import Any, TextIO
 import anyio
 from mcp.shared.message import SessionMessage
 
-from mcp_host_devtools.connection import plain, transport
-from mcp_host_devtools.inspector.journal import Journal
+from mcp_host_devtools.connection import to_json, transport
+from mcp_host_devtools.inspector.event_log import EventLog
 from mcp_host_devtools.targets import Target
 
-_LONGEST_LINE = 10_000
+_MAX_LINE_BYTES = 10_000
 
 
 @asynccontextmanager
-async def tapped(
-    target: Target, journal: Journal, on_end: Callable[[], object]
+async def logged_transport(
+    target: Target, event_log: EventLog, on_end: Callable[[], object]
 ) -> AsyncIterator[Any]:
     """`on_end` is called when the server closes the connection."""
     to_client, from_server = anyio.create_memory_object_stream[SessionMessage | Exception]()
@@ -29,19 +29,19 @@ async def tapped(
         with to_client, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
             async for item in source:
                 if isinstance(item, Exception):
-                    journal.printed(f"Not a JSON-RPC message: {item}")
+                    event_log.add_stderr(f"Not a JSON-RPC message: {item}")
                 else:
-                    journal.message("received", plain(item.message))
+                    event_log.message("received", to_json(item.message))
                 await to_client.send(item)
         on_end()
 
     async def pump_out(sink: Any) -> None:
         with from_client, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
             async for item in from_client:
-                journal.message("sent", plain(item.message))
+                event_log.message("sent", to_json(item.message))
                 await sink.send(item)
 
-    with _stderr_pipe(journal) as errors:
+    with _stderr_pipe(event_log) as errors:
         async with transport(target, errors) as (source, sink), anyio.create_task_group() as pumps:
             pumps.start_soon(pump_in, source)
             pumps.start_soon(pump_out, sink)
@@ -50,16 +50,18 @@ async def tapped(
 
 
 @contextmanager
-def _stderr_pipe(journal: Journal) -> Iterator[TextIO]:
-    """What is written to it reaches both our stderr and the journal."""
+def _stderr_pipe(event_log: EventLog) -> Iterator[TextIO]:
+    """What is written to it reaches both our stderr and the event log."""
     loop = asyncio.get_running_loop()
     reading, writing = os.pipe()
 
     def copy() -> None:
         with open(reading, "rb") as pipe, suppress(RuntimeError):  # the loop has closed
-            while line := pipe.readline(_LONGEST_LINE):
+            while line := pipe.readline(_MAX_LINE_BYTES):
                 os.write(2, line)
-                loop.call_soon_threadsafe(journal.printed, line.decode(errors="replace").rstrip())
+                loop.call_soon_threadsafe(
+                    event_log.add_stderr, line.decode(errors="replace").rstrip()
+                )
 
     threading.Thread(target=copy, daemon=True).start()
     with open(writing, "w", encoding="utf-8") as errors:

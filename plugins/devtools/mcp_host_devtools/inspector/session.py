@@ -12,20 +12,20 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
-from mcp_host_devtools.connection import PATIENCE_SECONDS, Json, every_page, plain, unreachable
-from mcp_host_devtools.inspector.journal import Journal, size
-from mcp_host_devtools.inspector.tap import tapped
+from mcp_host_devtools.connection import TIMEOUT_SECONDS, Json, all_pages, to_json, unreachable
+from mcp_host_devtools.inspector.event_log import EventLog, size
+from mcp_host_devtools.inspector.logged_transport import logged_transport
 from mcp_host_devtools.targets import HOST_NAME, Target
 
 
-class LinkError(Exception):
+class SessionError(Exception):
     """A message for the page."""
 
 
-class Link:
-    def __init__(self, target: Target, journal: Journal) -> None:
+class Session:
+    def __init__(self, target: Target, event_log: EventLog) -> None:
         self._target = target
-        self._journal = journal
+        self._event_log = event_log
         self._connected: Client | None = None
         self._task: asyncio.Task[None] | None = None
         self._done = asyncio.Event()
@@ -39,7 +39,7 @@ class Link:
             self._done = asyncio.Event()
             ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
             # The client must be entered and left in one task, and it outlives any request's.
-            self._task = asyncio.create_task(self._hold(ready))
+            self._task = asyncio.create_task(self._run(ready))
             await ready
 
     async def close(self) -> None:
@@ -49,37 +49,40 @@ class Link:
 
     async def catalog(self) -> Json:
         client = self._client
-        offered, info = client.server_capabilities, client.server_info
+        capabilities, info = client.server_capabilities, client.server_info
 
         async def listing(capability: object, list_page: Any, key: str) -> list[Json]:
             try:
-                return await every_page(list_page, key) if capability else []
+                return await all_pages(list_page, key) if capability else []
             except MCPError as error:
                 if error.code != types.METHOD_NOT_FOUND:
                     raise
                 return []
 
-        tools = await listing(offered.tools, client.list_tools, "tools")
+        tools = await listing(capabilities.tools, client.list_tools, "tools")
         templates = await listing(
-            offered.resources, client.list_resource_templates, "resourceTemplates"
+            capabilities.resources, client.list_resource_templates, "resourceTemplates"
         )
-        is_host = info and info.name == HOST_NAME
+        resources = await listing(capabilities.resources, client.list_resources, "resources")
+        prompts = await listing(capabilities.prompts, client.list_prompts, "prompts")
+        server = to_json(info) if info else {"name": "MCP server"}
+        status = None
+        if server["name"] == HOST_NAME:
+            status = (await client.call_tool("host_status")).structured_content
         return {
             "server": {
-                **(plain(info) if info else {"name": "MCP server"}),
+                **server,
                 "target": str(self._target),
                 "protocol": client.protocol_version,
                 "instructions": client.instructions,
-                "completes": offered.completions is not None,
+                "completes": capabilities.completions is not None,
             },
             "tools": [{"listing": tool, "bytes": size(tool)} for tool in tools],
             "bytes": size(tools),
-            "resources": await listing(offered.resources, client.list_resources, "resources"),
+            "resources": resources,
             "templates": [t | {"variables": _variables(t["uriTemplate"])} for t in templates],
-            "prompts": await listing(offered.prompts, client.list_prompts, "prompts"),
-            "status": (await client.call_tool("host_status")).structured_content
-            if is_host
-            else None,
+            "prompts": prompts,
+            "status": status,
         }
 
     async def request(
@@ -91,11 +94,13 @@ class Link:
             report({"done": progress, "total": total, "message": message})
 
         if kind == "tool":
-            return plain(await self._client.call_tool(name, arguments, progress_callback=progress))
+            return to_json(
+                await self._client.call_tool(name, arguments, progress_callback=progress)
+            )
         if kind == "prompt":
-            return plain(await self._client.get_prompt(name, arguments))
+            return to_json(await self._client.get_prompt(name, arguments))
         uri = UriTemplate.parse(name).expand(arguments) if kind == "template" else name
-        return plain(await self._client.read_resource(uri))
+        return to_json(await self._client.read_resource(uri))
 
     async def complete(self, kind: str, name: str, argument: str, typed: str) -> list[str]:
         reference = (
@@ -113,19 +118,19 @@ class Link:
     @property
     def _client(self) -> Client:
         if self._connected is None:
-            raise LinkError("The connection to the server has ended. The log may say why.")
+            raise SessionError("The connection to the server has ended. The log may say why.")
         return self._connected
 
-    async def _hold(self, ready: asyncio.Future[None]) -> None:
+    async def _run(self, ready: asyncio.Future[None]) -> None:
         client = Client(
-            tapped(self._target, self._journal, self._done.set),
+            logged_transport(self._target, self._event_log, self._done.set),
             cache=None,
-            message_handler=self._notice,
-            elicitation_callback=self._ask,
+            message_handler=self._on_message,
+            elicitation_callback=self._elicit,
             elicitation_capabilities=types.ElicitationCapability(),
         )
         try:
-            with anyio.fail_after(PATIENCE_SECONDS) as deadline:
+            with anyio.fail_after(TIMEOUT_SECONDS) as deadline:
                 async with client, anyio.create_task_group() as listening:
                     deadline.deadline = float("inf")
                     listening.start_soon(_listen, client)
@@ -135,35 +140,37 @@ class Link:
                     listening.cancel_scope.cancel()
         except Exception as error:
             problem = unreachable(self._target, error)
-            self._journal.printed(problem)
+            self._event_log.add_stderr(problem)
             if not ready.done():
-                ready.set_exception(LinkError(problem))
+                ready.set_exception(SessionError(problem))
         finally:
             self._connected = None
-            self._journal.publish("changed")
+            self._event_log.publish("changed")
 
-    async def _notice(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if str(getattr(message, "method", "")).endswith("/list_changed"):
-            self._journal.publish("changed")
+            self._event_log.publish("changed")
 
-    async def _ask(self, context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
+    async def _elicit(
+        self, context: object, params: types.ElicitRequestParams
+    ) -> types.ElicitResult:
         question = secrets.token_hex(8)
         self._questions[question] = asyncio.get_running_loop().create_future()
-        self._journal.publish("question", question=question, params=plain(params))
+        self._event_log.publish("question", question=question, params=to_json(params))
         try:
             return await self._questions[question]
         finally:
             del self._questions[question]
-            self._journal.publish("settled", question=question)
+            self._event_log.publish("settled", question=question)
 
 
 async def _listen(client: Client) -> None:
-    """A modern server sends change notices only while it is asked to. They reach `_notice`."""
+    """A modern server sends change notices only while it is asked to. They reach `_on_message`."""
     with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
         async with client.listen(
             tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True
         ) as notices:
-            async for _notice in notices:
+            async for _ in notices:
                 pass
 
 
