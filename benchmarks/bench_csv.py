@@ -83,18 +83,18 @@ CALLS: list[tuple[str, str, dict[str, Any]]] = [
 
 def lines() -> Iterator[str]:
     """Eight columns, with a quoted line break in one row of ten."""
-    chance = random.Random(1)
-    tails = [
-        f"2024-{chance.randint(1, 12):02}-{chance.randint(1, 28):02},{chance.choice(REGIONS)},"
-        f"{chance.randrange(10**5):05},{chance.randrange(10**6) / 100:.2f},{chance.randint(1, 99)},"
-        f"Customer {chance.randrange(10**6)},"
-        + (
-            '"Left at the door,\nsigned"'
-            if number % 10 == 0
-            else f"Order note {chance.random():.8f}"
+    rng = random.Random(1)
+    tails = []
+    for number in range(300_007):
+        tail = (
+            f"2024-{rng.randint(1, 12):02}-{rng.randint(1, 28):02},{rng.choice(REGIONS)},"
+            f"{rng.randrange(10**5):05},{rng.randrange(10**6) / 100:.2f},{rng.randint(1, 99)},"
+            f"Customer {rng.randrange(10**6)},"
         )
-        for number in range(300_007)
-    ]
+        if number % 10 == 0:
+            tails.append(tail + '"Left at the door,\nsigned"')
+        else:
+            tails.append(tail + f"Order note {rng.random():.8f}")
     yield ",".join(NAMES) + "\n"
     for number in range(10**12):
         yield f"{number},{tails[number % len(tails)]}\n"

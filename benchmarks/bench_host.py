@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mcp_host.testing import ServerProcess
-from measure import HOST, compare, environment, interleave, peer
+from measure import HOST, compare, environment, install_plugin, interleave, peer, verdict
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "scripts"))
@@ -43,14 +43,6 @@ def mcp_tools():
 """
 
 
-def install_trivial(site: Path) -> None:
-    info = site / "trivial-1.dist-info"
-    info.mkdir(parents=True)
-    (info / "METADATA").write_text("Name: trivial\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[mcp_host.plugins]\ntrivial = trivial\n")
-    (site / "trivial.py").write_text(TRIVIAL)
-
-
 def launch(command: list[str], env: dict[str, str]) -> float:
     """Seconds from launch to the first tool list; the shutdown is not counted."""
     start = time.perf_counter()
@@ -75,8 +67,8 @@ def main(work: Path) -> None:
     with ServerProcess(ours, env=env) as server:
         tools = list(server.tools().values())
     size = len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
-    verdict = "met" if size <= 50_000 else "MISSED"
-    print(f"Tool list of {PLUGINS}: {len(tools)} tools, {size:,} bytes (goal 50,000: {verdict})")
+    goal = f"goal 50,000: {verdict(size <= 50_000)}"
+    print(f"Tool list of {PLUGINS}: {len(tools)} tools, {size:,} bytes ({goal})")
 
     def cold() -> float:
         return launch(ours, env | {"MCP_HOST_CACHE_DIR": tempfile.mkdtemp(dir=work)})
@@ -98,7 +90,7 @@ def main(work: Path) -> None:
     compare("The same with a cold cache", fresh, fastmcp, 1.3)
     compare("mcp-host --help", helped, fastmcp, 0.15)
 
-    install_trivial(work / "site")
+    install_plugin(work / "site", "trivial", TRIVIAL)
     trivial = [*HOST, "run", "--plugins", "trivial", "--root", str(data)]
     for era in ("legacy", "modern"):
         with (

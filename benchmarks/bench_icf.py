@@ -16,11 +16,11 @@ import icfpy
 import psutil
 
 from mcp_host.testing import ServerProcess
-from measure import HOST, compare, environment, peak_memory, seconds
+from measure import HOST, compare, environment, peak_memory, seconds, verdict
 
 SIZES = (10_000, 100_000)
 RESTARTS = 5
-MOST_MEGABYTES = 250
+MAX_MEGABYTES = 250
 
 HEADER = """@kind icf
 @version 1.1
@@ -102,9 +102,9 @@ def first_indexing(label: str, root: Path, records: int, state: str) -> Cost:
         pid = server.process.pid
         took = cost(lambda: found.extend(server.call("list_documents")["documents"]), pid)
         assert (found[0]["record_count"], found[0]["index"]["state"]) == (records, state), found
-        reports = sum(note["method"] == "notifications/progress" for note in server.notifications)
-        verdict = "met" if peak() < MOST_MEGABYTES else "MISSED"
-        print(f"{label:46} {peak():.0f} MB (goal {MOST_MEGABYTES}: {verdict}), {reports} reports")
+        reports = [note["method"] for note in server.notifications].count("notifications/progress")
+        goal = f"goal {MAX_MEGABYTES}: {verdict(peak() < MAX_MEGABYTES)}"
+        print(f"{label:46} {peak():.0f} MB ({goal}), {reports} reports")
     return took
 
 

@@ -9,7 +9,6 @@ import json
 import random
 import re
 import secrets
-import shutil
 import statistics
 import sys
 import tempfile
@@ -25,10 +24,10 @@ import httpx2
 import psutil
 
 from load_clients import LEGACY, MODERN, Client
-from measure import HOST, environment
+from measure import HOST, environment, install_plugin, verdict
 
 CLIENTS, CALLS, WARM_UP_CALLS = 50, 10_000, 1000
-MOST_GROWTH = 1.1
+MAX_GROWTH = 1.1
 IDLE_SECONDS = 5
 SALES = [{"id": str(n), "shop": f"s{n % 100}", "amount": str(n * 37 % 9973)} for n in range(2000)]
 NOTES = "".join(f"Note {n}: café ☕\n" for n in range(2000))
@@ -46,7 +45,7 @@ MIX = {
 
 
 @dataclass
-class Tally:
+class Results:
     seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     faults: list[str] = field(default_factory=list)
     appended: list[str] = field(default_factory=list)
@@ -59,18 +58,18 @@ class User:
     client: Client
     name: str
     root: Path
-    tally: Tally
-    dice: random.Random
+    results: Results
+    rng: random.Random
 
     async def work(self, calls: int) -> None:
         await self.client.connect()
-        for kind in self.dice.choices(list(MIX), list(MIX.values()), k=calls):
+        for kind in self.rng.choices(list(MIX), list(MIX.values()), k=calls):
             start = time.perf_counter()
             try:
                 await getattr(self, kind)()
             except Exception as error:
-                self.tally.faults.append(f"{self.name} {kind}: {error!r:.300}")
-            self.tally.seconds[kind].append(time.perf_counter() - start)
+                self.results.faults.append(f"{self.name} {kind}: {error!r:.300}")
+            self.results.seconds[kind].append(time.perf_counter() - start)
         await self.client.disconnect()
 
     async def data(self, tool: str, **arguments: Any) -> Any:
@@ -80,12 +79,12 @@ class User:
         return result["structuredContent"]
 
     async def read_text(self) -> None:
-        at = self.dice.randrange(len(NOTES))
+        at = self.rng.randrange(len(NOTES))
         page = await self.data("read_text_file", path="notes.txt", offset=at, limit=500)
         _expect(page["content"], NOTES[at : at + 500])
 
     async def preview(self) -> None:
-        at = self.dice.randrange(len(SALES))
+        at = self.rng.randrange(len(SALES))
         page = await self.data("preview_csv", path="sales.csv", offset=at, limit=20)
         _expect(page["rows"], SALES[at : at + 20])
 
@@ -103,19 +102,19 @@ class User:
         _expect(summary["rows"], [{"total": sum(int(row["amount"]) for row in rows)}])
 
     async def write_text(self) -> None:
-        path, text = f"{self.name}.txt", self.dice.randbytes(500).hex()
+        path, text = f"{self.name}.txt", self.rng.randbytes(500).hex()
         written = await self.data("write_text_file", path=path, content=text, overwrite=True)
         _expect(written["sha256"], hashlib.sha256(text.encode()).hexdigest())
         _expect((self.root / path).read_text(), text)
 
     async def append(self) -> None:
-        rows = [{"entry": f"e{self.dice.randbytes(8).hex()}"}]
+        rows = [{"entry": f"e{self.rng.randbytes(8).hex()}"}]
         path = "journal.csv"
         await self.data("append_rows", path=path, rows=rows, output_file=path, overwrite=True)
-        self.tally.appended.append(rows[0]["entry"])
+        self.results.appended.append(rows[0]["entry"])
 
     async def fail(self) -> None:
-        path = f"{self.dice.randbytes(8).hex()}.csv"
+        path = f"{self.rng.randbytes(8).hex()}.csv"
         result = await self.client.call("inspect_csv", path=path)
         _expect((result["isError"], path in result["content"][0]["text"]), (True, True))
 
@@ -130,23 +129,23 @@ class User:
     async def hang_up(self) -> None:
         """Vanish at some point of a query, and come back as a new client."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(self.dice.uniform(0.001, 0.5)):
+            async with asyncio.timeout(self.rng.uniform(0.001, 0.5)):
                 await self.query()
         await self.client.connect()
 
     def _shop(self) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
-        shop = self.dice.randrange(100)
+        shop = self.rng.randrange(100)
         return SALES[shop::100], [{"column": "shop", "operator": "=", "value": f"s{shop}"}]
 
 
-class Holdings(NamedTuple):
+class ResourceUsage(NamedTuple):
     processes: int
     descriptors: int
     threads: int
     megabytes: int
 
     @classmethod
-    def of(cls, server: psutil.Process) -> "Holdings":
+    def of(cls, server: psutil.Process) -> "ResourceUsage":
         descriptors = getattr(server, "num_handles" if psutil.WINDOWS else "num_fds")()
         children = len(server.children(recursive=True))
         return cls(children, descriptors, server.num_threads(), server.memory_info().rss // 10**6)
@@ -159,11 +158,7 @@ def _expect(got: object, wanted: object) -> None:
 
 @contextmanager
 def serving(root: Path, private: Path, token: str) -> Iterator[tuple[psutil.Popen, str]]:
-    info = private / "load-1.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: load\nVersion: 1")
-    (info / "entry_points.txt").write_text("[mcp_host.plugins]\nload = load_plugin")
-    shutil.copy(Path(__file__).with_name("load_plugin.py"), private)
+    install_plugin(private, "load", Path(__file__).with_name("load_plugin.py").read_text())
     (config := private / "mcp-host.toml").write_text(f"host.session_idle_seconds = {IDLE_SECONDS}")
     command = [*HOST, "run", "--transport=http", "--port=0", "--plugins=csv,files,load"]
     command += [f"--root={root}", f"--config={config}"]
@@ -180,13 +175,13 @@ def serving(root: Path, private: Path, token: str) -> Iterator[tuple[psutil.Pope
             server.terminate()
 
 
-async def crowd(url: str, token: str, root: Path, tally: Tally, calls: int) -> None:
+async def run_clients(url: str, token: str, root: Path, results: Results, calls: int) -> None:
     async def one(number: int) -> None:
         headers = {"Authorization": f"Bearer {token}"}
         async with httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http:
             client = Client(http, url, LEGACY if number % 2 else MODERN)
-            dice = random.Random(f"{calls} {number}")
-            await User(client, f"user{number}", root, tally, dice).work(calls // CLIENTS)
+            rng = random.Random(f"{calls} {number}")
+            await User(client, f"user{number}", root, results, rng).work(calls // CLIENTS)
 
     await asyncio.gather(*map(one, range(CLIENTS)))
 
@@ -200,29 +195,29 @@ async def memory_during(work: "asyncio.Future[None]", server: psutil.Process) ->
 
 
 async def measure(root: Path, private: Path) -> bool:
-    token, warm_up, tally = secrets.token_urlsafe(), Tally(), Tally()
+    token, warm_up, results = secrets.token_urlsafe(), Results(), Results()
     with serving(root, private, token) as (server, url):
-        await crowd(url, token, root, warm_up, WARM_UP_CALLS)
+        await run_clients(url, token, root, warm_up, WARM_UP_CALLS)
         await asyncio.sleep(IDLE_SECONDS + 1)
-        before, start = Holdings.of(server), time.perf_counter()
+        before, start = ResourceUsage.of(server), time.perf_counter()
         cpu = -sum(server.cpu_times()[:2])
-        work = asyncio.ensure_future(crowd(url, token, root, tally, CALLS))
+        work = asyncio.ensure_future(run_clients(url, token, root, results, CALLS))
         memory = await memory_during(work, server)
         elapsed = time.perf_counter() - start
         cpu += sum(server.cpu_times()[:2])
         await asyncio.sleep(IDLE_SECONDS + 1)
-        after = Holdings.of(server)
+        after = ResourceUsage.of(server)
 
     log = (private / "log").read_text().splitlines()
     outcomes = Counter(json.loads(line).get("outcome") for line in log if line.startswith("{"))
-    complaints = [line for line in log[1:] if not line.startswith("{")]
+    log_errors = [line for line in log[1:] if not line.startswith("{")]
     fifths = [
         statistics.median(memory[n * len(memory) // 5 :][: len(memory) // 5]) for n in range(5)
     ]
     print(f"{CLIENTS} clients, {CALLS:,} calls in {elapsed:.1f} s: {CALLS / elapsed:.0f} a second")
     print(f"The server took {cpu / CALLS * 1000:.1f} ms of CPU a call")
     for kind in MIX:
-        times = tally.seconds[kind]
+        times = results.seconds[kind]
         cuts = [cut * 1000 for cut in statistics.quantiles(times, n=100)]
         print(
             f"  {kind:12}{len(times):6,} calls, median {cuts[49]:5.0f} ms, 99% {cuts[98]:5.0f} ms"
@@ -230,25 +225,25 @@ async def measure(root: Path, private: Path) -> bool:
     print(f"Logged, with the warm-up: {dict(outcomes)}")
     print(f"At rest before: {before}\nAt rest after:  {after}")
     print("Memory in each fifth of the run:", ", ".join(f"{size:.0f} MB" for size in fifths))
-    faults = warm_up.faults + tally.faults
-    for line in faults[:10] + complaints[:30]:
+    faults = warm_up.faults + results.faults
+    for line in faults[:10] + log_errors[:30]:
         print(line)
 
     journal = (root / "journal.csv").read_text().split()[2:]
     verdicts = {
         f"No wrong or lost reply ({len(faults)})": not faults,
         "Every appended row is there once": Counter(journal)
-        == Counter(warm_up.appended + tally.appended),
+        == Counter(warm_up.appended + results.appended),
         "No process left": after.processes == 0,
         "No descriptor left": after.descriptors <= before.descriptors,
         "No thread left": after.threads <= before.threads,
         "No temporary file left": not [*root.glob(".*"), *private.glob("cache/*/scratch/*")],
         f"Flat memory (last fifth against first: {fifths[-1] / fifths[0]:.2f}, "
-        f"goal {MOST_GROWTH})": fifths[-1] <= fifths[0] * MOST_GROWTH,
-        "No error in the log": not complaints,
+        f"goal {MAX_GROWTH})": fifths[-1] <= fifths[0] * MAX_GROWTH,
+        "No error in the log": not log_errors,
     }
     for claim, holds in verdicts.items():
-        print(f"{claim}: {'met' if holds else 'MISSED'}")
+        print(f"{claim}: {verdict(holds)}")
     return all(verdicts.values())
 
 

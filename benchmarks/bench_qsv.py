@@ -39,14 +39,14 @@ INSTANT: list[tuple[str, dict[str, Any], list[str]]] = [
 
 
 def write_sales(file: Path) -> None:
-    chance, regions, size = random.Random(1), ("North", "South", "East", "West"), 0
+    rng, regions, size = random.Random(1), ("North", "South", "East", "West"), 0
     with file.open("w", encoding="utf-8", newline="") as stream:
         stream.write("id,day,region,zip,amount,note\n")
         for number in range(1, SIZE):
             size += stream.write(
-                f"{number},2025-{chance.randint(1, 12):02}-{chance.randint(1, 28):02},"
-                f"{chance.choice(regions)},{chance.randrange(100_000):05},"
-                f"{chance.uniform(1, 999):.2f},order {chance.getrandbits(64):x}\n"
+                f"{number},2025-{rng.randint(1, 12):02}-{rng.randint(1, 28):02},"
+                f"{rng.choice(regions)},{rng.randrange(100_000):05},"
+                f"{rng.uniform(1, 999):.2f},order {rng.getrandbits(64):x}\n"
             )
             if size >= SIZE:
                 return

@@ -29,6 +29,15 @@ def environment(cache: Path) -> dict[str, str]:
     return {**os.environ, **QUIET, "MCP_HOST_CACHE_DIR": str(cache)}
 
 
+def install_plugin(site: Path, name: str, source: str) -> None:
+    """Make `source` the plugin `name`, for a server that has `site` on its PYTHONPATH."""
+    info = site / f"{name}-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[mcp_host.plugins]\n{name} = {name}_plugin\n")
+    (site / f"{name}_plugin.py").write_text(source)
+
+
 def seconds(job: Callable[[], object]) -> float:
     start = time.perf_counter()
     job()
@@ -47,10 +56,14 @@ def interleave(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[st
 def compare(label: str, ours: list[float], theirs: list[float], goal: float | None = None) -> None:
     """Print both medians with their spread, and the ratio beside its goal."""
     ratio = statistics.median(ours) / statistics.median(theirs)
-    verdict = "" if goal is None else f" (goal {goal:g}: {'met' if ratio <= goal else 'MISSED'})"
-    print(
-        f"{label:46} {_summary(ours)} against {_summary(theirs)}: {ratio:.3g}{verdict}", flush=True
-    )
+    line = f"{label:46} {_summary(ours)} against {_summary(theirs)}: {ratio:.3g}"
+    if goal is not None:
+        line += f" (goal {goal:g}: {verdict(ratio <= goal)})"
+    print(line, flush=True)
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
 
 
 def _summary(times: list[float]) -> str:

@@ -17,5 +17,7 @@ print("Times are medians [lower to upper quartile]; the last figure is their rat
 failed = []
 for name in sys.argv[1:] or scripts:
     print(f"\n== {name}", flush=True)
-    failed += [name] if subprocess.run([sys.executable, scripts[name]]).returncode else []
-sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+    if subprocess.run([sys.executable, scripts[name]]).returncode:
+        failed.append(name)
+if failed:
+    sys.exit(f"Failed: {', '.join(failed)}")

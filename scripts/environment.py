@@ -18,9 +18,9 @@ if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything checks
 
 
 def program(environment: Path, name: str) -> str:
-    return str(
-        environment / "Scripts" / f"{name}.exe" if os.name == "nt" else environment / "bin" / name
-    )
+    if os.name == "nt":
+        return str(environment / "Scripts" / f"{name}.exe")
+    return str(environment / "bin" / name)
 
 
 def tool(name: str) -> str:
@@ -59,7 +59,7 @@ def editable(name: str, projects: Sequence[Path]) -> Path:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
+def setup_lock() -> Iterator[None]:
     """Wait for any other set-up: a client may start two servers at once."""
     (ROOT / ".venv").mkdir(exist_ok=True)
     with (ROOT / ".venv" / "set-up.lock").open("a") as lock:
@@ -83,7 +83,7 @@ def set_up(command: Sequence[str]) -> None:
         sys.exit(f"Set-up failed at: {' '.join(command)}")
 
 
-def become(command: Sequence[str]) -> NoReturn:
+def exec_command(command: Sequence[str]) -> NoReturn:
     if os.name == "nt":  # there exec would return to the shell at once
         sys.exit(subprocess.call(command))
     os.execv(command[0], list(command))

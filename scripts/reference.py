@@ -84,13 +84,11 @@ def _tool(tool: Mapping[str, Any]) -> Iterator[str]:
     if arguments := list(_arguments(tool["inputSchema"])):
         yield "| Argument | Type | Default | Description |\n|---|---|---|---|"
         for name, part, required in arguments:
-            default = (
-                "required"
-                if required
-                else f"`{json.dumps(part['default'])}`"
-                if "default" in part
-                else ""
-            )
+            default = ""
+            if required:
+                default = "required"
+            elif "default" in part:
+                default = f"`{json.dumps(part['default'])}`"
             yield _row(f"`{name}`", type_name(part), default, part.get("description", ""))
         yield ""
     if keys := tool.get("outputSchema", {}).get("properties"):
@@ -114,16 +112,17 @@ def _settings_page(models: Mapping[str, type[BaseModel]]) -> Iterator[str]:
         for name, info in model.model_fields.items():
             aliases = ", ".join(f"`{item.name}`" for item in info.metadata if isinstance(item, Env))
             default = info.get_default(call_default_factory=True)
-            shown = (
-                "" if default in (None, []) else f"`{json.dumps(default, default=Path.as_posix)}`"
-            )
+            shown = ""
+            if default not in (None, []):
+                shown = f"`{json.dumps(default, default=Path.as_posix)}`"
             shown = shown.replace(Path.home().as_posix(), "~")
             yield _row(f"`{section}.{name}`", shown, aliases, info.description or "")
         yield ""
 
 
 def _row(*cells: str) -> str:
-    return f"| {' | '.join(' '.join(cell.split()).replace('|', chr(92) + '|') for cell in cells)} |"
+    escaped = [" ".join(cell.split()).replace("|", "\\|") for cell in cells]
+    return f"| {' | '.join(escaped)} |"
 
 
 def _public(catalog: Catalog, models: Mapping[str, type[BaseModel]]) -> Iterator[str]:
@@ -191,24 +190,25 @@ def _value_type(parameter: click.Parameter) -> str:
 
 def _members(name: str, value: Any) -> Iterator[str]:
     if not inspect.isclass(value):
-        yield name + (_parameters(value) if inspect.isfunction(value) else "")
+        yield name + _parameters(value)
         return
-    yield name + (_parameters(value.__init__) if inspect.isfunction(value.__init__) else "")
+    yield name + _parameters(value.__init__)
     fields = [f.name for f in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
     for member in sorted({*vars(value), *fields}):
         if not member.startswith("_"):
-            attribute = getattr(value, member, None)
-            is_method = inspect.isfunction(attribute) or inspect.ismethod(attribute)
-            yield f"{name}.{member}{_parameters(attribute) if is_method else ''}"
+            yield f"{name}.{member}{_parameters(getattr(value, member, None))}"
 
 
 def _parameters(function: Any) -> str:
     """Names, kinds and which are optional. Annotations print differently in each Python."""
-    bare = [
-        p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else ...)
-        for p in inspect.signature(function).parameters.values()
-        if p.name != "self"
-    ]
+    if not (inspect.isfunction(function) or inspect.ismethod(function)):
+        return ""
+    bare = []
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.default is not parameter.empty:
+            parameter = parameter.replace(default=...)
+        if parameter.name != "self":
+            bare.append(parameter.replace(annotation=parameter.empty))
     return str(inspect.Signature(bare)).replace("=Ellipsis", "?")
 
 
