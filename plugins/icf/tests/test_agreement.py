@@ -93,8 +93,8 @@ def test_the_tools_give_the_data_and_diagnostics_of_a_whole_parse(call, write, m
 
 @pytest.fixture
 def corpus():
-    if "MCP_HOST_CORPORA" not in os.environ:
-        pytest.skip("MCP_HOST_CORPORA is not set")
+    if not os.environ.get("MCP_HOST_CORPORA"):
+        pytest.skip("This test needs the ICF samples. Set MCP_HOST_CORPORA to the corpora folder.")
     return Path(os.environ["MCP_HOST_CORPORA"], "icf")
 
 
