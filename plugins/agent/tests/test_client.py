@@ -182,8 +182,8 @@ def test_a_call_is_a_read_only_on_its_servers_word(read_only, writes_with, argum
         st.sampled_from("abc"), st.sets(st.sampled_from(["x", "y", "a__x", "b__a__x", "c__y"]))
     )
 )
-def test_every_listed_name_leads_back_to_its_own_tool(offers):
+def test_every_listed_name_leads_back_to_its_own_tool(tools):
     schema = {"type": "object"}
-    names = Names({s: [Tool(name=n, input_schema=schema) for n in offers[s]] for s in offers})
+    names = Names({s: [Tool(name=n, input_schema=schema) for n in tools[s]] for s in tools})
     for entry in names.entries:
         assert names.find(names.of(entry)) == [entry]

@@ -12,7 +12,12 @@ def main() -> None:
     paths = list(takewhile(lambda word: not word.startswith("-"), sys.argv[1:]))
     files = [path for path in paths if _is_file(path)]
     # A file's folder is a root so that its index can be read, but its neighbours are not served.
-    roots = [(os.path.dirname(path) or ".") if path in files else path for path in paths]
+    roots = []
+    for path in paths:
+        if path in files:
+            roots.append(os.path.dirname(path) or ".")
+        else:
+            roots.append(path)
     settings = {"icf.paths": json.dumps(paths)} if files else {}
     launch("icf", roots=roots, settings=settings, arguments=sys.argv[1 + len(paths) :])
 
