@@ -21,9 +21,9 @@ def main() -> None:
         with suppress(ValueError):
             others = json.loads(allowed)
     has_root = any(word.startswith(("--root", "--config")) for word in sys.argv[1:])
-    working = os.environ.get("QSV_MCP_WORKING_DIR") or (
-        None if has_root or allowed else "${DOWNLOADS}"
-    )
+    working = os.environ.get("QSV_MCP_WORKING_DIR") or None
+    if not (working or has_root or allowed):
+        working = "${DOWNLOADS}"
     settings = {}
     for variable, (setting, factor) in _HOST_SETTINGS.items():
         if text := os.environ.get(variable):

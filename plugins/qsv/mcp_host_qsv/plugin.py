@@ -13,10 +13,10 @@ from mcp_host import (
     Tool,
     hookimpl,
 )
-from mcp_host_qsv import schemas
-from mcp_host_qsv.guidance import HINTS
-from mcp_host_qsv.service import Service
 from mcp_host_qsv.settings import Settings
+from mcp_host_qsv.tools import schemas
+from mcp_host_qsv.tools.guidance import HINTS
+from mcp_host_qsv.tools.service import Service
 
 
 class Qsv:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mcp_host import ToolError
-from mcp_host_qsv import policy
+from mcp_host_qsv.commands import policy
 
 JOIN = {"columns1": "region", "input2": "bosses.csv", "columns2": "region"}
 # The command, its arguments, and a text that its output or its messages must hold.

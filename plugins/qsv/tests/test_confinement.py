@@ -10,11 +10,12 @@ import psutil
 import pytest
 
 from mcp_host import Context, ToolError
-from mcp_host_qsv import landlock, policy
-from mcp_host_qsv.calls import bind
-from mcp_host_qsv.service import Service
+from mcp_host_qsv.binary import landlock
+from mcp_host_qsv.binary.usage import parse_usage
+from mcp_host_qsv.commands import policy
+from mcp_host_qsv.commands.calls import bind
 from mcp_host_qsv.settings import Settings
-from mcp_host_qsv.usage import parse_usage
+from mcp_host_qsv.tools.service import Service
 
 JOIN = {"columns1": "id", "input2": "sales.csv", "columns2": "id"}
 posix = pytest.mark.skipif(sys.platform == "win32", reason="It needs a POSIX shell.")
@@ -296,8 +297,8 @@ def test_what_a_newer_qsv_adds(command, about, values, setting):
     usage = parse_usage(command, NEWER.format(about=about, command=command))
     call = bind(usage, values, "a.csv", {})
     if setting is None:
-        assert policy.permit(call, "22.0.1", Settings()) == set()
+        assert policy.check_call(call, "22.0.1", Settings()) == set()
         return
     with pytest.raises(ToolError, match=setting):
-        policy.permit(call, "22.0.1", Settings())
-    assert policy.permit(call, "22.0.1", Settings(**{setting: True}))
+        policy.check_call(call, "22.0.1", Settings())
+    assert policy.check_call(call, "22.0.1", Settings(**{setting: True}))

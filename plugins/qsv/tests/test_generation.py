@@ -13,13 +13,14 @@ import pytest
 
 from mcp_host import ToolError
 from mcp_host.testing import check_plugin
-from mcp_host_qsv import landlock, policy
-from mcp_host_qsv.binary import parse_version
-from mcp_host_qsv.calls import Call
+from mcp_host_qsv.binary import landlock
+from mcp_host_qsv.binary.program import parse_version
+from mcp_host_qsv.commands import policy
+from mcp_host_qsv.commands.calls import Call
 from mcp_host_qsv.plugin import Qsv
-from mcp_host_qsv.schemas import LISTED
-from mcp_host_qsv.service import Service
 from mcp_host_qsv.settings import Settings
+from mcp_host_qsv.tools.schemas import LISTED
+from mcp_host_qsv.tools.service import Service
 
 
 @pytest.fixture
@@ -70,7 +71,9 @@ def test_every_value_that_looks_like_a_path_has_been_reviewed(usages, call):
     for usage in (usages[name] for name in policy.REVIEWED):
         names = (usage.flags.keys() | usage.positionals.keys()) - {"output", "in_place"}
         for form in usage.forms:
-            needs = policy.permit(Call(usage, form, dict.fromkeys(names, "x")), "14.0.0", settings)
+            needs = policy.check_call(
+                Call(usage, form, dict.fromkeys(names, "x")), "14.0.0", settings
+            )
             assert "unreviewed" not in needs
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mcp_host import ToolError
-from mcp_host_qsv.guidance import EXAMPLES
+from mcp_host_qsv.tools.guidance import EXAMPLES
 
 
 def steps(*pairs):

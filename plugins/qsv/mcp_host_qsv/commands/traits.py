@@ -1,0 +1,78 @@
+"""How each command reads its input, and where it puts its answer."""
+
+import re
+from typing import Literal
+
+from mcp_host_qsv.commands.calls import Call
+
+InputMode = Literal["bytes", "text", "cells", "values"]
+"""The file as it is, its text as it is, its rows, or its rows with plain numbers and dates."""
+
+POLARS = frozenset({"sqlp", "joinp", "pivotp"})
+CACHED = frozenset({"stats", "moarstats", "frequency"})
+KEEPS_ROWS = frozenset({"select", "rename", "replace", "reverse", "enum", "fill", "apply", "index"})
+TAKES_URLS = frozenset({"sniff", "sample", "snappy"})
+NEEDS_A_FILE = POLARS | frozenset(
+    {"diff", "exclude", "index", "moarstats", "fixlengths", "validate", "sample", "schema"}
+    | {"join", "cat", "edit", "geoconvert", "to", "template", "extsort"}
+)
+"""These refuse stdin, answer wrongly from it, or have their input in mid-line."""
+
+RESULT_FILES = {"moarstats": "*.stats.csv", "schema": "*schema.json"}
+"""These print nothing, and leave their result beside the input."""
+EXTRA_FILES = {
+    "validate": "*.csv.*",
+    "moarstats": "*.bivariate*.csv",
+    "fetch": "*report*",
+    "fetchpost": "*report*",
+}
+
+_AS_BYTES = frozenset({"excel", "json", "jsonl", "snappy", "sniff"})
+_AS_TEXT = frozenset({"input", "fixlengths"})
+_COMPUTING = frozenset(
+    {"datefmt", "stats", "moarstats", "sqlp", "pivotp", "schema", "tojsonl", "to"}
+)
+_COMPUTING_WITH = {
+    "joinp": ("asof", "non_equi", "filter_left", "filter_right", "sql_filter", "try_parsedates"),
+    "sort": ("numeric",),
+    "dedup": ("numeric",),
+    "frequency": ("weight", "json", "pretty_json", "toon"),
+    "sample": ("weighted", "timeseries"),
+}
+_ARITHMETIC = re.compile(r"(?i)\b(calcconv|round|thousands|numtocurrency|currencytonum)\b")
+# What a command says when exit code 1 is an answer.
+_ANSWERS = {
+    **dict.fromkeys(("search", "searchset", "replace"), r"^\d*$"),
+    "sortcheck": r"^not sorted",
+    "validate": r'records invalid\.$|^\d+$|Validation error|^\{\s*"errors"|Meta-Reference Error',
+    "snappy check": r"^Not a snappy",
+    "snappy validate": r"^Not a valid snappy",
+}
+
+
+def input_mode(call: Call) -> InputMode:
+    command = call.command
+    if command in _AS_BYTES or (command == "geoconvert" and call.text("input_format") != "csv"):
+        return "bytes"
+    if command in _AS_TEXT or (command == "validate" and not call.has("json_schema")):
+        return "text"
+    if command in ("extsort", "extdedup") and not call.has("select"):
+        return "text"
+    if command == "apply" and _ARITHMETIC.search(f"{call.label},{call.text('operations')}"):
+        return "values"
+    if command in _COMPUTING or call.has(*_COMPUTING_WITH.get(command, ())):
+        return "values"
+    return "cells"
+
+
+def expects_header(call: Call) -> bool:
+    """Whether qsv takes the first row for names. For edit, the flag only shifts row numbers."""
+    return not call.has("no_headers") or call.command == "edit"
+
+
+def is_answer(call: Call, code: int, messages: str) -> bool:
+    """Whether a run that ended so has answered the question: "unsorted" is no failure."""
+    pattern = _ANSWERS.get(call.label) or _ANSWERS.get(call.command)
+    if code == 1 and pattern:
+        return bool(re.search(pattern, messages))
+    return code == 0

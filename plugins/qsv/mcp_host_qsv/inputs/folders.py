@@ -1,0 +1,126 @@
+"""The working folder, and the data files in it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from mcp_host import ToolError, Workspace
+from mcp_host_qsv.inputs.files import CONVERTED, DELIMITED, WORKBOOKS, InputFile
+from mcp_host_qsv.settings import Settings
+
+# What qsv leaves beside a file when a person runs it.
+_SIDECARS = (".stats.csv", ".stats.csv.json", ".data.jsonl", "schema.json", ".bivariate.csv")
+_LIST_SUFFIX = ".infile-list"
+_PREVIEW_LINES, _PREVIEW_BYTES = 20, 8000
+
+
+class Listing(TypedDict):
+    files: list[dict[str, Any]]
+    truncated: bool
+
+
+@dataclass
+class Folders:
+    workspace: Workspace
+    settings: Settings
+    _chosen: Path | None = None
+
+    def qsv_list_files(self, directory: str = ".", recursive: bool = False) -> Listing:
+        """List the data files that qsv can read, with size and date."""
+        limit = self.settings.max_listed_files
+        files = list(islice(self._data_files(self.folder(directory), recursive), limit + 1))
+        return Listing(files=[self._about(f) for f in files[:limit]], truncated=len(files) > limit)
+
+    def qsv_get_working_dir(self) -> str:
+        """Return the folder where the qsv tools' relative paths start."""
+        return str(self.folder("."))
+
+    def qsv_set_working_dir(self, directory: str) -> str:
+        """Start the qsv tools' relative paths at another folder inside the roots."""
+        self._chosen = self.folder(directory)
+        return str(self._chosen)
+
+    def data_file(self, path: str) -> dict[str, Any]:
+        """A data file's size, date and first lines."""
+        file = self.workspace.file(path if os.name == "nt" else f"/{path}")
+        if file.suffix.lower() not in DELIMITED | CONVERTED:
+            raise ToolError(f"{file.name} is not a data file.")
+        if file.suffix.lower() not in DELIMITED:
+            return self._about(file)
+        from mcp_host.tabular import detect
+
+        with file.open(encoding=detect(file).encoding.codec, errors="replace") as stream:
+            lines = stream.read(_PREVIEW_BYTES).lstrip("\ufeff").splitlines()
+        return self._about(file) | {"preview": "\n".join(lines[:_PREVIEW_LINES])}
+
+    def uris(self) -> list[str]:
+        if not self.workspace.roots:
+            return []
+        files = self._data_files(self.folder("."), recursive=False)
+        return [file.as_uri() for file in islice(files, self.settings.max_listed_files)]
+
+    def from_working_dir(self, text: str) -> str:
+        """A caller's path as the workspace should see it."""
+        if self._chosen is None or not text or text.startswith("~") or "://" in text:
+            return text
+        return os.path.join(self._chosen, text)
+
+    def file(self, text: str) -> Path:
+        return self.workspace.file(self.from_working_dir(text))
+
+    def folder(self, text: str) -> Path:
+        return self.workspace.folder(self.from_working_dir(text))
+
+    def display(self, path: Path) -> str:
+        """A name that means the same to the qsv tools and to all others."""
+        is_moved = self._chosen not in (None, self.workspace.roots[0])
+        return str(path) if is_moved else self.workspace.display(path)
+
+    def source(self, text: str, sheet: str | None = None) -> InputFile:
+        """One input. `book.xlsx#Sales` names a sheet."""
+        book, _, named = text.rpartition("#")
+        if Path(book).suffix.lower() in WORKBOOKS:
+            text, sheet = book, named
+        file = self.file(text)
+        if file.suffix.lower() in (".zip", _LIST_SUFFIX):
+            raise ToolError(f'"{text}" holds other files. Unpack it, or name the files themselves.')
+        return InputFile(file, sheet if file.suffix.lower() in WORKBOOKS else None)
+
+    def sources(self, text: str, sheet: str | None = None) -> list[InputFile]:
+        """The inputs that a file, a folder or a `.infile-list` stands for."""
+        if text.lower().endswith(_LIST_SUFFIX):
+            lines = self.file(text).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+            names = [name for name in map(str.strip, lines) if name and name[0] != "#"]
+        elif os.path.isdir(self._resolved(text)):
+            names = [str(file) for file in self._data_files(self.folder(text), recursive=False)]
+        else:
+            names = [text]
+        if not names:
+            raise ToolError(f'"{text}" holds no data files.')
+        return [self.source(name, sheet) for name in names]
+
+    def _resolved(self, text: str) -> Path | str:
+        try:
+            return self.workspace.resolve(self.from_working_dir(text))
+        except ToolError:
+            return ""  # a saved result, or an error that `source` will word
+
+    def _data_files(self, folder: Path, recursive: bool) -> Iterator[Path]:
+        for file in self.workspace.walk((), folder):
+            # A walk gives a folder's own files first.
+            if file.parent != folder and not recursive:
+                return
+            is_data = file.suffix.lower() in (DELIMITED | CONVERTED) - {".txt"}
+            if is_data and not file.name.endswith(_SIDECARS) and not file.name.startswith("~$"):
+                yield file
+
+    def _about(self, file: Path) -> dict[str, Any]:
+        stat = file.stat()
+        modified = datetime.fromtimestamp(stat.st_mtime, UTC).isoformat(timespec="seconds")
+        return {"path": self.display(file), "size_bytes": stat.st_size, "modified": modified}

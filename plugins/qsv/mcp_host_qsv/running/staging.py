@@ -1,0 +1,76 @@
+"""Putting the files that a step reads into its scratch folder."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mcp_host import Cache, Context, tabular
+from mcp_host_qsv.binary.program import Binary
+from mcp_host_qsv.commands.traits import POLARS
+from mcp_host_qsv.inputs.conversions import Converter
+from mcp_host_qsv.inputs.files import InputFile
+from mcp_host_qsv.inputs.tables import PreparedTable, TablePreparer
+from mcp_host_qsv.planning.steps import Input, Step
+from mcp_host_qsv.running.results import StepResult
+from mcp_host_qsv.settings import Settings
+
+Staged = list[tuple[Input, PreparedTable]]
+"""The inputs that were read as tables. Those that qsv gets as they are have no entry."""
+
+
+@dataclass(frozen=True)
+class Stager:
+    step: Step
+    folder: Path
+    previous: StepResult | None
+    binary: Binary
+    cache: Cache
+    settings: Settings
+    context: Context
+
+    def stage(self) -> Staged:
+        staged = []
+        for each in self.step.inputs:
+            (self.folder / each.names[0]).parent.mkdir(parents=True, exist_ok=True)
+            if each.source and each.mode in ("bytes", "text"):
+                self._stage_unchanged(each, each.source)
+            else:
+                staged.append((each, self._stage_table(each)))
+        for name in self.step.writes:
+            (self.folder / name).parent.mkdir()
+        for name, file in self.step.copies.items():
+            shutil.copyfile(file, self.folder / name)
+        for name, text in self.step.texts.items():
+            (self.folder / name).write_text(text, encoding="utf-8", errors="replace", newline="")
+        return staged
+
+    def _stage_unchanged(self, each: Input, source: InputFile) -> None:
+        call = self.step.call
+        shutil.copyfile(source.file, self.folder / each.names[0])
+        if call.command == "excel" and call.has("sheet"):
+            converter = Converter(self.binary, self.cache, self.context)
+            call.values["sheet"], _ = converter.sheet(replace(source, sheet=call.text("sheet")))
+        if each.mode == "text" and not call.has("delimiter") and not call.command.startswith("ext"):
+            call.values["delimiter"] = tabular.detect(source.file).dialect.delimiter
+
+    def _stage_table(self, each: Input) -> PreparedTable:
+        zoned = self.step.call.command == "datefmt"  # which would apply input_tz to a bare time
+        preparer = TablePreparer(
+            self.binary, self.cache, self.settings, self.context, each.has_header, zoned
+        )
+        if each.source:
+            table = preparer.prepare(each.source, each.options, typed=each.mode == "values")
+        else:
+            table = self._previous_table(each, preparer)
+        for name in each.names:
+            table.link_to(self.folder / name)
+        return table
+
+    def _previous_table(self, each: Input, preparer: TablePreparer) -> PreparedTable:
+        """What qsv wrote is plain already, so it is read again only where types matter."""
+        assert self.previous is not None
+        output, columns = self.previous.output, self.previous.columns
+        is_plain = not any(column.rewritten or column.notes for column in columns)
+        if each.mode != "values" or (is_plain and self.step.call.command not in POLARS):
+            return PreparedTable(output, [], self.previous.row_count, [])
+        return preparer.reread(output, each.options, columns, self.folder / "reread")

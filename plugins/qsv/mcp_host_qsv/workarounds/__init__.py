@@ -1,0 +1,1 @@
+"""Where qsv would give a wrong or misleading answer: what is changed, and what is said."""
