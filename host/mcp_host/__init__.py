@@ -11,6 +11,8 @@ __version__ = "0.1.0+src"
 __all__ = [
     "Brief",
     "Cache",
+    "Call",
+    "Caller",
     "Cancelled",
     "Capabilities",
     "Context",
@@ -22,6 +24,7 @@ __all__ = [
     "Message",
     "Missing",
     "Paging",
+    "Proceed",
     "Prompt",
     "Resource",
     "Result",
@@ -40,7 +43,7 @@ __all__ = [
 if TYPE_CHECKING:
     from mcp_host.cli import launch
     from mcp_host.cli.options import RunOptions, run_options
-    from mcp_host.context import Context
+    from mcp_host.context import Caller, Context
     from mcp_host.contributions import (
         Capabilities,
         Found,
@@ -56,6 +59,7 @@ if TYPE_CHECKING:
     from mcp_host.errors import Cancelled, ToolError, did_you_mean
     from mcp_host.hookspecs import hookimpl
     from mcp_host.loading.settings import Env
+    from mcp_host.middleware import Call, Proceed
     from mcp_host.schema.json_schema import Brief
     from mcp_host.schema.json_values import reply_bytes
     from mcp_host.services import Host
@@ -68,7 +72,8 @@ else:
         "storage.cache": "Cache",
         "cli": "launch",
         "cli.options": "RunOptions run_options",
-        "context": "Context",
+        "context": "Caller Context",
+        "middleware": "Call Proceed",
         "contributions": (
             "Capabilities Found Hint Message Missing Paging Prompt Resource Result Tool"
         ),

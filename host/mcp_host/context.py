@@ -23,6 +23,16 @@ _PROGRESS_INTERVAL = 0.04
 
 
 @dataclass(frozen=True)
+class Caller:
+    """Someone who has logged in, as their token describes them."""
+
+    subject: str
+    scopes: frozenset[str] = frozenset()
+    claims: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """All that the token says, such as `email` or `groups`. The token itself is not kept."""
+
+
+@dataclass(frozen=True)
 class Progress:
     done: float
     total: float | None
@@ -43,14 +53,27 @@ class Context:
     `Context()` is connected to nobody, which suits a unit test.
     """
 
-    def __init__(self, _send: Callable[[Progress | Question], None] | None = None) -> None:
+    def __init__(
+        self,
+        _send: Callable[[Progress | Question], None] | None = None,
+        *,
+        caller: Caller | None = None,
+        _why_read_only: str = "",
+    ) -> None:
         self._send = _send
+        self._caller = caller
+        self._why_read_only = _why_read_only
         self._lock = threading.Lock()
         self._cancelled = False
         self._callbacks: list[Callable[[], object]] = []
         self._reported = (float("-inf"), float("-inf"))
         self._done = self._earlier = 0.0
         self._questions = 0
+
+    @property
+    def caller(self) -> Caller | None:
+        """Who is calling. None without a login: over stdio, or with the shared token."""
+        return self._caller
 
     @property
     def cancelled(self) -> bool:
@@ -149,6 +172,17 @@ def check_cancelled() -> None:
     """Let the host's services notice cancellation without being handed a context."""
     if (context := current.get(None)) is not None:
         context.check_cancelled()
+
+
+def current_caller() -> Caller | None:
+    context = current.get(None)
+    return context.caller if context else None
+
+
+def why_read_only() -> str:
+    """Why the running call may not write although the server may; empty if it may."""
+    context = current.get(None)
+    return context._why_read_only if context else ""
 
 
 def _call_aside(stop: Callable[[], object]) -> None:

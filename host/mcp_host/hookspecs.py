@@ -1,4 +1,4 @@
-"""The six hooks. A plugin implements the ones it needs and names only the arguments it wants.
+"""The seven hooks. A plugin implements the ones it needs and names only the arguments it wants.
 
 Hooks are synchronous and return data. `settings` is an instance of the plugin's own model, or None.
 """
@@ -10,6 +10,7 @@ import pluggy
 from pydantic import BaseModel
 
 from mcp_host.contributions import Capabilities, Found, Hint, Missing, Prompt, Resource, Tool
+from mcp_host.middleware import Middleware
 from mcp_host.services import Host
 
 hookspec = pluggy.HookspecMarker("mcp_host")
@@ -50,3 +51,11 @@ def mcp_prompts(settings: Any, host: Host, capabilities: Capabilities) -> Iterab
 @hookspec(firstresult=True)
 def mcp_guidance(settings: Any, host: Host, capabilities: Capabilities) -> Iterable[Hint] | None:
     """Return hints for any plugin's tools."""
+
+
+@hookspec(firstresult=True)
+def mcp_middleware(settings: Any, host: Host) -> Iterable[Middleware] | None:
+    """Return functions `(call, proceed)` that wrap every tool call, resource read and prompt.
+
+    It runs once, at start-up. The first function is the outermost.
+    """

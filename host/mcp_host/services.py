@@ -1,7 +1,7 @@
 """The `host` argument of the hooks: the host's services for plugins."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mcp_host.storage.cache import Cache
 from mcp_host.storage.workspace import Workspace
@@ -22,8 +22,10 @@ class Host:
     resource_changed: Callable[[str], None]
     """Tell the clients that subscribed to this URI that it now has other content."""
     on_close: Callable[[Callable[[], object]], None]
-    """Register a function to call when the server stops."""
+    """Register a function, sync or async, to call when the server stops."""
     legacy_encodings: tuple[str, ...] = ("cp1252",)
     """What a text file may be in if it is not Unicode."""
     max_media_bytes: int = 5_000_000
     """The limit of a widget's page, and of a reply's images, sound and `_meta` together."""
+    on_start: Callable[[Callable[[], object]], None] = field(default=lambda _work: None)
+    """Run a function, sync or async, once and in the background. It may `refresh()` when ready."""

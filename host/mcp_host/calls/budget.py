@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from pydantic_core import from_json
-
-from mcp_host.calls.results import Block, Reply, as_table, is_media, text_block
+from mcp_host.calls.results import Block, Reply, as_table, is_media, repeats, text_block
 from mcp_host.contributions import Paging
 from mcp_host.errors import ToolError
 from mcp_host.schema.json_values import encode
@@ -102,7 +100,7 @@ class Budget:
         self, blocks: list[Block], data: dict[str, Any], paging: Paging, given: Mapping[str, Any]
     ) -> Reply:
         """Blocks that do not just repeat the data get the room that it leaves, or a third."""
-        own = Reply([block for block in blocks if not _repeats(block, data)])
+        own = Reply([block for block in blocks if not repeats(block, data)])
         if not own.content:
             return self._fit_data(data, paging, given)
         beside_data = replace(self, reserved=min(len(encode(data)), self._room * 2 // 3))
@@ -227,13 +225,6 @@ class Budget:
 
 def _size(reply: Reply) -> int:
     return len(encode([reply.content, reply.data]))
-
-
-def _repeats(block: Block, data: dict[str, Any]) -> bool:
-    try:
-        return block["type"] == "text" and from_json(block["text"]) in (data, *data.values())
-    except ValueError:
-        return False
 
 
 def _guess_paging(data: dict[str, Any]) -> Paging:

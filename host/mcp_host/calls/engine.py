@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import wait
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +12,8 @@ from typing import Any, NamedTuple
 import platformdirs
 
 from mcp_host import __version__
+from mcp_host.calls.background import Background
+from mcp_host.calls.chain import Chain
 from mcp_host.calls.runner import Runner
 from mcp_host.contributions import Found, Missing, Tool
 from mcp_host.errors import StartupError, did_you_mean
@@ -65,7 +66,7 @@ class Engine:
         self.plugin_loop = PluginLoop()
         self.listeners: list[Callable[[Change], None]] = []
         """Each is told of every change, from any thread."""
-        self._closers: list[Callable[[], object]] = []
+        self.background = Background(self.plugin_loop, self.settings.hook_timeout_seconds)
         self._detecting = threading.Lock()
         self.host = self._services(config_file)
         self._own = Plugin("host", self.host, self.settings.hook_timeout_seconds, None)
@@ -74,6 +75,7 @@ class Engine:
             self.plugins = [self._start(name, reader) for name in self._choose(known)]
             self.catalog = self._build(Detection.run([self._own, *self.plugins]))
             self._detected_at = time.monotonic()
+            self.chain = Chain(self.plugins, self.settings.middleware, self.catalog.errors)
             for name, error in self.catalog.errors.items():
                 if self.settings.plugins is not None:
                     raise StartupError(f"The plugin {name} is broken. {error}")
@@ -81,6 +83,7 @@ class Engine:
         except BaseException:
             self.close()
             raise
+        self.background.release()
 
     def refresh(self, older_than: float = 0) -> Catalog:
         """Detect again, and rebuild the catalog if anything is different or was broken."""
@@ -134,10 +137,7 @@ class Engine:
     def close(self) -> None:
         """Stop all work and remove what it left, within about two seconds."""
         self.runner.stop(timeout_seconds=1)
-        closers, self._closers = self._closers, []
-        for future in wait([in_thread(close) for close in closers], timeout=1).done:
-            if error := future.exception():
-                logger.error("A plugin failed to close", exc_info=error)
+        self.background.close()
         self.plugin_loop.close()
         self.host.workspace._close()
         self.host.cache._close()
@@ -170,10 +170,17 @@ class Engine:
             serves=lambda name: hasattr(self, "catalog") and name in self.catalog.tools,
             refresh=self.refresh,
             resource_changed=lambda uri: self._announce(Change("resources", scrub(str(uri)))),
-            on_close=lambda close: self._closers.append(close),
+            on_start=self.background.on_start,
+            on_close=self.background.on_close,
         )
 
     def _choose(self, known: list[str]) -> list[str]:
+        for name in self.settings.middleware:
+            if name not in known:
+                raise StartupError(
+                    f'The required middleware "{name}" is not installed.'
+                    f"{did_you_mean(name, known)} Install it, or take it out of host.middleware."
+                )
         for name in self.settings.plugins or ():
             if name not in known:
                 raise StartupError(
@@ -182,7 +189,7 @@ class Engine:
                 )
         if self.settings.plugins is None:
             return known
-        return list(dict.fromkeys(self.settings.plugins))
+        return list(dict.fromkeys([*self.settings.plugins, *self.settings.middleware]))
 
     def _start(self, name: str, reader: SettingsReader) -> Plugin:
         claims = self._installed.get(name, [])

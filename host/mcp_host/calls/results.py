@@ -78,6 +78,32 @@ class Reply:
         return "\n".join(block["text"] for block in self.content if block["type"] == "text")
 
 
+def as_result(value: Any) -> Result[Any]:
+    """What a function returned, in one form and with its data held once, for a middleware.
+
+    A text that repeats the data is left out, so that changing the data leaves no stale copy.
+    """
+    reply = Reply.of(value)
+    if reply.data is None:
+        content = reply.content
+    elif isinstance(value, Result) or is_tool_result(type(value)):
+        content = [block for block in reply.content if not repeats(block, reply.data)]
+    else:
+        content = []
+    return Result(reply.data, content=content, meta=reply.meta, is_error=reply.is_error)
+
+
+def repeats(block: Block, data: dict[str, Any]) -> bool:
+    """Whether a block is the data as JSON text, or as the one value that the data wraps."""
+    if block["type"] != "text":
+        return False
+    forms = [data, *data.values()] if len(data) == 1 else [data]
+    try:
+        return block["text"] in forms or from_json(block["text"]) in forms
+    except ValueError:
+        return False
+
+
 def is_media(block: Block) -> bool:
     """Whether a block is for looking at or listening to, and so costs a model no text."""
     if block["type"] == "resource":
@@ -122,6 +148,8 @@ def _given_block(item: Any) -> Block:
         raise TypeError(f"a Result's content holds texts and content blocks, not {item!r:.60}")
     if missing := _BLOCK_KEYS[item["type"]] - item.keys():
         raise TypeError(f"a block of type {item['type']} needs {' and '.join(sorted(missing))}")
+    if item.keys() == {"type", "text"}:
+        return text_block(item["text"])
     if isinstance(item.get("data"), bytes):
         item = item | {"data": base64.b64encode(item["data"]).decode()}
     block: Block = _plain(item)

@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from mcp_host.context import Context, Progress, Question, current
+from mcp_host.context import Caller, Context, Progress, Question, current
 from mcp_host.errors import ToolError, describe
 from mcp_host.loading.settings import HostSettings
 from mcp_host.loading.threads import in_thread
+from mcp_host.middleware import Call
 
 logger = logging.getLogger("mcp_host")
 T = TypeVar("T")
@@ -23,6 +24,14 @@ _MOST_ABANDONED = 64
 
 class Channel:
     """The way back to whoever made a call. This one ignores progress and asks no questions."""
+
+    caller: Caller | None = None
+    why_read_only = ""
+    """Why this call may not write, if it may not."""
+
+    async def middleware(self, call: Call, proceed: Callable[[Call], Awaitable[T]]) -> T:
+        """The front end's own, outside the plugins': it also sees calls that never get to run."""
+        return await proceed(call)
 
     def require(self, tool: str, capabilities: Collection[str]) -> None:
         """End the call by raising, if the caller is known to lack one of these capabilities."""
@@ -152,7 +161,7 @@ class Runner:
             del self._running[done]
             send(None)
 
-        context = Context(send)
+        context = Context(send, caller=channel.caller, _why_read_only=channel.why_read_only)
         try:
             future = in_thread(start)
             self._running[future] = context

@@ -17,6 +17,7 @@ def plugins(options: RunOptions, as_json: bool) -> None:
     from mcp_host.schema.json_values import encode
 
     with own_stdout() as out, started(options) as engine:
+        engine.background.wait()
         status = engine.status()
         text = "\n".join(plugin_lines(status, settings=True))
         click.echo(encode(status).decode() if as_json else printable(text), out)
@@ -31,6 +32,7 @@ def tools(name: str | None, options: RunOptions, as_json: bool) -> None:
     from mcp_host.schema.json_values import encode
 
     with own_stdout() as out, started(options) as engine:
+        engine.background.wait()
         listings = engine.catalog.tool_listings
         if name and name not in listings:
             if why := engine.catalog.why_hidden("tools", name):

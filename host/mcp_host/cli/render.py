@@ -74,7 +74,7 @@ def plugin_lines(status: "Status", *, settings: bool) -> Iterator[str]:
 def _details(plugin: Mapping[str, Any], settings: bool) -> Iterator[tuple[str, str]]:
     for key in ("error", "reason", "fix"):
         yield key, plugin.get(key, "")
-    for key in ("tools", "resources", "prompts"):
+    for key in ("tools", "resources", "prompts", "middleware"):
         yield key, ", ".join(plugin.get(key, ()))
     hidden: dict[str, list[str]] = {}
     for item in plugin.get("hidden", ()):

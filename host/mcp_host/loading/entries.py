@@ -104,6 +104,8 @@ class ResourceEntry(Entry[Resource]):
         address = {"uriTemplate" if self.variables else "uri": resource.uri}
         meta = dict(resource.meta) if resource.meta else None
         self.listing = self._describe(mimeType=resource.mime_type, _meta=meta, **address)
+        self.shared = {k: v for k, v in self.listing.items() if k in ("mimeType", "_meta")}
+        """What its instances and its content repeat of the listing."""
 
     def match(self, uri: str) -> dict[str, str] | None:
         match = self._pattern.fullmatch(uri) if len(uri) < 4096 else None

@@ -17,6 +17,7 @@ from mcp_host.loading.discovery import Installed
 from mcp_host.loading.entries import PromptEntry, ResourceEntry, ToolEntry
 from mcp_host.loading.settings import SettingsReader, UnsetError
 from mcp_host.loading.threads import in_thread
+from mcp_host.middleware import Middleware
 from mcp_host.services import Host
 
 logger = logging.getLogger("mcp_host")
@@ -52,6 +53,7 @@ class Plugin:
         self.settings: BaseModel | None = None
         self.fault: str | Missing | None = None
         """Why it did not start: an error, or a setting that it needs."""
+        self.middleware: list[Middleware] = []
         self._host = host
         self._timeout_seconds = timeout_seconds
         self._stuck: Future[Any] | None = None
@@ -76,6 +78,7 @@ class Plugin:
             self.fault = f"Its settings model failed: {describe(error)}"
         else:
             self.settings = settings if model else None
+            self._collect_middleware()
 
     def detect(self) -> dict[str, Found | Missing]:
         def run() -> dict[str, Found | Missing]:
@@ -103,6 +106,19 @@ class Plugin:
             gather("mcp_prompts", Prompt, lambda prompt: PromptEntry(self.name, prompt)),
             gather("mcp_guidance", Hint, lambda hint: hint),
         )
+
+    def _collect_middleware(self) -> None:
+        def run() -> list[Middleware]:
+            returned = self._call("mcp_middleware")
+            if callable(returned):
+                raise TypeError("it must return a list of functions")
+            return [_checked_middleware(function) for function in returned or ()]
+
+        try:
+            if self._manager.hook.mcp_middleware.get_hookimpls():
+                self.middleware = self._guard("mcp_middleware", run)
+        except BrokenError as error:
+            self.fault = str(error)
 
     def _register(self, loaded: Any) -> None:
         plugin = loaded() if inspect.isclass(loaded) else loaded
@@ -156,6 +172,16 @@ class Plugin:
 
 class _NoSettings(BaseModel):
     pass
+
+
+def _checked_middleware(function: Middleware) -> Middleware:
+    if inspect.iscoroutinefunction(function):
+        raise TypeError("a middleware is a plain function; it runs on the call's own thread")
+    try:
+        inspect.signature(function).bind("call", "proceed")
+    except TypeError:
+        raise TypeError(f"{function!r} must be a function of (call, proceed)") from None
+    return function
 
 
 def _expect(kind: type[T], returned: Any) -> Iterable[T]:

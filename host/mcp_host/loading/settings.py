@@ -46,6 +46,9 @@ class Env:
 class HostSettings(BaseModel):
     roots: list[Path] = Field(default=[], description="Folders that tools may use (`--root`).")
     plugins: list[str] | None = Field(default=None, description="Plugins to load; all if unset.")
+    middleware: list[str] = Field(
+        default=[], description="Plugins whose middleware must wrap every call, outermost first."
+    )
     read_only: bool = Field(default=False, description="Serve only tools that change nothing.")
     tools: list[str] = Field(default=[], description="Serve only tools that match these globs.")
     exclude_tools: list[str] = Field(default=[], description="Hide tools that match these globs.")

@@ -26,6 +26,7 @@ class PluginStatus(TypedDict):
     tools: NotRequired[list[str]]
     resources: NotRequired[list[str]]
     prompts: NotRequired[list[str]]
+    middleware: NotRequired[list[str]]
     hidden: NotRequired[list[dict[str, str]]]
     settings: NotRequired[dict[str, Any]]
 
@@ -75,6 +76,8 @@ def plugin_status(plugin: Plugin, catalog: Catalog) -> PluginStatus:
     status["capabilities"] = {name: _finding(finding) for name, finding in findings.items()}
     for kind in KINDS:
         status[kind] = [key for key, o in catalog.entries(kind).items() if o.owner == plugin.name]
+    if plugin.middleware:
+        status["middleware"] = [getattr(f, "__name__", type(f).__name__) for f in plugin.middleware]
     status["hidden"] = [
         {"kind": item.kind[:-1], "name": item.key, "reason": item.why.reason, "fix": item.why.fix}
         for item in hidden
@@ -82,7 +85,7 @@ def plugin_status(plugin: Plugin, catalog: Catalog) -> PluginStatus:
     status["settings"] = _plain(plugin.settings) or {}
     obstacles = [plugin.fault, *(item.why for item in hidden), *findings.values()]
     why = next((obstacle for obstacle in obstacles if isinstance(obstacle, Missing)), None)
-    if why and not any(status[kind] for kind in KINDS):
+    if why and not plugin.middleware and not any(status[kind] for kind in KINDS):
         status["state"], status["reason"], status["fix"] = "unavailable", why.reason, why.fix
     return status
 

@@ -36,10 +36,7 @@ class ArgumentError(ToolError):
 
 def validate(given: Mapping[str, Any], schema: Schema, adapter: TypeAdapter[Any] | None) -> Any:
     """Check names and types against the schema, then values against the adapter if there is one."""
-    problems: list[str] = []
-    decoded = _decode(dict(given), schema, (), problems)
-    if problems:
-        raise ArgumentError(problems)
+    decoded = decode(given, schema)
     if adapter is None:
         if problems := list(_schema_problems(decoded, schema)):
             raise ArgumentError(problems)
@@ -51,6 +48,15 @@ def validate(given: Mapping[str, Any], schema: Schema, adapter: TypeAdapter[Any]
             f"Argument {_name(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}."
             for problem in error.errors()
         ) from None
+
+
+def decode(given: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
+    """The arguments as plain JSON values of the right names and types."""
+    problems: list[str] = []
+    decoded: dict[str, Any] = _decode(dict(given), schema, (), problems)
+    if problems:
+        raise ArgumentError(problems)
+    return decoded
 
 
 def _decode(value: Any, schema: Any, path: _Path, problems: list[str]) -> Any:

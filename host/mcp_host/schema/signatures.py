@@ -62,6 +62,9 @@ class Signature:
                 part["description"] = described[parameter.name]
         self.input_schema = json_schema.for_input(self._schema)
 
+    def decode(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return arguments.decode(given, self._schema)
+
     def bind(self, given: Mapping[str, Any], context: object) -> dict[str, Any]:
         """The keywords to call the function with. Raises `ArgumentError`."""
         values: dict[str, Any] = arguments.validate(given, self._schema, self._adapter)

@@ -5,16 +5,20 @@ import json
 import logging
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from mcp.server.context import ServerRequestContext
 
+from mcp_host.calls.results import Reply
 from mcp_host.calls.runner import BusyError, CrashError, OvertimeError
+from mcp_host.context import Caller
+from mcp_host.middleware import Call
 from mcp_host.schema.json_values import encode
 from mcp_host.server.channels import InputRequiredError
+
+T = TypeVar("T")
 
 _OUTCOMES: dict[type[BaseException], str] = {
     asyncio.CancelledError: "cancelled",
@@ -34,32 +38,40 @@ class CallLog:
         self._logger = logging.Logger("mcp_host.calls")
         self._logger.addHandler(logging.StreamHandler(sys.stderr))
 
-    @contextmanager
-    def call(
+    async def middleware(
         self,
         request: ServerRequestContext[Any, Any],
-        kind: str,
-        name: str,
-        arguments: Mapping[str, Any],
-    ) -> Iterator[dict[str, Any]]:
-        """Log the call when the block ends. The block may set the line's `outcome` itself."""
-        line: dict[str, Any] = {kind: name[:_LONGEST_NAME], "outcome": "ok"}
+        caller: Caller | None,
+        call: Call,
+        proceed: Callable[[Call], Awaitable[T]],
+    ) -> T:
+        line: dict[str, Any] = {call.kind: call.name[:_LONGEST_NAME], "outcome": "ok"}
         start = time.perf_counter()
         try:
-            yield line
+            reply = await proceed(call)
+            if isinstance(reply, Reply) and reply.is_error:
+                line["outcome"] = "error"
+            return reply
         except BaseException as error:
             line["outcome"] = _OUTCOMES.get(type(error), "error")
             raise
         finally:
             line["ms"] = round((time.perf_counter() - start) * 1000, 1)
             line["protocol"] = request.protocol_version
+            if caller:
+                line["caller"] = caller.subject[:_LONGEST_NAME]
             if self._with_arguments:
-                text = encode(arguments).decode()  # a client may send NaN, which JSON lacks
-                fits = len(text) <= _LONGEST_ARGUMENTS
-                line["arguments"] = json.loads(text) if fits else f"{text[:_LONGEST_ARGUMENTS]}..."
+                line["arguments"] = _shortened(call.arguments)
             self.write("call", getattr(request.request, "client", None), **line)
 
     def write(self, event: str, client: tuple[str, int] | None, **fields: object) -> None:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         line = {"time": now, "event": event, **fields, "client": client and client[0]}
         self._logger.info(json.dumps(line))
+
+
+def _shortened(arguments: dict[str, Any]) -> Any:
+    text = encode(arguments).decode()  # a client may send NaN, which JSON lacks
+    if len(text) > _LONGEST_ARGUMENTS:
+        return f"{text[:_LONGEST_ARGUMENTS]}..."
+    return json.loads(text)

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import mcp.types as types
 from mcp.server.context import ServerRequestContext
@@ -13,7 +13,13 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from mcp_host.calls.runner import Channel, cannot_ask
 from mcp_host.context import Progress, Question
 from mcp_host.errors import ToolError
+from mcp_host.middleware import Call
 from mcp_host.schema.json_values import scrub
+
+if TYPE_CHECKING:
+    from mcp_host.server.call_log import CallLog
+
+T = TypeVar("T")
 
 _FORMS = types.ClientCapabilities(
     elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
@@ -29,11 +35,20 @@ class InputRequiredError(Exception):
 
 class ClientChannel(Channel):
     def __init__(
-        self, request: ServerRequestContext[Any, Any], params: types.InputResponseRequestParams
+        self,
+        request: ServerRequestContext[Any, Any],
+        params: types.InputResponseRequestParams,
+        log: "CallLog | None",
     ) -> None:
         self._request = request
         self._params = params
+        self._log = log
         self._modern = request.protocol_version in MODERN_PROTOCOL_VERSIONS
+
+    async def middleware(self, call: Call, proceed: Callable[[Call], Awaitable[T]]) -> T:
+        if self._log is None:
+            return await proceed(call)
+        return await self._log.middleware(self._request, self.caller, call, proceed)
 
     def require(self, tool: str, capabilities: Collection[str]) -> None:
         declared = self._request.session.client_capabilities

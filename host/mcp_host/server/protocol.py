@@ -1,8 +1,8 @@
 """The engine behind the SDK's low-level server, for both protocol eras."""
 
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import mcp.types as types
@@ -13,7 +13,7 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.shared.exceptions import MCPError
 
 from mcp_host import __version__
-from mcp_host.calls.dispatcher import Dispatcher, resource_at
+from mcp_host.calls.dispatcher import Dispatcher
 from mcp_host.calls.engine import Engine
 from mcp_host.calls.runner import BusyError, CrashError
 from mcp_host.errors import ToolError
@@ -93,11 +93,6 @@ class HostServer(Server[Any]):
     def _input_schema(self, name: str) -> dict[str, Any] | None:
         return self._engine.catalog.tool_listings.get(name, {}).get("inputSchema")
 
-    def _logged(
-        self, request: Request, kind: str, name: str, arguments: Mapping[str, Any]
-    ) -> AbstractContextManager[dict[str, Any]]:
-        return self._log.call(request, kind, name, arguments) if self._log else nullcontext({})
-
     async def _list_tools(self, _request: Request, _params: Any) -> types.ListToolsResult:
         # Never paged: some clients ignore the cursor.
         catalog = await self._engine.fresh_catalog()
@@ -124,13 +119,9 @@ class HostServer(Server[Any]):
     async def _call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        channel, given = ClientChannel(request, params), params.arguments or {}
+        channel, given = ClientChannel(request, params, self._log), params.arguments or {}
         try:
-            with self._logged(request, "tool", params.name, given) as line:
-                reply = await self._dispatcher.run_tool(params.name, given, channel)
-                line["outcome"] = "error" if reply.is_error else "ok"
-        except ToolError as error:
-            reply = self._dispatcher.error_reply(error)
+            reply = await self._dispatcher.call_tool(params.name, given, channel)
         except InputRequiredError as needed:
             return needed.result
         result: dict[str, Any] = {"content": reply.content, "isError": reply.is_error}
@@ -143,23 +134,20 @@ class HostServer(Server[Any]):
     async def _read_resource(
         self, request: Request, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult | types.InputRequiredResult:
-        channel, given = ClientChannel(request, params), {"uri": params.uri[:1000]}
-        # The URI itself holds the values of the arguments, so the log names its template.
-        entry = self._log and resource_at(params.uri, self._engine.catalog)
-        template = entry.key if entry else ""
+        channel, given = ClientChannel(request, params, self._log), {"uri": params.uri[:1000]}
         try:
-            with _protocol_errors(given), self._logged(request, "resource", template, given):
-                content = await self._dispatcher.read_resource(params.uri, channel)
+            with _protocol_errors(given):
+                contents = await self._dispatcher.read_resource(params.uri, channel)
         except InputRequiredError as needed:
             return needed.result
-        return types.ReadResourceResult.model_validate({"contents": [content]})
+        return types.ReadResourceResult.model_validate(contents)
 
     async def _get_prompt(
         self, request: Request, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult | types.InputRequiredResult:
-        channel, given = ClientChannel(request, params), params.arguments or {}
+        channel, given = ClientChannel(request, params, self._log), params.arguments or {}
         try:
-            with _protocol_errors(), self._logged(request, "prompt", params.name, given):
+            with _protocol_errors():
                 prompt = await self._dispatcher.get_prompt(params.name, given, channel)
         except InputRequiredError as needed:
             return needed.result

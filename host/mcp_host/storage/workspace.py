@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
-from mcp_host.context import check_cancelled
+from mcp_host.context import check_cancelled, why_read_only
 from mcp_host.errors import ToolError, did_you_mean
 from mcp_host.storage.locks import locked
 
@@ -32,10 +32,25 @@ class Workspace:
         protected: Sequence[Path] = (),
     ) -> None:
         self.roots = tuple(dict.fromkeys(root.resolve() for root in roots))
-        self.writable = writable
+        self._writable = writable
         self._results = results and results.resolve()
         self._protected = [path.resolve() for path in protected]
         self._unfinished: set[Path] = set()
+
+    @property
+    def writable(self) -> bool:
+        """False on a read-only server, and during a call that may only read."""
+        return self._writable and not why_read_only()
+
+    def protect(self, path: str | os.PathLike[str]) -> Path:
+        """Let no tool write this file or folder, and return its real path.
+
+        It may lie outside the roots. As everywhere, a relative path starts at the first.
+        """
+        real = Path(*self.roots[:1], os.path.expanduser(path)).resolve()
+        if real not in self._protected:
+            self._protected.append(real)
+        return real
 
     def resolve(self, path: str | os.PathLike[str]) -> Path:
         """The real location of a path inside a root. It need not exist."""
@@ -100,7 +115,8 @@ class Workspace:
         """Where `write` would put a file. Call it to refuse early, before long work."""
         text = os.fspath(path)
         if not self.writable:
-            raise ToolError(f'Cannot write "{text}": the server was started with --read-only.')
+            reason = why_read_only() or "the server was started with --read-only."
+            raise ToolError(f'Cannot write "{text}": {reason}')
         real = self.resolve(text)
         if any(real.is_relative_to(kept) for kept in self._protected):
             raise ToolError(f'"{text}" belongs to the server itself. Write somewhere else.')
