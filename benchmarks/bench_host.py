@@ -51,7 +51,8 @@ def launch(command: list[str], env: dict[str, str]) -> float:
         return time.perf_counter() - start
 
 
-def main(work: Path) -> None:
+def example_host(work: Path) -> tuple[list[str], dict[str, str]]:
+    """The command and the environment that serve the example data with every plugin."""
     data = shutil.copytree(ROOT / "examples" / "data", work / "data")
     database = data / "acoustic.duckdb"
     if not database.exists():
@@ -61,7 +62,11 @@ def main(work: Path) -> None:
     env = environment(work / "warm")
     if qsv := find_qsv():
         env["PATH"] = os.pathsep.join([os.path.dirname(qsv), env["PATH"]])
-    ours = [*HOST, "run", "--plugins", PLUGINS, "--root", str(data)]
+    return [*HOST, "run", "--plugins", PLUGINS, "--root", str(data)], env
+
+
+def main(work: Path) -> None:
+    ours, env = example_host(work)
     theirs = [str(peer("fastmcp==4.2.10") / "python"), "-c", FASTMCP]
 
     with ServerProcess(ours, env=env) as server:
@@ -91,7 +96,7 @@ def main(work: Path) -> None:
     compare("mcp-host --help", helped, fastmcp, 0.15)
 
     install_plugin(work / "site", "trivial", TRIVIAL)
-    trivial = [*HOST, "run", "--plugins", "trivial", "--root", str(data)]
+    trivial = [*HOST, "run", "--plugins", "trivial", "--root", str(work)]
     for era in ("legacy", "modern"):
         with (
             ServerProcess(

@@ -97,6 +97,8 @@ class Tool(Contribution):
     """The `ui://` resource that a client with MCP Apps shows for this tool's results."""
     meta: Mapping[str, Any] | None = None
     """The `_meta` of its listing."""
+    priority: int = 0
+    """Above 0, a compact tool list shows it while there is room, the highest first."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

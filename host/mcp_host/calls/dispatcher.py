@@ -8,16 +8,18 @@ from functools import partial
 from typing import Any, TypeVar
 
 from mcp_host.calls.budget import Budget
+from mcp_host.calls.doors import inner_call
 from mcp_host.calls.engine import Engine
 from mcp_host.calls.invoker import Invoker
 from mcp_host.calls.results import Reply
 from mcp_host.calls.runner import Channel
 from mcp_host.context import Context
 from mcp_host.errors import ToolError, did_you_mean
-from mcp_host.loading.catalog import Catalog, Kind
+from mcp_host.loading.catalog import CALL_READ, CALL_WRITE, Catalog, Kind
 from mcp_host.loading.entries import ResourceEntry
 from mcp_host.middleware import Call
 from mcp_host.schema.json_values import scrub
+from mcp_host.schema.single_types import with_lists_restored
 
 logger = logging.getLogger("mcp_host")
 T = TypeVar("T")
@@ -40,15 +42,27 @@ class Dispatcher:
 
     async def call_tool(self, name: str, given: Mapping[str, Any], channel: Channel) -> Reply:
         async def proceed(call: Call) -> Reply:
-            entry = await self._find("tools", name, lambda catalog: catalog.tools.get(name))
-            channel.require(name, entry.item.requires_client)
+            entry = await self._find("tools", call.name, lambda c: c.tools.get(call.name))
+            channel.require(call.name, entry.item.requires_client)
             work = partial(self._invoker.call_tool, entry, call.arguments)
-            return await self._engine.runner.run(name, work, channel)
+            return await self._engine.runner.run(call.name, work, channel)
 
         try:
-            return await channel.middleware(Call("tool", name, dict(given)), proceed)
+            call = self.meant(name, given)
+            if name == CALL_READ and call.name != name and not channel.why_read_only:
+                channel.why_read_only = f"{CALL_READ} only reads. Use {CALL_WRITE}."
+            return await channel.middleware(call, proceed)
         except ToolError as error:
             return self._budget.fit_error(str(error))
+
+    def meant(self, name: str, given: Mapping[str, Any]) -> Call:
+        """The call that a client means. With a compact list, it may be inside another."""
+        entry = self._engine.catalog.tools.get(name)
+        if self._engine.settings.tool_list == "full" or entry is None:
+            return Call("tool", name, dict(given))
+        if name in (CALL_READ, CALL_WRITE):
+            return Call("tool", *inner_call(given))
+        return Call("tool", name, with_lists_restored(dict(given), entry.signature.input_schema))
 
     async def read_resource(self, uri: str, channel: Channel) -> dict[str, Any]:
         async def proceed(_call: Call) -> dict[str, Any]:

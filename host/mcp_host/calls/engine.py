@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ import platformdirs
 from mcp_host import __version__
 from mcp_host.calls.background import Background
 from mcp_host.calls.chain import Chain
+from mcp_host.calls.doors import Doors
 from mcp_host.calls.runner import Runner
 from mcp_host.contributions import Found, Missing, Tool
 from mcp_host.errors import StartupError, did_you_mean
@@ -25,6 +26,7 @@ from mcp_host.loading.plugin import BrokenError, Plugin
 from mcp_host.loading.settings import HostSettings, SettingsReader, default_config_file
 from mcp_host.loading.status import Status, plugin_status, plugin_statuses
 from mcp_host.loading.threads import PluginLoop, in_thread
+from mcp_host.loading.tool_list import compact_list, full_list
 from mcp_host.schema.json_values import scrub
 from mcp_host.services import Host
 from mcp_host.storage.cache import Cache
@@ -109,6 +111,12 @@ class Engine:
             return self.catalog
         return await asyncio.wrap_future(in_thread(partial(self.refresh, FRESH_SECONDS)))
 
+    def tool_list(self, catalog: Catalog, *, writable: bool = True) -> list[dict[str, Any]]:
+        listings = full_list(catalog, writable=writable)
+        if self.settings.tool_list == "compact":
+            listings = compact_list(catalog, listings)
+        return list(listings.values())
+
     def status(self) -> Status:
         catalog = self.refresh(FRESH_SECONDS)
         own = plugin_status(self._own, catalog)
@@ -132,6 +140,8 @@ class Engine:
             f"Folders (relative paths start at the first): {roots}",
             *(f"{p.name}: {p.summary}" for p in self.plugins if p.summary),
         ]
+        if self.settings.tool_list == "compact":
+            lines.insert(1, "Few tools are listed. find_tools finds the rest, and any named here.")
         return str(scrub("\n".join(lines))).encode()[:MAX_TEXT_BYTES].decode(errors="ignore")
 
     def close(self) -> None:
@@ -232,12 +242,12 @@ class _Builtin:
         }
 
     @hookimpl
-    def mcp_tools(self) -> list[Tool]:
+    def mcp_tools(self, settings: HostSettings) -> Iterator[Tool]:
         about = "Report the folders, the plugins, and why any tool is hidden, with the fix."
         status = self._engine.status
-        return [
-            Tool(status, name="host_status", description=about, read_only=True, open_world=False)
-        ]
+        yield Tool(status, name="host_status", description=about, read_only=True, open_world=False)
+        if settings.tool_list == "compact":
+            yield from Doors(lambda: self._engine.refresh(FRESH_SECONDS)).tools()
 
 
 def _roots(given: list[Path]) -> list[Path]:

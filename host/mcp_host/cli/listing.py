@@ -34,7 +34,9 @@ def tools(name: str | None, options: RunOptions, as_json: bool) -> None:
     with own_stdout() as out, started(options) as engine:
         engine.background.wait()
         listings = engine.catalog.tool_listings
-        if name and name not in listings:
+        if name is None:
+            listings = {tool["name"]: tool for tool in engine.tool_list(engine.catalog)}
+        elif name not in listings:
             if why := engine.catalog.why_hidden("tools", name):
                 raise click.ClickException(f"{name} is not available. {why.reason} {why.fix}")
             raise click.ClickException(f'No tool "{name}".{did_you_mean(name, listings)}')

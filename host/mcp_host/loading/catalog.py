@@ -15,6 +15,11 @@ from mcp_host.loading.settings import HostSettings
 Kind = Literal["tools", "resources", "prompts"]
 KINDS: tuple[Kind, ...] = ("tools", "resources", "prompts")
 
+CALL_READ = "call_read_tool"
+CALL_WRITE = "call_write_tool"
+DOORS = ("find_tools", CALL_READ, CALL_WRITE)
+"""The tools through which a model reaches those that a compact list leaves out."""
+
 Findings = Mapping[str, Found | Missing]
 
 
@@ -125,7 +130,9 @@ def _add_plugin(
 def _why_hidden(entry: Entry[Any], findings: Findings, settings: HostSettings) -> Missing | None:
     requires = sorted(entry.item.requires)
     if isinstance(entry, ToolEntry):
-        if settings.tools and not any(fnmatchcase(entry.key, glob) for glob in settings.tools):
+        # A compact list's own tools reach only what is served, and it is of no use without them.
+        chosen = not settings.tools or (entry.owner == "host" and entry.key in DOORS)
+        if not chosen and not any(fnmatchcase(entry.key, glob) for glob in settings.tools):
             return Missing("It does not match --tools.", "Add it to --tools.")
         if any(fnmatchcase(entry.key, glob) for glob in settings.exclude_tools):
             return Missing("It matches --exclude-tools.", "Take it out of --exclude-tools.")

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import platformdirs
 from pydantic import BaseModel, Field, ValidationError, field_validator
@@ -52,6 +52,9 @@ class HostSettings(BaseModel):
     read_only: bool = Field(default=False, description="Serve only tools that change nothing.")
     tools: list[str] = Field(default=[], description="Serve only tools that match these globs.")
     exclude_tools: list[str] = Field(default=[], description="Hide tools that match these globs.")
+    tool_list: Literal["full", "compact"] = Field(
+        default="full", description="`compact` lists at most 12 tools, and a search for the rest."
+    )
     max_result_bytes: int = Field(default=60_000, ge=4000, description="Size of the largest reply.")
     max_media_bytes: int = Field(
         default=5_000_000,

@@ -96,7 +96,7 @@ class HostServer(Server[Any]):
     async def _list_tools(self, _request: Request, _params: Any) -> types.ListToolsResult:
         # Never paged: some clients ignore the cursor.
         catalog = await self._engine.fresh_catalog()
-        return types.ListToolsResult.model_validate({"tools": catalog.listing("tools")})
+        return types.ListToolsResult.model_validate({"tools": self._engine.tool_list(catalog)})
 
     async def _list_resources(
         self, _request: Request, params: types.PaginatedRequestParams | None

@@ -31,11 +31,11 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
     writes = partial(Tool, open_world=False)
     return [
         reads(partial(list_csv_files, inputs)),
-        reads(partial(inspect_csv, inputs), paging=Paging("sample_rows")),
-        reads(partial(preview_csv, inputs), paging=PAGE),
+        reads(partial(inspect_csv, inputs), paging=Paging("sample_rows"), priority=30),
+        reads(partial(preview_csv, inputs), paging=PAGE, priority=20),
         reads(partial(read_csv, inputs), paging=PAGE),
-        reads(partial(query_csv, inputs), paging=PAGE, writes_with={"output_file"}),
-        reads(partial(summarize_csv, inputs), paging=PAGE, writes_with={"output_file"}),
+        reads(partial(query_csv, inputs), paging=PAGE, writes_with={"output_file"}, priority=60),
+        reads(partial(summarize_csv, inputs), paging=PAGE, writes_with="output_file", priority=70),
         reads(partial(validate_csv, inputs), paging=Paging("issues")),
         reads(partial(compare_csv, inputs), paging=Paging("differences")),
         writes(partial(create_csv, inputs)),

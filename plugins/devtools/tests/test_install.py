@@ -2,11 +2,13 @@ import json
 import os
 import sys
 import tomllib
+from dataclasses import replace
 
 import pytest
 
 from mcp_host.testing import ServerProcess
 from mcp_host_devtools.install import launch
+from mcp_host_devtools.install.clients import CLIENTS
 
 
 @pytest.fixture
@@ -133,3 +135,15 @@ def test_a_folder_whose_name_no_config_can_hold_is_explained(cli, cursor, tmp_pa
     (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
     assert "not UTF-8" in cli("install", "cursor", "--plugins=sample", "--root", folder, code=1)
     assert list(cursor.parent.iterdir()) == [cursor]
+
+
+def test_the_compact_list_is_chosen_past_a_clients_limit_or_on_request(cli, cursor, monkeypatch):
+    def is_compact(*options):
+        printed = cli("install", "cursor", "--plugins=sample", "--dry-run", *options)
+        assert "not to the client" not in printed
+        return "host.tool_list=compact" in printed
+
+    assert is_compact("--compact")
+    monkeypatch.setitem(CLIENTS, "cursor", replace(CLIENTS["cursor"], most_tools=3))
+    assert is_compact()
+    assert not is_compact("--set=host.tool_list=full")

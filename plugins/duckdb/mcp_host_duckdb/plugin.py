@@ -73,9 +73,9 @@ class DuckDB:
             "strings; the time zone is UTC."
         )
         return [
-            on_database(tools.execute_sql, description=about, paging=rows),
-            on_database(tools.describe_database, paging=Paging("tables")),
-            local(files.query_files, writes_with={"output_file"}, paging=rows),
+            on_database(tools.execute_sql, description=about, paging=rows, priority=65),
+            on_database(tools.describe_database, paging=Paging("tables"), priority=64),
+            local(files.query_files, writes_with={"output_file"}, paging=rows, priority=80),
             local(get_current_time),
         ]
 

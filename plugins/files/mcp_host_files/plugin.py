@@ -19,7 +19,12 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
     folders, texts = Folders(host.workspace, settings), Texts(host.workspace, settings)
     characters = Paging("content", count="returned_chars", more="has_more", offset="offset")
     return [
-        tool(folders.list_directory, read_only=True, paging=Paging("entries", more="truncated")),
+        tool(
+            folders.list_directory,
+            read_only=True,
+            paging=Paging("entries", more="truncated"),
+            priority=40,
+        ),
         tool(texts.read_text_file, read_only=True, paging=characters),
         tool(texts.write_text_file, idempotent=True),
         tool(texts.replace_text),

@@ -62,8 +62,8 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
         tool(browsing.list_tags, paging=paging("tags")),
         tool(searching.search_by_tag, paging=paging("records")),
         tool(fetching.get_summaries, paging=paging("records")),
-        tool(searching.search_text, paging=paging("records")),
-        tool(fetching.get_record, paging=paging("records")),
+        tool(searching.search_text, paging=paging("records"), priority=10),
+        tool(fetching.get_record, paging=paging("records"), priority=10),
         tool(browsing.validate_document, paging=paging("diagnostics")),
     ]
 

@@ -19,6 +19,8 @@ class Client:
     names_transport: bool = False
     folder_variable: str = ""
     """An environment variable that moves the user's file to another folder."""
+    most_tools: int | None = None
+    """How many tools it takes from all servers together."""
 
     def file(self, *, project: bool) -> Path:
         if project:
@@ -48,13 +50,16 @@ CLIENTS = {
         names_transport=True,
         folder_variable="CLAUDE_CONFIG_DIR",
     ),
-    "cursor": Client("Cursor", "~/.cursor/mcp.json", ".cursor/mcp.json", "Restart Cursor."),
+    "cursor": Client(
+        "Cursor", "~/.cursor/mcp.json", ".cursor/mcp.json", "Restart Cursor.", most_tools=40
+    ),
     "vscode": Client(
         "VS Code",
         "Code/User/mcp.json",
         ".vscode/mcp.json",
         'In VS Code, run "MCP: List Servers" and start it.',
         key="servers",
+        most_tools=128,
         names_transport=True,
     ),
     "codex": Client(

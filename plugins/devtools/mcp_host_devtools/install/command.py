@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,9 @@ from mcp_host import RunOptions, run_options
 from mcp_host_devtools.install.clients import CLIENTS, Client
 from mcp_host_devtools.install.configs import Config, Entry
 from mcp_host_devtools.targets import HOST_NAME
+
+if TYPE_CHECKING:
+    from mcp_host_devtools.install.launch import Launch
 
 _EXAMPLES = """\b
 Examples:
@@ -26,8 +30,15 @@ _REMOTE_KEY = re.compile("url|headers|bearer|oauth", re.IGNORECASE)
 @click.option("--project", is_flag=True, help="Use the current folder's file, not the user's.")
 @click.option("--dry-run", is_flag=True, help="Show the change, and write nothing.")
 @click.option("--remove", is_flag=True, help="Take the entry out.")
+@click.option(
+    "--compact",
+    is_flag=True,
+    help="List at most 12 tools, and a search for the rest. Chosen past a client's limit.",
+)
 @run_options
-def install(name: str, project: bool, dry_run: bool, remove: bool, options: RunOptions) -> None:
+def install(
+    name: str, project: bool, dry_run: bool, remove: bool, compact: bool, options: RunOptions
+) -> None:
     """Add this server to a client's config, once it is proven to start.
 
     CLIENT is claude-desktop, claude-code, cursor, vscode, codex or gemini. The rest of the file
@@ -38,16 +49,29 @@ def install(name: str, project: bool, dry_run: bool, remove: bool, options: RunO
     if remove:
         _remove(client, file, dry_run)
     else:
-        _add(client, file, dry_run, options)
+        _add(client, file, dry_run, _verified(client, file, compact, options))
 
 
-def _add(client: Client, file: Path, dry_run: bool, options: RunOptions) -> None:
-    from mcp_host_devtools.install.launch import verified_launch
+def _verified(client: Client, file: Path, compact: bool, options: RunOptions) -> "Launch":
+    from mcp_host_devtools.install import launch
 
     variables = (Config(file, client.key).entry or {}).get("env")
     if not isinstance(variables, dict):
         variables = {}
-    launch = verified_launch(options, {name: str(value) for name, value in variables.items()})
+    variables = {name: str(value) for name, value in variables.items()}
+    if not compact:
+        whole = launch.verified_launch(options, variables)
+        if client.most_tools is None or len(whole.tools) <= client.most_tools:
+            return whole
+        too_many = f"{client.title} takes {client.most_tools} tools, not {len(whole.tools)}."
+        if launch.sets_tool_list(options):
+            click.echo(f"Warning: {too_many} Pass --compact.", err=True)
+            return whole
+        click.echo(f"{too_many} Choosing the compact list, which has a search for the rest.")
+    return launch.verified_launch(launch.compact(options), variables)
+
+
+def _add(client: Client, file: Path, dry_run: bool, launch: "Launch") -> None:
     click.echo(f"The server starts. Tools: {len(launch.tools)}. Folders: {', '.join(launch.roots)}")
     if launch.hidden_tools:
         click.echo(f"Hidden tools: {launch.hidden_tools}. `mcp-host plugins` says why.")

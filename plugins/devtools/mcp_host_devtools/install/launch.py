@@ -17,6 +17,7 @@ from mcp_host_devtools.reports import host_report
 from mcp_host_devtools.targets import StdioTarget, host_command
 
 _MASKED_SECRET = "**********"
+_TOOL_LIST = "host.tool_list"
 
 _PROGRAMS = {"qsv.binary": "qsv.bin_path"}
 """Capabilities whose `path` says where a program was found, each with the setting that names it."""
@@ -29,6 +30,14 @@ class Launch:
     tools: list[str]
     hidden_tools: int
     warnings: list[str]
+
+
+def compact(options: RunOptions) -> RunOptions:
+    return _with(options, {_TOOL_LIST: "compact"})
+
+
+def sets_tool_list(options: RunOptions) -> bool:
+    return any(setting.startswith(f"{_TOOL_LIST}=") for setting in options.settings)
 
 
 def verified_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch:
@@ -58,7 +67,11 @@ def verified_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch
             )
     _name, listed = fetch_tools(StdioTarget(words, bare, elsewhere))
     tools = [tool["name"] for tool in listed]
-    warnings = list(_warnings(in_shell, tools, secrets, words))
+    served = list(tools)
+    if _settings(in_shell)[_TOOL_LIST] == "compact":
+        for plugin in host_report(options, bare, elsewhere)["plugins"]:
+            served += plugin.get("tools", ())
+    warnings = list(_warnings(in_shell, served, secrets, words))
     return Launch(words, in_shell["roots"], tools, _count_hidden_tools(in_shell), warnings)
 
 

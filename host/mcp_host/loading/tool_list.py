@@ -1,0 +1,54 @@
+"""The tool list that one caller gets: in full, or compact."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mcp_host.loading.catalog import DOORS, Catalog
+from mcp_host.loading.entries import ToolEntry
+from mcp_host.schema.json_values import encode
+from mcp_host.schema.single_types import with_single_types
+
+Listing = dict[str, Any]
+
+MOST_TOOLS = 12
+MOST_BYTES = 12_000
+
+
+def full_list(catalog: Catalog, *, writable: bool) -> dict[str, Listing]:
+    """What the caller may call. One who may only read is shown what a read-only server shows."""
+    if writable:
+        return catalog.tool_listings
+    listings = {}
+    for name, entry in catalog.tools.items():
+        if entry.item.read_only:
+            description = catalog.tool_listings[name]["description"]
+            listings[name] = entry.listing(description, writable=False)
+    return listings
+
+
+def compact_list(catalog: Catalog, listings: Mapping[str, Listing]) -> dict[str, Listing]:
+    """The doors, the widgets' tools, and then the tools of highest priority that still fit."""
+    wanted = [catalog.tools[name] for name in listings if _rank(catalog.tools[name]) > (0, 0, 0)]
+    chosen: dict[str, Listing] = {}
+    for entry in sorted(wanted, key=_rank, reverse=True):
+        listing = dict(listings[entry.key])
+        listing["inputSchema"] = with_single_types(listing["inputSchema"])
+        listing.pop("outputSchema", None)
+        if len(chosen) < MOST_TOOLS and len(encode([*chosen.values(), listing])) <= MOST_BYTES:
+            chosen[entry.key] = listing
+    return chosen
+
+
+def is_for_widgets_only(listing: Listing) -> bool:
+    return "model" not in _ui(listing.get("_meta")).get("visibility", ["model"])
+
+
+def _rank(entry: ToolEntry) -> tuple[bool, bool, int]:
+    # A widget cannot show through a door, and some clients let it call only what is listed.
+    has_widget = bool(entry.item.widget or _ui(entry.item.meta))
+    return entry.owner == "host" and entry.key in DOORS, has_widget, entry.item.priority
+
+
+def _ui(meta: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    ui = (meta or {}).get("ui")
+    return ui if isinstance(ui, Mapping) else {}
