@@ -25,8 +25,9 @@ QUIET = {
 
 
 def environment(cache: Path) -> dict[str, str]:
-    """For a server under test: a cache of its own, and no update checks or telemetry."""
-    return {**os.environ, **QUIET, "MCP_HOST_CACHE_DIR": str(cache)}
+    """For a server under test: folders of its own, and no update checks or telemetry."""
+    folders = {"MCP_HOST_CACHE_DIR": str(cache), "MCP_HOST_STATE_DIR": f"{cache}-state"}
+    return {**os.environ, **QUIET, **folders}
 
 
 def install_plugin(site: Path, name: str, source: str) -> None:

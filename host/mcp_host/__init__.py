@@ -31,6 +31,7 @@ __all__ = [
     "RunOptions",
     "Tool",
     "ToolError",
+    "Version",
     "Workspace",
     "__version__",
     "did_you_mean",
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from mcp_host.services import Host
     from mcp_host.storage.cache import Cache
     from mcp_host.storage.identity import FileIdentity
+    from mcp_host.storage.versions import Version
     from mcp_host.storage.workspace import Workspace
 else:
     # Names load on first use, so that `mcp-host --help` pays for none of them.
@@ -84,6 +86,7 @@ else:
         "schema.json_schema": "Brief",
         "services": "Host",
         "loading.settings": "Env",
+        "storage.versions": "Version",
         "storage.workspace": "Workspace",
     }
 

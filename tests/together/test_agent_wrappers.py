@@ -25,7 +25,7 @@ def wrappers(tmp_path, monkeypatch):
 def host_on(root):
     root.mkdir()
     options = ["--plugins=files", f"--root={root}", f"--config={root.parent / 'mcp-host.toml'}"]
-    env = {"MCP_HOST_CACHE_DIR": os.environ["MCP_HOST_CACHE_DIR"]}
+    env = {name: os.environ[name] for name in ("MCP_HOST_CACHE_DIR", "MCP_HOST_STATE_DIR")}
     return {"command": HOST[0], "args": [*HOST[1:], "run", *options], "env": env}
 
 

@@ -66,6 +66,7 @@ def test_the_walkthrough_from_wheels_through_the_official_client(
     run(find_uv_bin(), "pip", "install", "--python", venv, *wheels, cwd=venv)
     before = {file: file.read_bytes() for file in examples.iterdir()}
     env = {"MCP_HOST_CACHE_DIR": str(venv / "cache"), "QSV_MCP_BIN_PATH": qsv}
+    env["MCP_HOST_STATE_DIR"] = str(venv / "state")
     server = StdioServerParameters(
         command=program(venv, "mcp-host"), args=["run"], cwd=examples, env=env
     )

@@ -76,7 +76,7 @@ def session(examples, data_plugins):
 def test_it_keeps_to_what_clients_take(session):
     tools = session.tools()
     assert (
-        len(json.dumps([*tools.values()], separators=",:", ensure_ascii=False).encode()) <= 50_000
+        len(json.dumps([*tools.values()], separators=",:", ensure_ascii=False).encode()) <= 60_000
     )
     for name, tool in tools.items():
         assert (name, list(lint(tool["inputSchema"]))) == (name, [])

@@ -30,6 +30,7 @@ from mcp_host.loading.tool_list import compact_list, full_list
 from mcp_host.schema.json_values import scrub
 from mcp_host.services import Host
 from mcp_host.storage.cache import Cache
+from mcp_host.storage.versions import VersionStore
 from mcp_host.storage.workspace import Workspace
 
 logger = logging.getLogger("mcp_host")
@@ -164,11 +165,19 @@ class Engine:
             max_days=settings.cache_max_days,
             grace_seconds=settings.timeout_seconds,
         )
+        in_thread(cache._sweep)
+        versions = VersionStore(
+            settings.state_dir or platformdirs.user_state_path("mcp-host", appauthor=False),
+            enabled=settings.keep_versions,
+            max_bytes=settings.versions_max_bytes,
+            max_days=settings.versions_max_days,
+        )
         workspace = Workspace(
             _roots(settings.roots),
             writable=not settings.read_only,
             results=cache.folder / "results",
             protected=[cache.folder, default_config_file(), config_file or cache.folder],
+            _store=versions,
         )
         return Host(
             workspace=workspace,

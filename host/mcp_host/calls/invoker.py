@@ -3,10 +3,13 @@
 import base64
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal
 
 from mcp_host.calls.budget import Budget
 from mcp_host.calls.engine import Engine
+from mcp_host.calls.notes import note_block, note_on
+from mcp_host.calls.recovery import run_reader, run_writer
 from mcp_host.calls.results import Reply, as_result, is_media, is_media_resource, to_block
 from mcp_host.context import Context, why_read_only
 from mcp_host.contributions import Message, Result
@@ -14,6 +17,7 @@ from mcp_host.errors import ToolError
 from mcp_host.loading.entries import Entry, PromptEntry, ResourceEntry, ToolEntry
 from mcp_host.middleware import Call
 from mcp_host.schema.json_values import encode
+from mcp_host.storage import activity
 
 Json = dict[str, Any]
 
@@ -30,10 +34,20 @@ class Invoker:
             nonlocal values
             values = entry.signature.bind(arguments, context)
             self._refuse_writing(entry, values)
-            return self.awaited(entry.item.function(**values), context)
+            return self._run_tool(entry, values, context)
 
-        reply = Reply.of(self._through_middleware("tool", entry, given, context, run))
-        return self._budget.fit(reply, entry.item.paging, values)
+        try:
+            reply = Reply.of(self._through_middleware("tool", entry, given, context, run))
+            if not (note := self._note()):
+                return self._budget.fit(reply, entry.item.paging, values)
+            block = note_block(note)
+            budget = replace(self._budget, max_bytes=self._budget.max_bytes - len(encode(block)))
+            reply = budget.fit(reply, entry.item.paging, values)
+            return replace(reply, content=[*reply.content, block])
+        except ToolError as error:
+            if activity.running().writes and (note := self._note()):
+                raise ToolError(f"{error}\nThe call had replaced a file by then. {note}") from error
+            raise
 
     def read_resource(self, entry: ResourceEntry, uri: str, context: Context) -> Json:
         declared = {"uri": uri, **entry.shared}
@@ -94,6 +108,7 @@ class Invoker:
         context: Context,
         run: Callable[[Json], Any],
     ) -> Any:
+        activity.current.set(activity.Activity(entry.key))
         if not self._engine.chain:
             return run(given)
         # Decoded first, so that a list sent as JSON text cannot slip past a policy.
@@ -104,7 +119,23 @@ class Invoker:
 
     def _invoke(self, entry: Entry[Any], arguments: Json, context: Context) -> Any:
         values = entry.signature.bind(arguments, context)
-        return self.awaited(entry.item.function(**values), context)
+        return run_reader(self._bound(entry, values, context), self._engine.host.workspace)
+
+    def _run_tool(self, entry: ToolEntry, values: Json, context: Context) -> Any:
+        tool, workspace = entry.item, self._engine.host.workspace
+        function = self._bound(entry, values, context)
+        if tool.read_only and not any(values.get(name) for name in tool.writes_with):
+            return run_reader(function, workspace)
+        # Async tools share a loop, on which a waiting writer would stop the reader too.
+        holds_files = not inspect.iscoroutinefunction(tool.function)
+        is_local = tool.open_world is False
+        return run_writer(function, workspace, holds_files=holds_files, is_local=is_local)
+
+    def _bound(self, entry: Entry[Any], values: Json, context: Context) -> Callable[[], Any]:
+        return lambda: self.awaited(entry.item.function(**values), context)
+
+    def _note(self) -> str:
+        return note_on(activity.running(), can_restore=self._engine.host.serves("restore_file"))
 
     def _refuse_writing(self, entry: ToolEntry, values: Json) -> None:
         reason = why_read_only()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -36,6 +37,7 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
     import asyncio
 
     from mcp_host.calls.dispatcher import Dispatcher
+    from mcp_host.calls.notes import is_note
     from mcp_host.cli.terminal import TerminalChannel
     from mcp_host.server.process import until_signalled
 
@@ -50,6 +52,9 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
             raise click.Abort
         if reply.is_error:
             raise click.ClickException(printable(reply.text))
+        if is_note(reply.content[-1] if reply.content else {}):
+            click.echo(printable(reply.content[-1]["text"]), err=True)
+            reply = replace(reply, content=reply.content[:-1])
         # Without color, click strips escape codes.
         click.echo(_output(reply, as_json=as_json, terminal=out.isatty()), out, color=True)
 

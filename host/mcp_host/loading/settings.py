@@ -74,6 +74,12 @@ class HostSettings(BaseModel):
     )
     cache_max_bytes: int = Field(default=8 << 30, ge=0, description="Size of the cache.")
     cache_max_days: float = Field(default=30, gt=0, description="How long unused entries stay.")
+    state_dir: Annotated[Path | None, Env("MCP_HOST_STATE_DIR")] = Field(
+        default=None, description="Where versions are kept; by default in the user's state folder."
+    )
+    keep_versions: bool = Field(default=True, description="Keep what a write replaces, for undo.")
+    versions_max_bytes: int = Field(default=4 << 30, ge=0, description="Size of all kept versions.")
+    versions_max_days: float = Field(default=30, gt=0, description="How long a version is kept.")
     legacy_encodings: list[str] = Field(
         default=["cp1252"], description="What a text file may be in if it is not Unicode."
     )

@@ -1,1 +1,1 @@
-"""Files: the user's folders, the cache, and knowing when a file has changed."""
+"""Files: the user's folders, kept versions, the cache, and knowing when a file has changed."""

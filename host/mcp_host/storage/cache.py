@@ -5,23 +5,25 @@ import json
 import os
 import secrets
 import shutil
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mcp_host import __version__
 from mcp_host.errors import ToolError
+from mcp_host.storage.activity import running, what_changed
 from mcp_host.storage.identity import FileIdentity
-from mcp_host.storage.locks import locked
+from mcp_host.storage.locks import is_held, locked
+from mcp_host.storage.manifests import Manifests
+from mcp_host.storage.space import explaining_no_room
 
 T = TypeVar("T")
 
 _VERSION = "v1"
-_MANIFEST = ".manifest.json"
+_LOCKED = "locked-"
 _DAY = 86_400
 
 
@@ -47,6 +49,7 @@ class Cache:
         self._counts: Counter[str] = Counter()
         self._added = max_bytes  # so that the first addition trims
         self._scratch: set[Path] = set()
+        self._manifests = Manifests()
 
     def entry(
         self,
@@ -70,23 +73,24 @@ class Cache:
         name = json.dumps([__version__, kind, about, key])
         digest = hashlib.sha256(name.encode()).hexdigest()[:32]
         folder = self.folder / "entries" / digest
+        running().cache_entries[folder] = self._drop_if_damaged
         if self._use(folder):
             return folder
-        with locked(self._area("locks") / digest):
+        with self._explaining_no_room(), locked(self._area("locks") / digest):
             if self._use(folder):
                 return folder
             self._counts["misses"] += 1
+            self._sweep()
             with self.scratch() as scratch:
                 draft = scratch / "entry"
                 draft.mkdir()
                 build(draft)
                 if source and FileIdentity.of(source) != identity:
                     raise ToolError(f"{source.name} changed while it was being read. Try again.")
-                files = _files(draft)
-                (draft / _MANIFEST).write_text(json.dumps({"kind": kind, "files": files}))
+                self._manifests.write(draft, kind)
                 shutil.rmtree(folder, ignore_errors=True)
                 draft.rename(self._area("entries") / digest)
-        self._note_growth(sum(size for size, _ in files.values()))
+        self._note_growth(_size(folder))
         return folder
 
     def value(
@@ -104,13 +108,17 @@ class Cache:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A private folder that is removed when the block ends or the server stops."""
-        folder = Path(tempfile.mkdtemp(dir=self._area("scratch")))
-        self._scratch.add(folder)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            self._scratch.discard(folder)
+        name = _LOCKED + secrets.token_hex(8)
+        # The lock tells other processes that the folder's owner is alive.
+        with self._explaining_no_room(), locked(self._area("locks") / name):
+            folder = self._area("scratch") / name
+            folder.mkdir(mode=0o700)
+            self._scratch.add(folder)
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+                self._scratch.discard(folder)
 
     @contextmanager
     def result(self, name: str) -> Iterator[Path]:
@@ -120,10 +128,11 @@ class Cache:
         server do not meet each other's results. It is removed if the block fails.
         """
         folder = self._area("results") / secrets.token_hex(12)
-        folder.mkdir()
         self._scratch.add(folder)
         try:
-            yield folder / Path(name).name
+            with self._explaining_no_room():
+                folder.mkdir()
+                yield folder / Path(name).name
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
@@ -155,21 +164,41 @@ class Cache:
         except OSError as error:
             raise ToolError(
                 f"The cache folder {self.folder} cannot be made: {error.strerror}. "
-                "Set host.cache_dir to a folder that you can write."
+                f"{what_changed()} Set host.cache_dir to a folder that you can write."
             ) from error
         return self.folder / name
 
+    def _explaining_no_room(self) -> AbstractContextManager[None]:
+        advice = " The setting host.cache_dir moves the cache."
+        return explaining_no_room(f"in the cache folder {self.folder}", advice)
+
     def _use(self, folder: Path) -> bool:
         """Mark an entry as used, if every file that was built is still as it was."""
+        if not self._manifests.looks_intact(folder):
+            return False
         try:
-            built = json.loads((folder / _MANIFEST).read_bytes())["files"]
-            if any(_stamp(folder / name) != stamp for name, stamp in built.items()):
-                return False
             os.utime(folder)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        except OSError:
             return False
         self._counts["hits"] += 1
         return True
+
+    def _drop_if_damaged(self, folder: Path) -> bool:
+        if not folder.exists() or self._manifests.is_intact(folder):
+            return False
+        shutil.rmtree(folder, ignore_errors=True)
+        return True
+
+    def _sweep(self) -> None:
+        """Remove the scratch folders of processes that were killed."""
+        for folder in set(self.folder.glob("scratch/*")) - self._scratch:
+            with suppress(OSError):
+                if folder.name.startswith(_LOCKED):
+                    is_abandoned = not is_held(self.folder / "locks" / folder.name)
+                else:  # an earlier release takes no lock
+                    is_abandoned = _idle(folder) > _DAY + self._grace
+                if is_abandoned:
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def _kept(self) -> list[Path]:
         return [*self.folder.glob("entries/*"), *self.folder.glob("results/*")]
@@ -188,24 +217,11 @@ class Cache:
             if idle > self._grace and (total > self._max_bytes or idle > self._max_age):
                 shutil.rmtree(folder, ignore_errors=True)
                 total -= size
-        for folder in self.folder.glob("scratch/*"):
-            if folder not in self._scratch and _idle(folder) > _DAY + self._grace:
-                shutil.rmtree(folder, ignore_errors=True)  # left by a process that was killed
-
-
-def _stamp(file: Path) -> list[int]:
-    stat = file.stat()
-    return [stat.st_size, stat.st_mtime_ns]
-
-
-def _files(folder: Path) -> dict[str, list[int]]:
-    files = (file for file in folder.rglob("*") if file.is_file())
-    return {file.relative_to(folder).as_posix(): _stamp(file) for file in files}
 
 
 def _size(folder: Path) -> int:
     with suppress(OSError):  # another process may be removing it
-        return sum(size for size, _ in _files(folder).values())
+        return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
     return 0
 
 

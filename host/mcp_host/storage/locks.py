@@ -12,7 +12,7 @@ def locked(lock_file: Path) -> Iterator[None]:
     """Hold `lock_file`, waiting until it is free or the running call is cancelled."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(lock_file)
+    lock = FileLock(lock_file, thread_local=False)  # a block may end on another thread
     while not lock.is_locked:
         check_cancelled()
         with suppress(Timeout):
@@ -25,3 +25,15 @@ def locked(lock_file: Path) -> Iterator[None]:
         with suppress(OSError):
             lock_file.unlink()
         lock.release()
+
+
+def is_held(lock_file: Path) -> bool:
+    """Whether a living process holds it. The file of one that was killed is removed."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(lock_file, blocking=False), suppress(OSError):
+            lock_file.unlink()
+    except Timeout:
+        return True
+    return False

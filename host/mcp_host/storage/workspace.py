@@ -3,8 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
-import time
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,11 +11,15 @@ from pathlib import Path, PureWindowsPath
 
 from mcp_host.context import check_cancelled, why_read_only
 from mcp_host.errors import ToolError, did_you_mean
+from mcp_host.storage.activity import what_changed
 from mcp_host.storage.locks import locked
+from mcp_host.storage.readers import Readers
+from mcp_host.storage.replacing import commit
+from mcp_host.storage.space import way_out
+from mcp_host.storage.versions import Version, VersionStore
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__"}
-_WINDOWS_RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 class Workspace:
@@ -30,12 +32,15 @@ class Workspace:
         writable: bool = True,
         results: Path | None = None,
         protected: Sequence[Path] = (),
+        _store: VersionStore | None = None,
     ) -> None:
         self.roots = tuple(dict.fromkeys(root.resolve() for root in roots))
         self._writable = writable
         self._results = results and results.resolve()
         self._protected = [path.resolve() for path in protected]
         self._unfinished: set[Path] = set()
+        self._store = _store
+        self._readers = Readers()
 
     @property
     def writable(self) -> bool:
@@ -52,6 +57,13 @@ class Workspace:
             self._protected.append(real)
         return real
 
+    def hides(self, real: Path) -> bool:
+        """Whether this is among the kept versions, which a listing of your own must leave out."""
+        if self._store is None:
+            return False
+        # Without case, since on macOS a path keeps the case in which it was typed.
+        return f"{real}{os.sep}".casefold().startswith(f"{self._store.top}{os.sep}".casefold())
+
     def resolve(self, path: str | os.PathLike[str]) -> Path:
         """The real location of a path inside a root. It need not exist."""
         return self._confine(os.fspath(path), allow_results=False)
@@ -63,6 +75,7 @@ class Workspace:
         if os.path.isfile(real):
             if not os.access(real, os.R_OK):
                 raise ToolError(f'"{text}" cannot be read: permission denied.')
+            self._readers.add(real)
             return real
         if os.path.isdir(real):
             raise ToolError(f'"{text}" is a folder. Name a file in it.')
@@ -94,7 +107,8 @@ class Workspace:
     def walk(self, suffixes: Collection[str] = (), folder: Path | None = None) -> Iterator[Path]:
         """Files below `folder` or all roots, with one of these lower-case suffixes if given.
 
-        Dot files, dot folders, `node_modules` and links that lead outside are passed over.
+        Dot files, dot folders, `node_modules`, kept versions and links that lead outside are
+        passed over.
         """
         outermost = [
             root for root in self._need_roots() if set(root.parents).isdisjoint(self.roots)
@@ -102,6 +116,9 @@ class Workspace:
         for top in [folder] if folder else outermost:
             for parent, folders, files in os.walk(top):
                 check_cancelled()
+                if self.hides(Path(parent)):
+                    folders.clear()
+                    continue
                 folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SKIPPED_FOLDERS)
                 for name in sorted(files):
                     if name[0] == "." or (suffixes and not name.lower().endswith(tuple(suffixes))):
@@ -137,7 +154,7 @@ class Workspace:
         """Yield an empty temporary file that becomes `path` when the block ends without error.
 
         The block holds the file's lock across threads and processes, so it can read the old
-        content, write the new and check it, and no other write is lost.
+        content, write the new and check it, and no other write is lost. What it replaces is kept.
         """
         real = self.destination(path, overwrite=overwrite)
         # One name per destination: the next write sweeps up after a killed process.
@@ -148,6 +165,7 @@ class Workspace:
         new_folders = [folder for folder in real.parents if not os.path.exists(folder)]
         try:
             real.parent.mkdir(parents=True, exist_ok=True)
+            self._readers.release(real)
             with locked(lock_file):
                 self.destination(path, overwrite=overwrite)
                 self._unfinished |= {temporary, lock_file}
@@ -156,7 +174,7 @@ class Workspace:
                     temporary.touch(0o600 if real.exists() else 0o666, exist_ok=False)
                     yield temporary
                     self.destination(path, overwrite=overwrite)
-                    _commit(temporary, real)
+                    commit(temporary, real, self.display(real), self._readers, self._store)
                 finally:
                     temporary.unlink(missing_ok=True)
                     self._unfinished -= {temporary, lock_file}
@@ -164,12 +182,53 @@ class Workspace:
             other = error.filename and stem not in str(error.filename)
             cause = f"{error.strerror} ({error.filename})" if other else error.strerror or error
             raise ToolError(
-                f'Could not write "{os.fspath(path)}": {cause}. Nothing was changed.'
+                f'Could not write "{os.fspath(path)}": {cause}. {what_changed()}{way_out(error)}'
             ) from error
         finally:
             for folder in new_folders:
                 with suppress(OSError):
                     folder.rmdir()
+
+    def versions(self, path: str | os.PathLike[str] | None = None) -> Iterator[Version]:
+        """The kept versions of a file, or of every file in the roots, newest first."""
+        file = None if path is None else self.resolve(path)
+        for version in self._store.versions(file) if self._store else ():
+            if self._root_of(version.path):
+                yield version
+
+    def restore(
+        self, path: str | os.PathLike[str], number: int | None = None, *, overwrite: bool = False
+    ) -> Version:
+        """Write a kept version back, by default the last.
+
+        `overwrite` is needed if the file has changed since the last write that kept a version.
+        """
+        text = os.fspath(path)
+        with self.write(text, overwrite=True) as draft:
+            kept = list(self.versions(text))
+            chosen = self._choose(text, kept, number)
+            if not overwrite and chosen.path.exists() and not kept[0]._is_current():
+                raise ToolError(
+                    f'"{text}" has changed since {kept[0].tool or "this server"} wrote it. Pass '
+                    "overwrite=true to restore it anyway; what it holds now becomes a version too."
+                )
+            chosen._copy_to(draft)
+        return chosen
+
+    def _choose(self, text: str, kept: list[Version], number: int | None) -> Version:
+        for version in kept:
+            if number in (None, version.number):
+                return version
+        if kept:
+            numbers = ", ".join(str(version.number) for version in kept[:20])
+            raise ToolError(f'No version {number} of "{text}" is kept. The latest: {numbers}.')
+        if not (self._store and self._store.enabled):
+            raise ToolError(f'No version of "{text}" is kept: host.keep_versions is off.')
+        known = {self.display(version.path) for version in islice(self.versions(), 2000)}
+        raise ToolError(
+            f'No version of "{text}" is kept: no tool has replaced it, or its versions have '
+            f"expired.{did_you_mean(text, known)}"
+        )
 
     def _close(self) -> None:
         for leftover in list(self._unfinished):
@@ -188,6 +247,11 @@ class Workspace:
             real = Path(os.path.realpath(real))
             if os.path.realpath(real) != str(real):
                 raise ToolError(f'"{text}" goes through links that form a loop.')
+            if self.hides(real):
+                raise ToolError(
+                    f'"{text}" is among the kept versions, which only list_versions and '
+                    "restore_file may use."
+                )
             saved = allow_results and real.parent.parent == self._results
             if saved or self._root_of(real):
                 return real
@@ -203,6 +267,8 @@ class Workspace:
         return path.is_absolute() and path.drive.casefold() not in ours
 
     def _root_of(self, real: Path) -> Path | None:
+        if self.hides(real):
+            return None
         return next((root for root in self.roots if real.is_relative_to(root)), None)
 
     def _need_roots(self) -> tuple[Path, ...]:
@@ -212,27 +278,3 @@ class Workspace:
                 "or at the top of a drive. Start it with --root DIR."
             )
         return self.roots
-
-
-def _commit(temporary: Path, real: Path) -> None:
-    with temporary.open("r+b") as file:
-        os.fsync(file.fileno())
-    if real.exists():
-        old = real.stat()
-        if hasattr(os, "chown"):
-            with suppress(OSError):
-                os.chown(temporary, old.st_uid, old.st_gid)
-        shutil.copymode(real, temporary)
-    check_cancelled()
-    # On Windows a virus scanner or Excel may hold the file for a moment.
-    for delay in _WINDOWS_RETRY_DELAYS if os.name == "nt" else ():
-        with suppress(PermissionError):
-            return os.replace(temporary, real)
-        time.sleep(delay)
-    os.replace(temporary, real)
-    with suppress(OSError):
-        folder = os.open(real.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

@@ -25,7 +25,8 @@ def check_plugin(plugin: Any, *, settings: Mapping[str, Any] | None = None) -> N
     from mcp_host.calls.engine import Engine
 
     with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as cache:
-        given = {"host.roots": [root], "host.cache_dir": cache, **(settings or {})}
+        given = {"host.roots": [root], "host.cache_dir": cache, "host.state_dir": cache}
+        given |= settings or {}
         with (
             redirect_stdout(io.StringIO()) as printed,
             closing(Engine(given, objects={name_of(plugin): plugin})) as engine,

@@ -1,4 +1,4 @@
-"""pytest fixtures. Both serve `tmp_path`, and keep the cache and the config apart from it."""
+"""pytest fixtures. Both serve `tmp_path`, and keep the cache, versions and config apart."""
 
 import os
 import sys
@@ -19,6 +19,7 @@ def serve(
 ) -> Iterator[Callable[..., Session]]:
     """`serve(*plugins, settings={"plugin.key": value})` returns a `Session` in this process."""
     defaults = {"host.roots": [tmp_path], "host.cache_dir": tmp_path_factory.mktemp("cache")}
+    defaults["host.state_dir"] = tmp_path_factory.mktemp("state")
     with ExitStack() as stack:
 
         def start(
@@ -38,6 +39,10 @@ def spawn(
     """`spawn("--plugins", "csv")` returns a `ServerProcess`: `mcp-host run` on real pipes."""
     private = tmp_path_factory.mktemp("private")
     (private / "mcp-host.toml").touch()
+    folders = {
+        "MCP_HOST_CACHE_DIR": str(private / "cache"),
+        "MCP_HOST_STATE_DIR": str(private / "state"),
+    }
     run = [sys.executable, "-m", "mcp_host", "run"]
     with ExitStack() as stack:
 
@@ -48,7 +53,7 @@ def spawn(
             **options: Any,
         ) -> ServerProcess:
             words = [*command, *arguments, "--config", private / "mcp-host.toml"]
-            variables = {**os.environ, "MCP_HOST_CACHE_DIR": str(private / "cache"), **(env or {})}
+            variables = {**os.environ, **folders, **(env or {})}
             return stack.enter_context(ServerProcess(words, cwd=tmp_path, env=variables, **options))
 
         yield start

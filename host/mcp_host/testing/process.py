@@ -1,6 +1,7 @@
 """A server in its own process, spoken to in raw JSON-RPC. Pipes show faults that memory hides."""
 
 import json
+import os
 import subprocess
 import tempfile
 import threading
@@ -35,6 +36,8 @@ class ServerProcess:
         timeout: float = 60,
     ) -> None:
         self._errors = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed in __exit__
+        self._state = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        env = {"MCP_HOST_STATE_DIR": self._state.name, **(os.environ if env is None else env)}
         self.process = subprocess.Popen(
             command,
             cwd=cwd,
@@ -70,6 +73,7 @@ class ServerProcess:
             self.process.kill()
             self.process.wait()
             self._errors.close()
+            self._state.cleanup()
 
     @property
     def stderr(self) -> str:

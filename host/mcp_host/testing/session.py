@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import tempfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -46,6 +47,8 @@ class Session:
         if len(objects) < len(plugins):
             raise ValueError(f"Two of these plugins have the same name: {', '.join(objects)}.")
         with ExitStack() as stack:
+            state = stack.enter_context(tempfile.TemporaryDirectory())
+            env = {"MCP_HOST_STATE_DIR": state, **(env or {})}
             engine = Engine(
                 settings or {}, environment=env, objects=objects, single_user=single_user
             )
@@ -136,12 +139,16 @@ class Session:
 
 
 def unpack(result: Mapping[str, Any]) -> Any:
-    text = "\n".join(block.get("text", "") for block in result["content"])
+    """What the tool itself returned, without the host's note on undoing it."""
+    from mcp_host.calls.notes import is_note
+
+    blocks = [block for block in result["content"] if not is_note(block)]
+    text = "\n".join(block.get("text", "") for block in blocks)
     if result.get("isError"):
         raise ToolError(text)
     if "structuredContent" in result:
         return result["structuredContent"]
-    return text if all(b["type"] == "text" for b in result["content"]) else result["content"]
+    return text if all(b["type"] == "text" for b in blocks) else blocks
 
 
 def name_of(plugin: Any) -> str:

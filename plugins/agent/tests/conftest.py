@@ -128,7 +128,7 @@ def host_entry(private_environment):
     def entry(root, plugins="files"):
         config = private_environment / "mcp-host.toml"
         args = ["-m", "mcp_host", "run", "--plugins", plugins, "--root", root, "--config", config]
-        env = {"MCP_HOST_CACHE_DIR": "${MCP_HOST_CACHE_DIR}"}
+        env = {name: f"${{{name}}}" for name in ("MCP_HOST_CACHE_DIR", "MCP_HOST_STATE_DIR")}
         return {"command": sys.executable, "args": args, "env": env}
 
     return entry

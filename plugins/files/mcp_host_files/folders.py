@@ -44,6 +44,8 @@ class Folders:
 
     def _entries(self, folder: Path, recursive: bool) -> Iterator[Entry]:
         for child in sorted(folder.iterdir()):
+            if self.workspace.hides(child):
+                continue
             name = self.workspace.display(child)
             if child.is_symlink() or os.path.realpath(child) != str(child):  # or a Windows junction
                 yield Entry(path=name, type="symlink", size_bytes=None)

@@ -1,4 +1,4 @@
-"""List folders, and read, write and edit UTF-8 text files."""
+"""List folders, read, write and edit UTF-8 text files, and undo any tool's write."""
 
 from functools import partial
 
@@ -6,6 +6,7 @@ from mcp_host import Hint, Host, Paging, Tool, hookimpl
 from mcp_host_files.folders import Folders
 from mcp_host_files.settings import Settings
 from mcp_host_files.texts import Texts
+from mcp_host_files.undo import Undo
 
 
 @hookimpl
@@ -17,6 +18,7 @@ def mcp_settings() -> type[Settings]:
 def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
     tool = partial(Tool, open_world=False)
     folders, texts = Folders(host.workspace, settings), Texts(host.workspace, settings)
+    undo, versions = Undo(host.workspace), Paging("versions", more="has_more", offset="offset")
     characters = Paging("content", count="returned_chars", more="has_more", offset="offset")
     return [
         tool(
@@ -28,6 +30,8 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
         tool(texts.read_text_file, read_only=True, paging=characters),
         tool(texts.write_text_file, idempotent=True),
         tool(texts.replace_text),
+        tool(undo.list_versions, read_only=True, paging=versions),
+        tool(undo.restore_file),
     ]
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import FileIdentity, ToolError, Workspace
+from mcp_host import Context, FileIdentity, ToolError, Workspace
 from mcp_host_files.settings import Settings
 
 _BOM = "\ufeff"
@@ -67,6 +67,7 @@ class Texts:
 
     def replace_text(
         self,
+        context: Context,
         path: str,
         old_text: Annotated[str, Field(min_length=1)],
         new_text: str,
@@ -76,7 +77,7 @@ class Texts:
         file = self.workspace.file(path)
         with self.workspace.write(file, overwrite=True) as draft:
             before = FileIdentity.settled(file)
-            text, count = _replace(self._read(file), old_text, new_text)
+            text, count = _replace(self._read(file), old_text, new_text, context)
             if count != expected_replacements:
                 raise _wrong_count(path, count, expected_replacements)
             written = self._save(draft, file, text)
@@ -121,17 +122,22 @@ def _wrong_count(path: str, count: int, expected: int) -> ToolError:
     )
 
 
-def _replace(text: str, old: str, new: str) -> tuple[str, int]:
+def _replace(text: str, old: str, new: str, context: Context) -> tuple[str, int]:
     """A model writes \\n for any line end, so it matches any and is written as the file's own."""
     lines = map(re.escape, [old] if "\r" in old else old.split("\n"))
     pattern = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(lines)
-    first = _LINE_END.search(text)
+    first = nearest = _LINE_END.search(text)
 
     def replacement(match: re.Match[str]) -> str:
+        nonlocal nearest
+        context.check_cancelled()
         if "\r" in new or "\n" not in new or first is None:
             return new
-        nearest = _LINE_END.search(text, match.start()) or first
+        # Searching anew for each match would take quadratic time on a long line.
+        if nearest and nearest.start() < match.start():
+            nearest = _LINE_END.search(text, match.start())
+        usual = (nearest or first)[0]
         ends = iter(_LINE_END.findall(match[0]))
-        return re.sub("\n", lambda _: next(ends, nearest[0]), new)
+        return re.sub("\n", lambda _: next(ends, usual), new)
 
     return re.subn(pattern, replacement, text)
