@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from mcp_host_icf.names import suggest
 from mcp_host_icf.pages import Diagnostic, Item
 
 _NEIGHBOURS = 500
+_WEIGHTS = "8, 3, 1, 1"  # of the id, the summary, the text and the labels
 
 
 class TagFilter(NamedTuple):
@@ -21,17 +22,16 @@ class TagFilter(NamedTuple):
     any: Sequence[str] = ()
     none: Sequence[str] = ()
 
-    def sql(self, column: str) -> tuple[str, list[str]]:
+    def sql(self, column: str, expand: Callable[[str], list[str]]) -> tuple[str, list[str]]:
         """A condition on the record numbers in `column`, and its parameters."""
         groups = [("IN", [tag]) for tag in self.all]
         groups += [("IN", [*self.any]), ("NOT IN", [*self.none])]
         tests, parameters = [], []
         for operator, tags in groups:
             if tags:
-                marks = ",".join("?" * len(tags))
-                tagged = f"SELECT number FROM tags WHERE tag IN ({marks})"
+                tagged = "SELECT number FROM tags WHERE tag IN (SELECT value FROM json_each(?))"
                 tests.append(f"{column} {operator} ({tagged})")
-                parameters += tags
+                parameters.append(json.dumps([full for tag in tags for full in expand(tag)]))
         return " AND ".join(tests) or "1", parameters
 
 
@@ -126,24 +126,53 @@ class Store:
         """Every tag, and every master row that could be one."""
         return self._rows("SELECT tag, count, label FROM vocabulary")
 
-    def has_tag(self, tag: str) -> bool:
-        return bool(self._rows("SELECT 1 FROM vocabulary WHERE tag = ?", tag))
+    def tags_named(self, name: str) -> list[str]:
+        """The tag of this name or, failing that and if it ends in *, all that begin so."""
+        exact = self._column("SELECT tag FROM vocabulary WHERE tag = ?", name)
+        if exact or not name.endswith("*"):
+            return exact
+        return self._column("SELECT tag FROM vocabulary WHERE instr(tag, ?) = 1", name[:-1])
+
+    def is_used(self, tag: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM vocabulary WHERE tag = ? AND count", tag))
+
+    def referred_to(self, reference: str) -> str | None:
+        """The id of the master row or record that `Type:key` means, if anything refers to it."""
+        schema, _, key = reference.partition(":")
+        ids = self._column(
+            "SELECT id FROM entries WHERE (id = ? OR id = ? AND schema = ?) "
+            "AND EXISTS (SELECT 1 FROM links WHERE target = number) LIMIT 1",
+            *(reference, key, schema),
+        )
+        return next(iter(ids), None)
 
     def tagged(self, tags: TagFilter) -> list[int]:
-        test, values = tags.sql("number")
+        test, values = tags.sql("number", self.tags_named)
         query = f"SELECT number FROM entries WHERE +number > 0 AND {test} ORDER BY number"
         return self._column(query, *values)
 
     def matches(self, query: str, tags: TagFilter, limit: int) -> tuple[int, list[sqlite3.Row]]:
         """How many records match, and the best as (score, number). Lower scores are better."""
         # The + keeps SQLite from running the text search once for each tagged record.
-        test, values = tags.sql("+rowid")
+        test, values = tags.sql("+rowid", self.tags_named)
         source = f"FROM search WHERE search MATCH ? AND {test}"
-        ranked = f"SELECT bm25(search, 8, 3, 1, 1), rowid {source} ORDER BY 1, 2 LIMIT ?"
+        ranked = f"SELECT bm25(search, {_WEIGHTS}), rowid {source} ORDER BY 1, 2 LIMIT ?"
         best = self._rows(ranked, query, *values, limit)
         if len(best) < limit:
             return len(best), best
         return self._column(f"SELECT count(*) {source}", query, *values)[0], best
+
+    def prefix_matches(
+        self, index: Path, whole: str, prefixes: str, tags: TagFilter, *, need_both: bool
+    ) -> list[tuple[float, int]]:
+        """Every match as (score, number), best first. `whole` may be empty."""
+        self._db.execute("ATTACH ? AS prefixes", [str(index)])
+        scores = self._scores("unstemmed", prefixes, tags)
+        if whole:
+            others = self._scores("search", whole, tags)
+            numbers = scores.keys() & others.keys() if need_both else scores.keys() | others.keys()
+            scores = {number: scores.get(number, 0) + others.get(number, 0) for number in numbers}
+        return sorted((score, number) for number, score in scores.items())
 
     def searched_texts(self, number: int) -> list[str]:
         [row] = self._rows("SELECT * FROM searchable WHERE number = ?", number)
@@ -164,6 +193,11 @@ class Store:
             )
             for row in self._rows(query, *values, limit, offset)
         ]
+
+    def _scores(self, table: str, query: str, tags: TagFilter) -> dict[int, float]:
+        test, values = tags.sql("+rowid", self.tags_named)
+        select = f"SELECT rowid, bm25({table}, {_WEIGHTS}) FROM {table}(?) WHERE {test}"
+        return dict(self._rows(select, query, *values))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._db.execute(query, values).fetchall()

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 
 from icfpy import IcfDocument
@@ -18,8 +17,6 @@ from mcp_host_icf.parsing import Problem
 
 Report = Callable[[float], None]
 
-_SEARCH_STEP = 5000
-
 
 def build(folder: Path, path: Path, index: Path | None, note: str, report: Report) -> None:
     """Fill `folder`. `note` says why `@index` was not followed; `report` gets the share done.
@@ -28,7 +25,7 @@ def build(folder: Path, path: Path, index: Path | None, note: str, report: Repor
     """
     about: DocumentInfo | dict[str, str]
     try:
-        with closing(tables.create(folder / tables.DATABASE)) as db, db:
+        with tables.create(folder / tables.DATABASE) as db:
             if note:
                 tables.add_problems(db, [Problem("INDEX_NOT_FOUND", note)])
             about = _fill(db, path, index, report)
@@ -53,14 +50,7 @@ def _fill(db: sqlite3.Connection, path: Path, index: Path | None, report: Report
     if index:
         state = Overlay(db, loader, frame).apply(index, path, stage(parsed, 0.85))
     _prepare_lookups(db)
-    for start in range(0, loader.record_count, _SEARCH_STEP):
-        stage(0.85, 1)(start / loader.record_count)
-        db.execute(
-            "INSERT INTO search(rowid, id, summary, text, labels) "
-            "SELECT number, fold(id), fold(summary), fold(text), fold(labels) "
-            "FROM searchable WHERE number > ? AND number <= ?",
-            (start, start + _SEARCH_STEP),
-        )
+    tables.fill_search(db, "search", loader.record_count, stage(0.85, 1))
     problems, errors = db.execute("SELECT count(*), total(is_error) FROM problems").fetchone()
     return DocumentInfo(
         record_count=loader.record_count,

@@ -99,6 +99,18 @@ class Registry:
         places = ", ".join(map(str, self._settings.paths or self._workspace.roots))
         return f"There is no .icf file in {places}."
 
+    def prefix_index(self, document: Document, context: Context) -> Path:
+        """Built at the first search for a prefix, so that no other search pays for it."""
+
+        def report(share: float) -> None:
+            context.progress(share, 1, f"Indexing the words of {document.name}")
+
+        def build(folder: Path) -> None:
+            tables.build_prefixes(folder, document.database, document.about["record_count"], report)
+
+        folder = self._cache.entry("icf.prefixes", document.database, build, key=str(tables.FORMAT))
+        return folder / tables.PREFIXES
+
     def _name_of(self, wanted: str, paths: Mapping[str, Path]) -> str | None:
         if wanted in paths:
             return wanted

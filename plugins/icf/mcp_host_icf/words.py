@@ -6,7 +6,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
-TOKENIZER = "tokenize=\"porter unicode61 remove_diacritics 0 categories 'L* N* M* Co'\""
+_SPLITTING = "unicode61 remove_diacritics 0 categories 'L* N* M* Co'"
+TOKENIZER = f'tokenize="porter {_SPLITTING}"'
+# Stems cannot answer a prefix: "configura" does not begin "configur", the stem of "configuration".
+PREFIX_TOKENIZER = f'tokenize="{_SPLITTING}"'
 
 # Thai, Lao, Myanmar, Khmer, kana and Han have no spaces, so each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
@@ -16,7 +19,7 @@ _PLAIN = str.maketrans(
     | {chr(code): "" for start, stop in _ACCENTS for code in range(start, stop)}
     | {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width ASCII
 )
-_TERM = re.compile(r'["“„]([^"“”]*)["”“]|(\S+)')
+_TERM = re.compile(r'["“„]([^"“”]*)["”“](\*?)|(\S+)')
 _BEFORE, _SHOWN = 6, 24
 
 
@@ -36,14 +39,22 @@ def one_line(text: str, limit: int) -> str:
 def terms(query: str) -> list[str]:
     """Each word or "quoted phrase" as an FTS5 string, in which no character is an operator.
 
-    There is no prefix*, because the index holds stems and it would miss words without saying so.
+    One that ended in * is a prefix, and keeps that star.
     """
     found = []
-    for phrase, word in _TERM.findall(query):
+    for phrase, star, word in _TERM.findall(query):
         text = re.sub('["\0]', " ", fold(phrase or word))
         if any(character.isalnum() for character in text):
-            found.append(f'"{text}"')
+            # Stars at both ends are emphasis, as in Markdown.
+            is_prefix = star or (word.endswith("*") and not word.startswith("*"))
+            found.append(f'"{text}"*' if is_prefix else f'"{text}"')
     return list(dict.fromkeys(found))
+
+
+def split_prefixes(wanted: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The whole words and phrases, and the prefixes."""
+    prefixes = [term for term in wanted if term.endswith("*")]
+    return [term for term in wanted if term not in prefixes], prefixes
 
 
 def snippets(wanted: Sequence[str], records: Iterable[Sequence[str]]) -> Iterator[str]:
@@ -52,17 +63,25 @@ def snippets(wanted: Sequence[str], records: Iterable[Sequence[str]]) -> Iterato
     The index holds folded text only. So the record is folded word by word, FTS5 marks the
     matches, and the original words at the same places are shown.
     """
+    whole, prefixes = split_prefixes(wanted)
     with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE passage USING fts5(text, {TOKENIZER})")
+        db.execute(f"CREATE VIRTUAL TABLE stems USING fts5(text, {TOKENIZER})")
+        if prefixes:
+            db.execute(f"CREATE VIRTUAL TABLE unstemmed USING fts5(text, {PREFIX_TOKENIZER})")
         for parts in records:
             words = _split(" | ".join(filter(None, parts)))
             folded = fold("\3".join(words))
-            db.execute("REPLACE INTO passage(rowid, text) VALUES (1, ?)", [folded])
-            row = db.execute(
-                "SELECT highlight(passage, 0, char(1), char(2)) FROM passage(?)",
-                [" OR ".join(wanted)],
-            ).fetchone()
-            yield _passage(words, _marked(row[0]) if row else [])
+            places = _find(db, "stems", whole, folded) + _find(db, "unstemmed", prefixes, folded)
+            yield _passage(words, sorted(set(places)))
+
+
+def _find(db: sqlite3.Connection, table: str, wanted: Sequence[str], folded: str) -> list[int]:
+    if not wanted:
+        return []
+    db.execute(f"REPLACE INTO {table}(rowid, text) VALUES (1, ?)", [folded])
+    query = f"SELECT highlight({table}, 0, char(1), char(2)) FROM {table}(?)"
+    row = db.execute(query, [" OR ".join(wanted)]).fetchone()
+    return _marked(row[0]) if row else []
 
 
 def _split(text: str) -> list[str]:
