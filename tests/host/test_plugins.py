@@ -269,3 +269,25 @@ def test_the_contract_check_passes_a_good_plugin_and_lists_every_fault():
         "litter",
     ):
         assert fault in str(raised.value)
+
+
+def test_the_status_gives_a_reason_once_unless_asked_for_detail(serve):
+    class Sky:
+        @hookimpl
+        def mcp_detect(self):
+            return {"sky.lens": Missing("No lens.", "Buy one."), "sky.stars": Found("*" * 999)}
+
+        @hookimpl
+        def mcp_tools(self):
+            return [Tool(lambda: "", name=name, requires={"sky.lens"}) for name in ("a", "b")]
+
+    session = serve(Sky)
+    [brief] = session.call("host_status")["plugins"]
+    [whole] = session.call("host_status", detail=True)["plugins"]
+    assert whole == session.status("sky")
+    assert brief.keys() == whole.keys()
+    assert [(h["name"], h["reason"], h["fix"]) for h in brief["hidden"]] == [
+        ("a", "No lens.", "Buy one."),
+        ("b", "As above.", ""),
+    ]
+    assert [len(p["capabilities"]["sky.stars"]["value"]) for p in (brief, whole)] == [43, 303]

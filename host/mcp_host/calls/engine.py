@@ -24,7 +24,7 @@ from mcp_host.loading.catalog import KINDS, Catalog, Detection, Kind, build_cata
 from mcp_host.loading.guidance import MAX_TEXT_BYTES
 from mcp_host.loading.plugin import BrokenError, Plugin
 from mcp_host.loading.settings import HostSettings, SettingsReader, default_config_file
-from mcp_host.loading.status import Status, plugin_status, plugin_statuses
+from mcp_host.loading.status import Status, plugin_status, plugin_statuses, shorten
 from mcp_host.loading.threads import PluginLoop, in_thread
 from mcp_host.loading.tool_list import compact_list, full_list
 from mcp_host.schema.json_values import scrub
@@ -252,11 +252,20 @@ class _Builtin:
 
     @hookimpl
     def mcp_tools(self, settings: HostSettings) -> Iterator[Tool]:
-        about = "Report the folders, the plugins, and why any tool is hidden, with the fix."
-        status = self._engine.status
-        yield Tool(status, name="host_status", description=about, read_only=True, open_world=False)
+        yield Tool(self._status, name="host_status", read_only=True, open_world=False)
         if settings.tool_list == "compact":
             yield from Doors(lambda: self._engine.refresh(FRESH_SECONDS)).tools()
+
+    def _status(self, detail: bool = False) -> Status:
+        """Report the folders, the plugins, and why any tool is hidden, with the fix.
+
+        Args:
+            detail: Spell out repeated reasons and long values.
+        """
+        status = self._engine.status()
+        if not detail:
+            shorten(status)
+        return status
 
 
 def _roots(given: list[Path]) -> list[Path]:

@@ -1,6 +1,6 @@
 """The report behind `host_status` and `mcp-host plugins`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NotRequired
 
 from pydantic_core import from_json, to_json
@@ -11,6 +11,9 @@ from mcp_host.loading.catalog import KINDS, Catalog
 from mcp_host.loading.discovery import Installed
 from mcp_host.loading.plugin import Plugin
 from mcp_host.schema.json_values import scrub
+
+_VALUE_CHARS = 300
+_BRIEF_VALUE_CHARS = 40
 
 
 class PluginStatus(TypedDict):
@@ -90,12 +93,35 @@ def plugin_status(plugin: Plugin, catalog: Catalog) -> PluginStatus:
     return status
 
 
+def shorten(status: Status) -> None:
+    """Every key stays. A plugin gives each reason once, and less of a value that is cut anyway."""
+    for plugin in status["plugins"]:
+        findings = plugin.get("capabilities", {}).values()
+        _drop_repeated_reasons(plugin.get("hidden", []))
+        _drop_repeated_reasons(finding for finding in findings if not finding["found"])
+        for finding in findings:
+            value = finding.get("value")
+            if isinstance(value, str) and len(value) > _VALUE_CHARS:
+                finding["value"] = f"{value[:_BRIEF_VALUE_CHARS]}..."
+
+
+def _drop_repeated_reasons(entries: Iterable[dict[str, Any]]) -> None:
+    previous = None
+    for entry in entries:
+        why = (entry["reason"], entry["fix"])
+        if why == previous:
+            entry["reason"], entry["fix"] = "As above.", ""
+        previous = why
+
+
 def _finding(finding: Found | Missing) -> dict[str, Any]:
     if isinstance(finding, Missing):
         return {"found": False, "reason": finding.reason, "fix": finding.fix}
     value = _plain(finding.value)
     text = value if isinstance(value, str) else to_json(value).decode()
-    return {"found": True, "value": value if len(text) <= 300 else f"{text[:300]}..."}
+    if len(text) > _VALUE_CHARS:
+        value = f"{text[:_VALUE_CHARS]}..."
+    return {"found": True, "value": value}
 
 
 def _plain(value: Any) -> Any:

@@ -68,7 +68,9 @@ class Session:
         server = to_json(info) if info else {"name": "MCP server"}
         status = None
         if server["name"] == HOST_NAME:
-            status = (await client.call_tool("host_status")).structured_content
+            status = (await client.call_tool("host_status", {"detail": True})).structured_content
+            # An earlier release has no such argument, and always gives the detail.
+            status = status or (await client.call_tool("host_status")).structured_content
         return {
             "server": {
                 **server,
