@@ -118,6 +118,7 @@ def private_environment(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("LANGSMITH_TRACING", "false")
         patch.setenv("MCP_HOST_CACHE_DIR", str(private / "cache"))
+        patch.setenv("MCP_HOST_STATE_DIR", str(private / "state"))
         yield private
 
 
