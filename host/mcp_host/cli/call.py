@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -79,9 +80,7 @@ def parse_pairs(pairs: Sequence[str], properties: Mapping[str, Any]) -> dict[str
         key, equals, text = pair.partition("=")
         if not equals:
             raise click.UsageError(f'"{pair}" needs the form key=value.')
-        part = properties.get(key, {})
-        is_list = part.get("type") == "array" and part.get("items", {}).get("type") != "object"
-        value = text.split(",") if is_list and not text.lstrip().startswith("[") else text
+        value = _parse_value(text, properties.get(key, {}))
         *parents, last = [key] if key in properties else key.split(".", 2)
         target = given
         for parent in parents:
@@ -92,3 +91,19 @@ def parse_pairs(pairs: Sequence[str], properties: Mapping[str, Any]) -> dict[str
             raise click.UsageError(f'"{key}" is given twice.')
         target[last] = value
     return given
+
+
+def _parse_value(text: str, schema: Mapping[str, Any]) -> Any:
+    from mcp_host.schema.json_schema import types_of
+
+    types = types_of(schema)
+    is_json_list = text.lstrip().startswith("[")
+    if is_json_list and {"string", "array"} <= set(types):  # the host would take it for a string
+        with suppress(ValueError):
+            value = json.loads(text)
+            if all(isinstance(item, str) for item in value):
+                return value
+    is_list = schema.get("type") == "array" and schema.get("items", {}).get("type") != "object"
+    if is_list and not is_json_list:
+        return text.split(",")
+    return text
