@@ -288,7 +288,7 @@ Options:
         ("sample", "Samples a file or a URL.", {"width": 3}, None),
         ("sample", "Samples.", {"sketch_in": "a"}, "allow_unreviewed"),
         ("sample", "Samples.", {"theme": "../a"}, "allow_unreviewed"),
-        ("viz", "Draws a chart.", {"open": True}, "allow_unreviewed"),
+        ("plot", "Draws a chart.", {"open": True}, "allow_unreviewed"),
         ("grab", "Downloads a data set.", {}, "allow_network"),
         ("each", "Executes a program for each row.", {}, "allow_code"),
     ],
@@ -297,8 +297,25 @@ def test_what_a_newer_qsv_adds(command, about, values, setting):
     usage = parse_usage(command, NEWER.format(about=about, command=command))
     call = bind(usage, values, "a.csv", {})
     if setting is None:
-        assert policy.check_call(call, "22.0.1", Settings()) == set()
+        assert policy.check_call(call, Settings()) == set()
         return
     with pytest.raises(ToolError, match=setting):
-        policy.check_call(call, "22.0.1", Settings())
-    assert policy.check_call(call, "22.0.1", Settings(**{setting: True}))
+        policy.check_call(call, Settings())
+    assert policy.check_call(call, Settings(**{setting: True}))
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "setting"),
+    [
+        ("--extra <expr>  Keep the rows for which this Luau expression holds.", "1", "allow_code"),
+        ("--extra  Verify the files that the input lists.", True, "allow_unreviewed"),
+        ("--extra  Add labels from a remote service.", True, "allow_network"),
+        ("--extra <arg>  What to start from.", "../a", "allow_unreviewed"),
+    ],
+)
+def test_a_new_option_of_a_reviewed_command(option, value, setting):
+    usage = parse_usage("sample", NEWER.format(about="Samples.", command="sample") + option)
+    call = bind(usage, {"extra": value}, "a.csv", {})
+    with pytest.raises(ToolError, match=setting):
+        policy.check_call(call, Settings())
+    assert policy.check_call(call, Settings(**{setting: True}))

@@ -17,6 +17,7 @@ from mcp_host_qsv.binary import landlock
 from mcp_host_qsv.binary.program import parse_version
 from mcp_host_qsv.commands import policy
 from mcp_host_qsv.commands.calls import Call
+from mcp_host_qsv.commands.reviewed import REVIEWED, unreviewed_parts
 from mcp_host_qsv.plugin import Qsv
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.tools.schemas import LISTED
@@ -67,14 +68,13 @@ def test_every_value_that_looks_like_a_path_has_been_reviewed(usages, call):
     if call("qsv_config")["version"] != "14.0.0":
         pytest.skip("The tables of roles were made from qsv 14.0.0.")
     settings = Settings(allow_code=True, allow_network=True)
-    assert usages.keys() == policy.REVIEWED | policy.INTERACTIVE
-    for usage in (usages[name] for name in policy.REVIEWED):
+    assert usages.keys() - REVIEWED.keys() == policy.INTERACTIVE
+    for usage in (usages[name] for name in usages.keys() & REVIEWED.keys()):
         names = (usage.flags.keys() | usage.positionals.keys()) - {"output", "in_place"}
         for form in usage.forms:
-            needs = policy.check_call(
-                Call(usage, form, dict.fromkeys(names, "x")), "14.0.0", settings
-            )
-            assert "unreviewed" not in needs
+            everything = Call(usage, form, dict.fromkeys(names, "x"))
+            assert "unreviewed" not in policy.check_call(everything, settings)
+            assert unreviewed_parts(everything) == []
 
 
 def test_the_list_is_small_and_offers_only_real_flags(start, usages):

@@ -3,6 +3,9 @@
 import csv
 import gzip
 import io
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -183,3 +186,23 @@ def test_cells_pass_through_unchanged(call, write, table, delimiter):
     write("any.csv", text.getvalue())
     result = call("qsv_sqlp", input_file="any.csv", sql="select * from _t_1", delimiter=delimiter)
     assert list(map(tuple, csv.reader(io.StringIO(result["output"]))))[1:] == table
+
+
+@pytest.mark.parametrize(
+    ("more", "output"),
+    [
+        ("b.csv,c.csv", "n\n1\n2\n3\n"),
+        ('["b.csv", "c.csv"]', "n\n1\n2\n3\n"),
+        ("b.csv,d.csv", "n\n1\n4\n"),
+    ],
+)
+def test_the_command_line_takes_several_inputs(
+    program, write, tmp_path, shared_cache, more, output
+):
+    for number, name in enumerate(["a.csv", "b.csv", "c.csv", "b.csv,d.csv"], 1):
+        write(name, f"n\n{number}\n")
+    settings = [f"--set=qsv.bin_path={program}", f"--set=host.cache_dir={shared_cache}"]
+    command = [sys.executable, "-m", "mcp_host", "call", "--plugins=qsv", *settings]
+    arguments = ["qsv_cat", "subcommand=rows", "input_file=a.csv", f"input={more}"]
+    printed = subprocess.check_output([*command, *arguments], cwd=tmp_path)
+    assert json.loads(printed)["output"] == output

@@ -2,19 +2,18 @@
 
 import os
 import re
-import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from mcp_host import Context, ToolError
-from mcp_host_qsv.binary import landlock
+from mcp_host_qsv.binary import disk_space, landlock
+from mcp_host_qsv.binary.watchdog import Watchdog, kill_tree
 from mcp_host_qsv.settings import Settings
 
 _ALWAYS = re.compile(r"SYSTEMROOT|WINDIR|COMSPEC|PATHEXT|(DY)?LD_LIBRARY_PATH", re.IGNORECASE)
@@ -50,6 +49,7 @@ class ProcessResult:
 class ProcessRunner:
     def __init__(self, settings: Settings) -> None:
         self._slots = threading.Semaphore(settings.max_processes)
+        self._watchdog = Watchdog()
         self._timeout = settings.timeout_ms and settings.timeout_ms / 1000
 
     def run(
@@ -95,14 +95,16 @@ class ProcessRunner:
                     process = start()
             except (OSError, ValueError) as error:
                 raise ToolError(f"{program} could not be started: {error}.") from None
-            if not _wait(process, context, timeout):
+            with self._watchdog.watching(process.pid):
+                finished = _wait(process, context, timeout)
+            if not finished:
                 raise ToolError(
                     f"qsv {argv[0]} was stopped after {timeout:g} seconds. "
                     "Ask for less, or raise the setting qsv.timeout_ms."
                 )
-        return ProcessResult(
-            process.returncode, folder / "stdout", read_messages(folder / "stderr")
-        )
+        messages = read_messages(folder / "stderr")
+        disk_space.check_process(process.returncode, messages, folder)
+        return ProcessResult(process.returncode, folder / "stdout", messages)
 
     @contextmanager
     def _slot(self, context: Context) -> Iterator[None]:
@@ -181,17 +183,5 @@ def _wait(process: subprocess.Popen[bytes], context: Context, timeout: float | N
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    """End qsv and its children: many commands start qsv again."""
-    if process.returncode is not None:
-        return
-    if sys.platform == "win32":
-        import psutil
-
-        with suppress(psutil.Error):
-            for child in psutil.Process(process.pid).children(recursive=True):
-                with suppress(psutil.Error):
-                    child.kill()
-        process.kill()
-    else:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode is None:
+        kill_tree(process.pid)

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from typing import Literal
 
 from mcp_host import ToolError
-from mcp_host_qsv.binary.program import version_key
 from mcp_host_qsv.binary.usage import Usage
 from mcp_host_qsv.commands.calls import Call
+from mcp_host_qsv.commands.reviewed import REVIEWED, is_reviewed
 from mcp_host_qsv.settings import Settings
 
 Need = Literal["code", "network", "unreviewed"]
@@ -29,47 +29,34 @@ Role = Literal[
     "plain",  # only looks like one of the above
 ]
 
-REVIEWED_VERSION = (14, 0, 0)
+
 INTERACTIVE = frozenset({"clipboard", "lens", "pro", "prompt"})
-REVIEWED = frozenset(
-    """apply behead cat count datefmt dedup describegpt diff edit enum excel exclude explode
-    extdedup extsort fetch fetchpost fill fixlengths flatten fmt foreach frequency geocode
-    geoconvert headers index input join joinp json jsonl luau moarstats partition pivotp pseudo py
-    rename replace reverse safenames sample schema search searchset select slice snappy sniff sort
-    sortcheck split sqlp stats table template to tojsonl transpose validate""".split()  # noqa: SIM905
-)
-_SUBCOMMANDS = {
-    "apply": "operations emptyreplace dynfmt calcconv",
-    "cat": "rows rowskey columns",
-    "geocode": "suggest suggestnow reverse reversenow countryinfo countryinfonow iplookup "
-    "iplookupnow index-load index-check index-update index-reset",
-    "luau": "map filter",
-    "py": "map filter",
-    "snappy": "compress decompress check validate",
-    "to": "postgres sqlite xlsx ods parquet datapackage",
-    "validate": "schema",
-}
 
 # Keys are "command", "command subcommand" or "command.option".
 _NEEDS: dict[Need, str] = {
-    "code": "luau,py,foreach,describegpt,split.filter",
+    "code": "luau,py,foreach,describegpt,profile,scoresql,split.filter,frequency.stats_filter,"
+    "synthesize.infer_content_type",
     "network": "fetch,fetchpost,describegpt,to postgres,apply summarize,geocode opencage,get,"
-    "geocode index-load,geocode index-check,geocode index-update,geocode index-reset",
-    "unreviewed": "clean,log",
+    "geocode index-load,geocode index-check,geocode index-update,geocode index-reset,"
+    "geocode opencagenow,profile,viz,synthesize.infer_content_type",
+    "unreviewed": "clean,log,scoresql,viz,blake3.check,"
+    "geocode cache-clear,geocode cache-prune,geocode cache-info",
 }
 # Keys are "command.name", or "name" in any command.
 _ROLES: dict[Role, str] = {
     "tables": "moarstats.join_inputs",
-    "read": "regexset_file globals_json jaqfile py.helper prompt_file tag_vocab index_file",
+    "read": "regexset_file globals_json jaqfile py.helper prompt_file tag_vocab index_file "
+    "describegpt.context_file describegpt.markdown_template synthesize.dictionary",
     "write": "dupes_output keys_output unmatched_output valid_output save_urlsample stats_csv "
-    "sql_results export_prompt foreach.dry_run to.xlsx to.ods to.sqlite to.datapackage",
+    "sql_results export_prompt foreach.dry_run to.xlsx to.ods to.sqlite to.datapackage "
+    "sample.sketch_out",
     "folder": "outdir to.parquet",
-    "name": "filename validate.valid validate.invalid describegpt.session",
+    "name": "filename validate.valid validate.invalid describegpt.session to.table",
     "name_template": "outfilename",
     "sql": "sqlp.sql",
     "sql_expression": "sql_filter filter_left filter_right non_equi",
-    "template": "template.template",
-    "template_file": "template_file payload_tpl",
+    "template": "template.template apply.prompt",
+    "template_file": "template_file payload_tpl apply.prompt_file",
     "json_schema": "json_schema",
     "script": "main_script luau.begin luau.end py.expression describegpt.prompt",
     "stats_options": "stats_options",
@@ -92,7 +79,7 @@ _RISKY_NAME = re.compile(
     r"|download|upload|browser|in_place|(^|_)(in|out|output|input|open|save|load|db|api)s?(_|$)"
 )
 _RISKY_TEXT: dict[Need, re.Pattern[str]] = {
-    "code": re.compile(r"\b(shell|execut\w+|scripts?|subprocess|luau?|python)\b", re.I),
+    "code": re.compile(r"\b(shell|execut\w+|scripts?|subprocess|spawn\w*|luau?|python)\b", re.I),
     "network": re.compile(r"\b(urls?|download\w*|upload\w*|network|https?|api|llm|remote)\b", re.I),
     "unreviewed": re.compile(
         r"\b(delet\w+|in.place|browser|interactive\w*|sql|infile-list)\b", re.I
@@ -114,19 +101,15 @@ def needs_of_command(usage: Usage) -> set[Need]:
     return needs if needs or usage.command in REVIEWED else _suspected(usage.text)
 
 
-def check_call(call: Call, version: str, settings: Settings) -> set[Need]:
+def check_call(call: Call, settings: Settings) -> set[Need]:
     """Return what a call needs, or refuse it with the setting that would allow it."""
     command, subcommand = call.command, call.form.subcommand
     wanted = {call.label: needs_of_command(call.usage) | _declared([call.label])}
-    if subcommand and subcommand not in _SUBCOMMANDS.get(command, "").split():
+    if subcommand and not is_reviewed(command, subcommand):
         about = [part for part in call.usage.text.split("\n\n") if subcommand in part.lower()]
         wanted[call.label] |= _declared([call.label]) or _suspected(" ".join(about))
-    is_newer = version_key(version) > REVIEWED_VERSION
     for name in call.values:
-        needs = _declared([f"{command}.{name}"])
-        if role_of(call, name) is None and _may_use_outside(call, name, is_newer):
-            needs.add("unreviewed")
-        wanted[f'{command} with "{name}"'] = needs
+        wanted[f'{command} with "{name}"'] = _needs_of_argument(call, name)
     for what, needs in wanted.items():
         require(needs, f"qsv {what}", settings)
     return set().union(*wanted.values())
@@ -160,15 +143,25 @@ def _suspected(text: str) -> set[Need]:
     return {need for need, signs in _RISKY_TEXT.items() if signs.search(prose)}
 
 
-def _may_use_outside(call: Call, name: str, is_newer: bool) -> bool:
+def _needs_of_argument(call: Call, name: str) -> set[Need]:
+    needs = _declared([f"{call.command}.{name}"])
     flag = call.usage.flags.get(name)
     if flag is None and call.usage.positionals[name].is_input:
-        return False
+        return needs
+    if flag and not is_reviewed(call.command, name):
+        needs |= _suspected(flag.description)
+    if role_of(call, name) is None and _may_name_a_path(call, name):
+        needs.add("unreviewed")
+    return needs
+
+
+def _may_name_a_path(call: Call, name: str) -> bool:
+    flag = call.usage.flags.get(name)
     if _RISKY_NAME.search(name) or (flag and _RISKY_NAME.search(flag.placeholder or "")):
         return True
-    # qsv runs in a folder that holds only its inputs, so only a way out of it is a danger.
-    if not is_newer or not _LEAVES_FOLDER.search(call.text(name)):
+    if is_reviewed(call.command, name):
         return False
-    if flag:
+    if flag and not flag.placeholder:  # a switch can make qsv follow paths that its input lists
         return bool(_ABOUT_PLACES.search(flag.description))
-    return call.command not in REVIEWED
+    # qsv runs in a folder that holds only its inputs, so only a way out of it is a danger.
+    return bool(_LEAVES_FOLDER.search(call.text(name)))

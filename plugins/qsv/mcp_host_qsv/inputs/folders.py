@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
@@ -93,7 +94,11 @@ class Folders:
         return InputFile(file, sheet if file.suffix.lower() in WORKBOOKS else None)
 
     def sources(self, text: str, sheet: str | None = None) -> list[InputFile]:
-        """The inputs that a file, a folder or a `.infile-list` stands for."""
+        """The inputs that a file, a folder, a `.infile-list` or `a.csv,b.csv` stands for."""
+        if "," in text and not self._exists(text):
+            parts = [part.strip() for part in text.split(",")]
+            if self._exists(parts[0]):
+                return [source for part in parts for source in self.sources(part, sheet)]
         if text.lower().endswith(_LIST_SUFFIX):
             lines = self.file(text).read_text(encoding="utf-8-sig", errors="replace").splitlines()
             names = [name for name in map(str.strip, lines) if name and name[0] != "#"]
@@ -104,6 +109,12 @@ class Folders:
         if not names:
             raise ToolError(f'"{text}" holds no data files.')
         return [self.source(name, sheet) for name in names]
+
+    def _exists(self, text: str) -> bool:
+        """Whether the text names a folder or one input."""
+        with suppress(ToolError):
+            return bool(self.source(text))
+        return os.path.exists(self._resolved(text))
 
     def _resolved(self, text: str) -> Path | str:
         try:

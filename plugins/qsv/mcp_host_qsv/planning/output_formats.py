@@ -14,11 +14,13 @@ _CHOSEN_BY_NAME = (".tsv", ".tab", ".ssv", ".sz")
 _OTHER_NAMES = {".ndjson": ".jsonl", ".ipc": ".arrow"}
 _PRINT_TEXT = (
     "count describegpt flatten foreach headers partition sniff snappy sortcheck split table "
-    "template to validate"
+    "template to validate blake3 color scoresql"
 )
 _USUAL = dict.fromkeys(_PRINT_TEXT.split(), ".txt") | {
     "tojsonl": ".jsonl",
     "schema": ".json",
+    "profile": ".json",
+    "viz": ".html",
     "index": ".idx",
     "snappy compress": ".sz",
     "snappy decompress": ".csv",
@@ -35,6 +37,8 @@ def set_sql_format(call: Call, output_file: str | None) -> None:
 def default_suffix(call: Call) -> str:
     if call.has("json", "pretty_json") or call.text("metadata") in ("j", "J", "S"):
         return ".json"
+    if call.has("jsonl"):
+        return ".jsonl"
     if call.has("toon"):
         return ".txt"
     if usual := _USUAL.get(call.label) or _USUAL.get(call.command):

@@ -78,14 +78,15 @@ class PathMapper:
         return self._add_input(None, f"_/{self.request.stem}.csv", self.step.mode)
 
     def _input(self, source: InputFile) -> str:
-        mode, suffix = self.step.mode, ".csv"
+        mode, stem, suffix = self.step.mode, source.stem, ".csv"
         if mode == "text" and source.suffix in CONVERTED:
             mode = "cells"
         if mode == "bytes":
+            stem = safe_file_name(source.file.stem)
             suffix = safe_file_name(f"x{source.suffix}")[1:]
         # `cat` and `to` name things after the file and its folder.
         folder = safe_file_name(source.file.parent.name)
-        name = self._add_input(source, f"{folder}/{source.stem}{suffix}", mode)
+        name = self._add_input(source, f"{folder}/{stem}{suffix}", mode)
         self.step.files_read.append(source.file)
         if suffix == ".shp":
             for other in (".shx", ".dbf"):

@@ -15,6 +15,7 @@ from mcp_host_qsv.planning.paths import PathMapper
 from mcp_host_qsv.planning.steps import Request, Step
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.workarounds.arguments import as_sort, fix_defaults
+from mcp_host_qsv.workarounds.warnings import about_unreviewed
 
 _DESTINATIONS = ("outdir", "xlsx", "ods", "sqlite", "parquet", "datapackage", "destination")
 
@@ -23,13 +24,14 @@ def plan(request: Request, binary: Binary, folders: Folders, settings: Settings)
     call, output_file = _bind(request, binary)
     output_formats.set_sql_format(call, output_file)
     fix_defaults(call)
-    needs = policy.check_call(call, binary.version, settings)
+    needs = policy.check_call(call, settings)
     may_write = needs & {"code", "unreviewed"} or call.label in ("to postgres", "fetchpost")
     if may_write and not folders.workspace.writable:
         raise ToolError(f"qsv {call.label} is refused: the server was started with --read-only.")
 
     original = replace(call, values=dict(call.values))
     step = Step(call, original, output_formats.default_suffix(call))
+    step.warnings += about_unreviewed(call)
     # By its statistics, frequency would call "a" and "A" all unique even with ignore_case.
     folds_case = call.command == "frequency" and call.has("ignore_case")
     step.permissions = Permissions("network" in needs, "code" in needs, stats_cache=not folds_case)

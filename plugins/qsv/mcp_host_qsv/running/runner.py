@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcp_host import Cache, Context, ToolError
+from mcp_host_qsv.binary.disk_space import NoSpaceError
 from mcp_host_qsv.binary.processes import ProcessResult, read_messages
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import traits
@@ -19,9 +20,10 @@ from mcp_host_qsv.running.results import StepResult, count_output_rows
 from mcp_host_qsv.running.staging import Staged, Stager
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.workarounds.arguments import count_from_end, select_by_position, skip_empty_keys
+from mcp_host_qsv.workarounds.dates import unify_dates
 from mcp_host_qsv.workarounds.output_fixes import fix_output
 from mcp_host_qsv.workarounds.sql import polars_schemas
-from mcp_host_qsv.workarounds.warnings import about_call, about_diff, about_values
+from mcp_host_qsv.workarounds.warnings import about_aggregates, about_call, about_diff, about_values
 
 _THROUGH_STDOUT = (".csv", ".txt", ".json", ".jsonl")
 _MAX_WARNINGS_IN_ERROR = 5
@@ -44,13 +46,15 @@ class StepRunner:
         staged = Stager(
             step, self.folder, self.previous, self.binary, self.cache, self.settings, self.context
         ).stage()
-        warnings = self._input_warnings(staged) + self._fit_to_inputs(staged)
+        warnings = [*step.warnings, *self._input_warnings(staged), *self._fit_to_inputs(staged)]
         output = self.folder / f"output{step.suffix}"
         by_name = step.suffix not in _THROUGH_STDOUT and output_formats.writes_by_name(call)
         if by_name or call.has("join_inputs"):  # whose statistics would go to a temporary file
             call.values["output"] = output.name
         try:
             process, cached = self._launch_or_reuse(staged, output)
+        except NoSpaceError:
+            raise
         except ToolError as error:
             # qsv says that it cannot sum a text, but not which cell made the column one.
             raise ToolError("\n".join([str(error), *warnings[:_MAX_WARNINGS_IN_ERROR]])) from None
@@ -88,7 +92,7 @@ class StepRunner:
         """Do what needs the inputs' columns, and return what the caller should be told."""
         call = self.step.call
         tables = [table for _, table in staged]
-        if call.command in traits.POLARS and self.step.mode == "values":
+        if traits.runs_on_polars(call) and self.step.mode == "values":
             self._write_schemas(staged)
         headers = []
         if traits.expects_header(call):
@@ -102,6 +106,10 @@ class StepRunner:
             warnings += about_diff(call, tables[0].file, tables[1].file)
         first = tables[0] if tables else PreparedTable(self.folder, [], None, [])
         warnings += about_call(call, headers, first.columns, first.row_count)
+        all_columns = [column for table in tables for column in table.columns]
+        warnings += about_aggregates(call, self.step.argument_text(), all_columns)
+        if tables and traits.parses_dates(call):
+            warnings += unify_dates(call, self._first_input, first.columns)
         warnings += self._about_empty_keys()
         skip_empty_keys(call)
         if call.command == "slice":
@@ -112,7 +120,9 @@ class StepRunner:
         schemas = polars_schemas(self.step.call, [table.columns for _, table in staged])
         for (each, _), schema in zip(staged, schemas, strict=True):
             for name in each.names:
-                (self.folder / f"{name}.pschema.json").write_text(schema)
+                # qsv's help gives both names.
+                for start in (name, name.removesuffix(".csv")):
+                    (self.folder / f"{start}.pschema.json").write_text(schema)
 
     def _about_empty_keys(self) -> list[str]:
         """A full join keeps both sides, so no filter can stop empty keys from matching."""
@@ -162,7 +172,7 @@ class StepRunner:
         self.cache_counts["requests"] += 1
         # A table's folder is named for its source's identity.
         files = [str(table.file) for _, table in staged]
-        key = json.dumps([1, self.binary.identity, files, call.argv()])
+        key = json.dumps([2, self.binary.identity, files, call.argv()])
         folder = self.cache.entry("qsv.statistics", None, build, key=key)
         shutil.copyfile(folder / "output", output)
         return ProcessResult(0, output, (folder / "messages").read_text(encoding="utf-8")), cached
@@ -171,14 +181,16 @@ class StepRunner:
         call = self.step.call
         process = self.binary.run(call.argv(), self.folder, self.context, self.step.permissions)
         messages = self._restore_names(process.messages)
-        if not traits.is_answer(call, process.code, messages):
+        has_split = call.has("split_ragged") and self._beside_input(traits.EXTRA_FILES)
+        is_answer = traits.is_answer(call, process.code, messages)
+        if not is_answer and not (has_split and process.code == 1):
             reason = messages or self._restore_names(read_messages(process.stdout))
             if "Selector" in reason and self.step.inputs[0].mode != "bytes":
                 reason += f" Columns: {', '.join(read_header(self._first_input)[:60])}."
             raise ToolError(f"qsv {call.label} failed (exit code {process.code}): {reason}")
         if not output.exists():
             result_files = self._beside_input(traits.RESULT_FILES)
-            if result_files and not call.has("stdout"):
+            if result_files and not call.has(*traits.PRINTING_OPTIONS):
                 result_files[0].replace(output)
             else:
                 process.stdout.replace(output)

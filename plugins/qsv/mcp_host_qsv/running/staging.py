@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcp_host import Cache, Context, tabular
 from mcp_host_qsv.binary.program import Binary
-from mcp_host_qsv.commands.traits import POLARS
+from mcp_host_qsv.commands.traits import parses_dates, runs_on_polars
 from mcp_host_qsv.inputs.conversions import Converter
 from mcp_host_qsv.inputs.files import InputFile
 from mcp_host_qsv.inputs.tables import PreparedTable, TablePreparer
@@ -71,6 +71,7 @@ class Stager:
         assert self.previous is not None
         output, columns = self.previous.output, self.previous.columns
         is_plain = not any(column.rewritten or column.notes for column in columns)
-        if each.mode != "values" or (is_plain and self.step.call.command not in POLARS):
+        needs_columns = runs_on_polars(self.step.call) or parses_dates(self.step.call)
+        if each.mode != "values" or (is_plain and not needs_columns):
             return PreparedTable(output, [], self.previous.row_count, [])
         return preparer.reread(output, each.options, columns, self.folder / "reread")

@@ -13,6 +13,7 @@ from mcp_host_qsv.binary.program import HOW_TO_INSTALL, OLDEST, Binary, find, ve
 from mcp_host_qsv.binary.updates import Updates
 from mcp_host_qsv.commands import policy
 from mcp_host_qsv.commands.calls import set_once
+from mcp_host_qsv.commands.reviewed import REVIEWED_VERSION
 from mcp_host_qsv.inputs.folders import Folders
 from mcp_host_qsv.planning.geocoding import find_index
 from mcp_host_qsv.settings import Settings
@@ -83,6 +84,7 @@ class Service:
             # With the file's date in it, a new build of the same version regenerates the tools.
             "qsv.binary": Found({"path": str(binary.path), "changed_ns": binary.identity.ctime_ns}),
             "qsv.version": Found(binary.version),
+            "qsv.reviewed": _review_status(binary.version),
             "qsv.commands": Found(list(binary.commands)),
             "qsv.features": Found(binary.features),
         }
@@ -174,3 +176,13 @@ class Service:
         return Executor(
             binary, self._host, self._settings, self.folders, self._cache_counts, context
         )
+
+
+def _review_status(version: str) -> Found | Missing:
+    if version_key(version) <= version_key(REVIEWED_VERSION):
+        return Found(f"up to qsv {REVIEWED_VERSION}")
+    return Missing(
+        f"qsv {version} is newer than {REVIEWED_VERSION}, the newest that was reviewed. What it "
+        "adds is judged by its help, and a call that uses any of that gets a warning.",
+        "Update mcp-host, or check such results.",
+    )

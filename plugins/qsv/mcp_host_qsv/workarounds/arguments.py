@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from mcp_host import ToolError
 from mcp_host_qsv.binary.usage import Usage
 from mcp_host_qsv.commands.calls import Call
-from mcp_host_qsv.commands.traits import POLARS, input_mode
+from mcp_host_qsv.commands.traits import input_mode, runs_on_polars
 from mcp_host_qsv.workarounds.sql import quote_name
 
 _SELECTORS = ("selection", "select", "column", "columns1", "columns2", "groupby", "hash", "long")
+_MORE_SELECTORS = {"implode": ("keys", "value")}
 _OWN_SELECTORS = frozenset({"edit", "joinp", "json"})
 _NEEDS_UNICODE = re.compile(r"[.\\[]|[^ -~]")
 
@@ -26,7 +27,7 @@ def fix_defaults(call: Call) -> None:
         call.switch_on("unicode")
     if call.command == "count":
         call.switch_on("no_polars")
-    if call.command in POLARS:
+    if runs_on_polars(call):
         call.values.pop("infer_len", None)  # it would override the types of the whole file
     if call.command == "joinp":
         as_text = input_mode(call) == "cells" or call.text("cache_schema").startswith("-")
@@ -52,7 +53,7 @@ def select_by_position(call: Call, headers: Sequence[Sequence[str]]) -> list[str
     if not headers or call.command in _OWN_SELECTORS:
         return []
     warnings = []
-    for name in filter(call.has, _SELECTORS):
+    for name in filter(call.has, _SELECTORS + _MORE_SELECTORS.get(call.command, ())):
         header = headers[:2][-1] if name == "columns2" else headers[0]
         warnings += _select_by_position(call, name, header)
     return warnings

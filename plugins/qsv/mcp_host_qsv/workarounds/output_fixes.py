@@ -20,6 +20,8 @@ def fix_output(call: Call, output: Path, table: Path | None, messages: str) -> N
         _restore_sqlite_nulls(database, output.read_text(encoding="utf-8", errors="replace"))
     elif call.command in POLARS and output.suffix == ".csv" and messages.endswith(", 1)"):
         _quote_empty_rows(output)
+    elif call.command == "blake3" and not call.has("raw"):  # it names the copies that it hashed
+        output.write_bytes(re.sub(rb"\bin\d+/[^/\n]+/", b"", output.read_bytes()))
 
 
 def _restore_nulls(output: Path, table: Path) -> None:

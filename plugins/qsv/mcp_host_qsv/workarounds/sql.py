@@ -14,8 +14,10 @@ _DATE_TYPES = {"date": "Date", "datetime": {"Datetime": ["Microseconds", None]}}
 def polars_schemas(call: Call, tables: Sequence[Sequence[ColumnInfo]]) -> list[str]:
     """Types from the whole file. Polars would guess from its start, and turn 01234 into 1234."""
     types: dict[str, Any] = dict(_TYPES)
-    if call.has("try_parsedates", "asof"):
+    if call.has("try_parsedates", "try_parse_dates", "asof"):
         types |= _DATE_TYPES
+    if call.has("all_strings"):
+        types = {}
     schemas = []
     for columns in tables:
         schemas.append({column.name: types.get(column.kind, "String") for column in columns})

@@ -7,11 +7,50 @@ from pathlib import Path
 
 from mcp_host import ToolError
 from mcp_host_qsv.commands.calls import Call
+from mcp_host_qsv.commands.reviewed import unreviewed_parts
+from mcp_host_qsv.commands.traits import input_mode
 from mcp_host_qsv.inputs.columns import ColumnInfo
 
 _USUAL_ROUNDING = 4
 _ORDERING = re.compile(r"(?i)\b(order|between|min|max|least|greatest)\b|[<>]")
+_SQL_SUM = re.compile(r"(?i)\bsum\s*\(")
+_SQL_EXACT = re.compile(r"(?i)\bround\s*\(\s*sum\b|\b(decimal|numeric)\s*\(")
 _LOCAL_DATE = re.compile(r"'\d\d?[-./]\d\d?[-./]\d\d[^']{0,20}'")
+
+
+def about_unreviewed(call: Call) -> list[str]:
+    parts = ", ".join(f'"{part}"' for part in unreviewed_parts(call))
+    if not parts:
+        return []
+    given = "a plain copy of the table's rows (UTF-8, commas), not the file's own bytes"
+    if input_mode(call) in ("bytes", "text"):
+        given = "the file as it is"
+    return [f"Not reviewed for this server: {parts}. qsv was given {given}. Check the result."]
+
+
+def about_aggregates(call: Call, arguments: str, columns: Sequence[ColumnInfo]) -> list[str]:
+    """`columns` are those of every input."""
+    if call.command == "pivotp" and call.text("agg").lower() in ("", "smart"):
+        return [
+            'Without "agg", qsv chooses how to combine values, often by their median and not their '
+            'sum; "messages" may name its choice. Pass agg="sum", "mean", "len" or another.'
+        ]
+    decimals = [column for column in columns if column.kind == "decimal"]
+    named = [column for column in decimals if _mentions(arguments, column.name)]
+    if call.command == "pivotp" and call.text("agg").lower() == "sum":
+        summed = named if call.has("values") else decimals
+        fix = "Round the results to {scale} decimals."
+    elif call.command == "sqlp" and _SQL_SUM.search(arguments) and not _SQL_EXACT.search(arguments):
+        summed = named
+        fix = "For an exact sum, write sum(CAST(x AS DECIMAL(38, {scale})))."
+    else:
+        return []
+    if not summed:
+        return []
+    return [
+        f"qsv adds decimals as floats, so the last digits of a sum of {_names(summed)} may be "
+        f"wrong. {fix.format(scale=max(column.scale for column in summed))}"
+    ]
 
 
 def about_values(arguments: str, columns: Sequence[ColumnInfo]) -> list[str]:
@@ -79,7 +118,12 @@ def _about_sort(call: Call, columns: Sequence[ColumnInfo]) -> Iterator[str]:
 
 
 def _about_shortcuts(call: Call) -> list[str]:
-    """Where qsv saves work in a way that is wrong for some files."""
+    """Where qsv's way of working is wrong for some files."""
+    if call.command == "geoconvert" and call.has("latitude"):
+        return [
+            "qsv 14 writes each point with its latitude first, though GeoJSON wants the longitude "
+            "first. Check a point; if it is reversed, exchange the two options."
+        ]
     if call.command == "jsonl":
         return ["jsonl drops keys that the first record lacks. Other commands read them all."]
     if call.command in ("extsort", "extdedup") and not call.has("select"):

@@ -1,0 +1,93 @@
+import json
+
+import pytest
+
+from mcp_host import ToolError
+
+
+def formatted(run, write, cells, **options):
+    write("d.csv", "n,day\n" + "".join(f"1,{cell}\n" for cell in cells.split(";")))
+    result = run("datefmt", "d.csv", **{"column": "day", "formatstr": "%d %b %H"} | options)
+    days = [line.removeprefix("1,") for line in result["output"].splitlines()[1:]]
+    return ";".join(days), " ".join(result["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("31/01/2024;01/02/2024;03/02/2024;open", "31 Jan 00;01 Feb 00;03 Feb 00;open"),
+        ("31.01.2024;01.02.2024;03.02.2024;open", "31 Jan 00;01 Feb 00;03 Feb 00;open"),
+        ("01/31/2024;01/02/2024;03/02/2024;open", "31 Jan 00;02 Jan 00;02 Mar 00;open"),
+        ("31/01/24;1/2/24;2024-02-03;2024-02-04", "31 Jan 00;01 Feb 00;03 Feb 00;04 Feb 00"),
+        ("31/01/2024 9:00;01/02/2024 3:04 PM;a;b;c", "31 Jan 09;01 Feb 15;a;b;c"),
+        ("30/01/2024;01/02/2024;31/02/2024", "30 Jan 00;01 Feb 00;31/02/2024"),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"column": "2-", "prefer_dmy": True}])
+def test_a_column_with_odd_cells_is_read_in_one_order(run, write, cells, expected, options):
+    assert formatted(run, write, cells, **options)[0] == expected
+
+
+def test_ambiguous_dates_follow_the_flag_or_are_called_a_guess(run, write):
+    days, warnings = formatted(run, write, "01/02/2024;03/04/2024")
+    assert days == "02 Jan 00;04 Mar 00"
+    assert "month first, which is a guess" in warnings
+    assert formatted(run, write, "01/02/2024", prefer_dmy=True)[0] == "01 Feb 00"
+
+
+def test_dates_in_both_orders_are_refused(run, write):
+    with pytest.raises(ToolError, match="31/01/2024 is day first and 01/30/2024 is month first"):
+        formatted(run, write, "31/01/2024;01/30/2024;01/02/2024")
+
+
+def test_other_columns_and_later_calls_keep_their_spelling(run, write):
+    write("d.csv", "a,b\n31/01/2024,31/01/2024\n01/02/2024,01/02/2024\nx,x\n")
+    assert "\n02,01/02/2024\n" in run("datefmt", "d.csv", column="a", formatstr="%m")["output"]
+    assert "\n01/02/2024,02\n" in run("datefmt", "d.csv", column="b", formatstr="%m")["output"]
+
+
+def test_stats_reads_mixed_dates_in_one_order(run, write, rows):
+    write("d.csv", "date\n31/01/2024\n12/01/2024\n2024-01-20\n")
+    [day] = rows(run("stats", "d.csv", infer_dates=True))
+    assert (day["min"], day["max"]) == ("2024-01-12", "2024-01-31")
+
+
+def test_the_order_outlasts_a_filter_and_a_join(call, write):
+    write("d.csv", "k,day\na,31/01/2024\nb,01/02/2024\nc,02/02/2024\nd,open\n")
+    write("k.csv", "k\nb\n")
+    steps = [
+        {"command": "joinp", "params": {"columns1": "k", "input2": "k.csv", "columns2": "k"}},
+        {"command": "datefmt", "params": {"column": "day", "formatstr": "%b"}},
+    ]
+    assert call("qsv_pipeline", input_file="d.csv", steps=steps)["output"] == "k,day\nb,Feb\n"
+
+
+def test_geoconvert_gets_plain_coordinates(run, write):
+    write("p.csv", "lat;lon\n48,14;11,58\n")
+    formats = {"input_format": "csv", "output_format": "geojson"}
+    result = run("geoconvert", "p.csv", latitude="lat", longitude="lon", **formats)
+    [point] = json.loads(result["output"])["features"]
+    assert sorted(point["geometry"]["coordinates"]) == [11.58, 48.14]
+    assert "latitude first" in result["warnings"][-1]
+
+
+@pytest.fixture
+def money(write):
+    write("m.csv", "k,month,amount,units\na,x,0.10,1\na,x,0.20,2\n")
+
+
+@pytest.mark.parametrize(
+    ("agg", "warning"), [(None, "median"), ("smart", "median"), ("sum", "floats"), ("max", None)]
+)
+def test_pivotp_says_how_values_were_combined(run, money, agg, warning):
+    result = run("pivotp", "m.csv", on_cols="month", index="k", values="amount", agg=agg)
+    assert [warning in text for text in result["warnings"]] == ([True] if warning else [])
+
+
+def test_a_sum_of_decimals_says_how_to_make_it_exact(run, money):
+    exact = "sum(CAST(x AS DECIMAL(38, 2)))"
+    [warning] = run("sqlp", "m.csv", sql="select sum(amount) from m")["warnings"]
+    assert exact in warning
+    result = run("sqlp", "m.csv", sql=f"select {exact.replace('x', 'amount')} from m")
+    assert (result["output"], result["warnings"]) == ("amount\n0.30\n", [])
+    assert run("sqlp", "m.csv", sql="select sum(units) from m")["warnings"] == []
