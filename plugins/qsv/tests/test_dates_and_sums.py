@@ -35,6 +35,11 @@ def test_ambiguous_dates_follow_the_flag_or_are_called_a_guess(run, write):
     assert formatted(run, write, "01/02/2024", prefer_dmy=True)[0] == "01 Feb 00"
 
 
+def test_numbers_are_not_silently_taken_for_unix_times(run, write):
+    assert "seconds since 1970" in formatted(run, write, "45322;45323")[1]
+    assert formatted(run, write, "86400", ts_resolution="sec") == ("02 Jan 00", "")
+
+
 def test_dates_in_both_orders_are_refused(run, write):
     with pytest.raises(ToolError, match="31/01/2024 is day first and 01/30/2024 is month first"):
         formatted(run, write, "31/01/2024;01/30/2024;01/02/2024")

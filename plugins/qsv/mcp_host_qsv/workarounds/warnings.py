@@ -100,7 +100,17 @@ def about_call(
         ]
     if call.command == "sort" and not call.has("natural", "random"):
         return list(_about_sort(call, columns))
+    if call.command == "datefmt" and not call.has("ts_resolution"):
+        selected = _selected(call.text("column"), columns)
+        if numbers := _names(column for column in selected if column.mostly == "numbers"):
+            return [f"These were read as seconds since 1970, not as Excel's days: {numbers}."]
     return _about_shortcuts(call)
+
+
+def _selected(positions: str, columns: Sequence[ColumnInfo]) -> Iterator[ColumnInfo]:
+    for position, column in enumerate(columns, 1):
+        if str(position) in positions.split(","):
+            yield column
 
 
 def _check_row_exists(call: Call, row_count: int) -> None:
@@ -111,9 +121,8 @@ def _check_row_exists(call: Call, row_count: int) -> None:
 
 
 def _about_sort(call: Call, columns: Sequence[ColumnInfo]) -> Iterator[str]:
-    keys = (call.text("select") or "1").split(",")
-    for position, column in enumerate(columns, 1):
-        if str(position) in keys and (warning := _about_order(call, column)):
+    for column in _selected(call.text("select") or "1", columns):
+        if warning := _about_order(call, column):
             yield warning
 
 
