@@ -25,20 +25,11 @@ def write_outputs(
     for destination in destinations:
         refuse_input(destination, files_read)
         workspace.destination(destination, overwrite=overwrite)
-    for done, (file, destination) in enumerate(copies):
-        try:
-            with workspace.write(destination, overwrite=overwrite) as temporary:
-                if destination in updated and FileIdentity.of(destination) != updated[destination]:
-                    raise ToolError(f"{destination.name} changed meanwhile. Try again.")
-                shutil.copyfile(file, temporary)
-        except ToolError as error:
-            if not done:
-                raise
-            problem = str(error).removesuffix(" Nothing was changed.")
-            names = ", ".join(map(workspace.display, destinations[:done]))
-            raise ToolError(
-                f"{problem} {done} of {len(copies)} files were already written: {names:.500}."
-            ) from None
+    for file, destination in copies:
+        with workspace.write(destination, overwrite=overwrite) as temporary:
+            if destination in updated and FileIdentity.of(destination) != updated[destination]:
+                raise ToolError(f"{destination.name} changed meanwhile. Try again.")
+            shutil.copyfile(file, temporary)
     return destinations
 
 

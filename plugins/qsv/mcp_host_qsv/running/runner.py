@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcp_host import Cache, Context, ToolError
-from mcp_host_qsv.binary.disk_space import NoSpaceError
 from mcp_host_qsv.binary.processes import ProcessResult, read_messages
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import traits
@@ -53,8 +52,6 @@ class StepRunner:
             call.values["output"] = output.name
         try:
             process, cached = self._launch_or_reuse(staged, output)
-        except NoSpaceError:
-            raise
         except ToolError as error:
             # qsv says that it cannot sum a text, but not which cell made the column one.
             raise ToolError("\n".join([str(error), *warnings[:_MAX_WARNINGS_IN_ERROR]])) from None

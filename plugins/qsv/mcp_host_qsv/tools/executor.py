@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from mcp_host import Context, Host, ToolError
-from mcp_host_qsv.binary.disk_space import NoSpaceError, reporting_no_space
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import policy
 from mcp_host_qsv.inputs.files import WORKBOOKS
@@ -46,7 +45,7 @@ class Executor:
         started, request = time.monotonic(), _request(command, values)
         step = self._plan(request)
         _refuse_unused_sheet(request, [step])
-        with self._scratch() as folder:
+        with self.host.cache.scratch() as folder:
             result = self._run(step, folder, None)
             reply = self._finish([(step, result)], request)
         return reply | {"duration_ms": _elapsed_ms(started)}
@@ -63,7 +62,7 @@ class Executor:
         planned = self._plan_all(steps, whole)
         _refuse_unused_sheet(whole, planned)
         runs: list[tuple[Step, StepResult]] = []
-        with self._scratch() as scratch:
+        with self.host.cache.scratch() as scratch:
             for number, step in enumerate(planned, 1):
                 with _errors_name_step(number, step.call.label):
                     folder = scratch / str(number)
@@ -77,11 +76,6 @@ class Executor:
         if show_shell:
             reply["shell"] = shell_line(planned, whole.output_file)
         return reply | {"duration_ms": _elapsed_ms(started)}
-
-    @contextmanager
-    def _scratch(self) -> Iterator[Path]:
-        with reporting_no_space(self.host.cache.folder), self.host.cache.scratch() as folder:
-            yield folder
 
     def _plan_all(self, steps: Sequence[Mapping[str, Any]], whole: Request) -> list[Step]:
         planned: list[Step] = []
@@ -149,10 +143,11 @@ def _refuse_unused_sheet(request: Request, steps: Sequence[Step]) -> None:
 def _errors_name_step(number: int, command: str) -> Iterator[None]:
     try:
         yield
-    except NoSpaceError:
-        raise  # no fault of this step
     except ToolError as error:
-        raise ToolError(f"Step {number} ({command}): {error} Nothing was written.") from None
+        message = f"Step {number} ({command}): {error}"
+        if "Nothing was changed" not in message:
+            message += " Nothing was written."
+        raise ToolError(message) from None
 
 
 def _discard_inputs(step: Step, result: StepResult) -> None:
