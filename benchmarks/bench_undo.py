@@ -1,16 +1,18 @@
 """The time that keeping a version adds to an edit, over real stdio."""
 
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from mcp_host.testing import ServerProcess
-from measure import HOST, compare, environment, interleave
+from measure import HOST, compare, environment, seconds
 
 GOAL = 1.2
 EARLIER_VERSIONS = 1000
 ROW = "1,2024-01-31,some text,1234.50\n"
+ADDED = {"n": 2, "day": "2024-02-01", "text": "more", "amount": "1.00"}
 
 
 def start(work: Path, *, keep: bool) -> ServerProcess:
@@ -25,7 +27,7 @@ def start(work: Path, *, keep: bool) -> ServerProcess:
 
 
 def append(path: str, server: ServerProcess) -> None:
-    server.call("append_rows", path=path, output_file=path, overwrite=True, rows=[{"n": 2}])
+    server.call("append_rows", path=path, output_file=path, overwrite=True, rows=[ADDED])
 
 
 def replace(server: ServerProcess) -> None:
@@ -40,9 +42,11 @@ def main(work: Path) -> None:
     with start(work, keep=True) as keeping, start(work, keep=False) as plain:
 
         def measure(label: str, edit: Callable[[ServerProcess], None], rounds: int) -> None:
-            jobs = {"on": partial(edit, keeping), "off": partial(edit, plain)}
-            times = interleave(jobs, rounds + 1)
-            compare(label, times["on"][1:], times["off"][1:], GOAL)
+            times: dict[ServerProcess, list[float]] = {keeping: [], plain: []}
+            for server in [keeping, plain] * (rounds + 1):
+                time.sleep(0.03)  # or the edit would wait for its file's date to settle
+                times[server].append(seconds(partial(edit, server)))
+            compare(label, times[keeping][1:], times[plain][1:], GOAL)
 
         measure("write_text_file, one line", write, 100)
         measure("replace_text, 1 kB", replace, 50)

@@ -39,8 +39,8 @@ def commit(
                 )
             _replace(draft, file)
         except BaseException:
-            if kept:
-                kept.remove()
+            if store and kept:
+                store.discard(kept)
             raise
     running().writes.append(Write(name, kept, why_not_kept))
     if store and kept:

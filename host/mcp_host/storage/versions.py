@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import stat
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -46,10 +47,10 @@ class Slot(NamedTuple):
         return record
 
     def save(self, record: dict[str, Any]) -> None:
-        draft = self.file(".tmp")
-        draft.touch(0o600)
-        draft.write_text(json.dumps(record))
-        os.replace(draft, self.file(".json"))
+        """In place and in one write: truncating or renaming over it would make ext4 flush it."""
+        descriptor = os.open(self.file(".json"), os.O_WRONLY | os.O_CREAT, 0o600)
+        with open(descriptor, "wb") as stream:
+            stream.write(json.dumps(record).encode().ljust(os.fstat(descriptor).st_size))
 
     def content(self) -> Path | None:
         """The kept bytes, if the write that they were kept for has happened."""
@@ -121,11 +122,15 @@ class VersionStore:
         self._folder = self.top / f"v{FORMAT}"
         self._max_bytes = max_bytes
         self._max_age_ns = max_days * _DAY_NS
+        self._lock = threading.Lock()
+        self._listed: list[Slot] = []
+        self._counted: int | None = None
 
     def versions(self, file: Path | None = None) -> Iterator[Version]:
         """Those of one file or of all, newest first."""
-        for slot in reversed(self._slots(file)):
-            if self._is_expired(slot) or not slot.content():
+        key = _key(file) if file else None
+        for slot in reversed(self._slots()):
+            if key not in (None, slot.key) or self._is_expired(slot) or not slot.content():
                 continue
             try:
                 record = slot.record()
@@ -142,7 +147,6 @@ class VersionStore:
             raise NotKeptError(
                 f"its {old.st_size:,} bytes are more than host.versions_max_bytes allows"
             )
-        slot = self._next_slot(file, old.st_size)
         record: dict[str, Any] = {
             "format": FORMAT,
             "path": str(file),
@@ -152,21 +156,26 @@ class VersionStore:
             "written": _stamp(draft.stat()),
         }
         try:
-            self.top.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            slot.save(record)
+            slot = self._add(record, _key(file), old.st_size)
+        except OSError as error:
+            raise self._not_kept(error) from error
+        try:
             # Writing to a file's other name would change a linked version too.
             if old.st_nlink > 1 or not _link(file, slot.file(".pending")):
                 _copy(file, slot.file(".tmp"))
                 record["replaced"]["mtime_ns"] = slot.file(".tmp").stat().st_mtime_ns
-                os.replace(slot.file(".tmp"), slot.file(".pending"))
                 slot.save(record)
+                os.replace(slot.file(".tmp"), slot.file(".pending"))
         except OSError as error:
-            slot.remove()
-            raise NotKeptError(
-                f"{error.strerror} in {self.top}. Make room there, or set host.state_dir"
-            ) from error
+            self.discard(slot)
+            raise self._not_kept(error) from error
         return slot
+
+    def discard(self, slot: Slot) -> None:
+        """Drop a version whose write did not happen."""
+        with self._lock:
+            slot.remove()
+            self._counted = None
 
     def confirm(self, slot: Slot, file: Path) -> None:
         """Finish a version whose file has been replaced. It counts even if this is cut short."""
@@ -174,50 +183,68 @@ class VersionStore:
             os.replace(slot.file(".pending"), slot.file(".data"))
             slot.save(slot.record() | {"written": _stamp(file.stat(), with_ctime=True)})
             slot.file(".data").chmod(0o600)
-        self._trim(spare=slot)
 
-    def _next_slot(self, file: Path, size: int) -> Slot:
+    def _add(self, record: dict[str, Any], key: str, size: int) -> Slot:
+        """Save a new version's record, and make room for its content."""
+        self.top.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        # Listing thousands of versions takes longer than a small edit. So each writer adds a byte
+        # to the counter, and lists only if another process has added one.
+        descriptor = os.open(
+            self._folder / "counter", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600
+        )
+        with open(descriptor, "ab", buffering=0) as counter, self._lock:
+            count = os.fstat(descriptor).st_size
+            if count != self._counted:
+                self._listed = self._slots()
+            self._counted = None
+            slot = self._next_slot(self._listed, key, size)
+            self._make_room(self._listed, size)
+            slot.save(record)
+            counter.write(b".")
+            self._listed.append(slot)
+            self._counted = count + 1
+        return slot
+
+    def _not_kept(self, error: OSError) -> NotKeptError:
+        return NotKeptError(f"{error.strerror} in {self.top}. Make room, or set host.state_dir")
+
+    def _next_slot(self, slots: list[Slot], key: str, size: int) -> Slot:
         """Also settles what a killed writer left, which only the holder of the lock may do."""
-        earlier = self._slots(file)
-        if not earlier:
-            return Slot(time.time_ns(), _key(file), 1, size, self._folder)
-        last = earlier[-1]
-        if content := last.content():
+        last = next((slot for slot in reversed(slots) if slot.key == key), None)
+        if last is None:
+            return Slot(time.time_ns(), key, 1, size, self._folder)
+        content = last.content()
+        if content is None:
+            last.remove()
+            slots.remove(last)
+        elif content.suffix == ".pending":
             with suppress(OSError):
                 os.replace(content, last.file(".data"))
-        else:
-            last.remove()
         # A clock that was put back must not change the order.
         time_ns = max(time.time_ns(), last.time_ns + 1)
-        return Slot(time_ns, last.key, last.number + 1, size, self._folder)
+        return Slot(time_ns, key, last.number + 1, size, self._folder)
 
-    def _slots(self, file: Path | None = None) -> list[Slot]:
+    def _slots(self) -> list[Slot]:
         """Oldest first."""
         try:
             names = os.listdir(self._folder)
         except OSError:
             return []
-        key = _key(file) if file else ""
         slots = []
-        for name in names:
-            if key in name and (parts := _NAME.fullmatch(name)):
-                slots.append(
-                    Slot(int(parts[1]), parts[2], int(parts[3]), int(parts[4]), self._folder)
-                )
+        for parts in filter(None, map(_NAME.fullmatch, names)):
+            slots.append(Slot(int(parts[1]), parts[2], int(parts[3]), int(parts[4]), self._folder))
         return sorted(slots)
 
     def _is_expired(self, slot: Slot) -> bool:
         return time.time_ns() - slot.time_ns > self._max_age_ns
 
-    def _trim(self, spare: Slot) -> None:
-        slots = self._slots()
-        total = sum(slot.size for slot in slots)
-        for slot in slots:
-            if total <= self._max_bytes and not self._is_expired(slot):
-                return
-            if slot != spare:
-                slot.remove()
-                total -= slot.size
+    def _make_room(self, slots: list[Slot], size: int) -> None:
+        total = size + sum(slot.size for slot in slots)
+        while slots and (total > self._max_bytes or self._is_expired(slots[0])):
+            oldest = slots.pop(0)
+            oldest.remove()
+            total -= oldest.size
 
 
 def _key(file: Path) -> str:

@@ -175,6 +175,13 @@ def test_the_oldest_go_first_and_the_reply_promises_only_what_is_kept(start, fil
     assert 'restore_file(path="b.txt"' in note
 
 
+def test_two_servers_share_the_numbers_and_the_cap(start, file):
+    servers = [start(versions_max_bytes=15), start(versions_max_bytes=15)]
+    for turn in (0, 1, 1, 0, 1, 0):
+        write(servers[turn], "12345")
+    assert numbers(servers[1]) == [6, 5, 4]
+
+
 def test_versions_expire(start, file, state):
     write(start(), "second")
     session = start(versions_max_days=0.2 / 86_400)

@@ -185,6 +185,7 @@ def start(install, tmp_path, tmp_path_factory):
     (private / "mcp-host.toml").touch()
     env = {name: value for name, value in os.environ.items() if not name.startswith("MCP_HOST_")}
     env |= install("team", TEAM) | {"MCP_HOST_CACHE_DIR": str(private / "cache")}
+    env["MCP_HOST_STATE_DIR"] = str(private / "state")
     command = [sys.executable, "-m", "mcp_host", "run", "--transport=http", "--port=0"]
     command += ["--plugins=team", f"--config={private / 'mcp-host.toml'}"]
     numbers = count()
