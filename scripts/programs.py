@@ -11,6 +11,7 @@ from filelock import FileLock
 
 PROGRAMS = Path(__file__).resolve().parent.parent / ".venv" / "programs"
 QSV = "qsv=14.0.0"
+NODE = "nodejs=26"
 
 
 def conda_prefix(*packages: str) -> Path | None:
@@ -35,6 +36,26 @@ def find_qsv() -> str | None:
     if not found and (prefix := conda_prefix(QSV)):
         found = shutil.which("qsv", path=search_path(prefix))
     return found
+
+
+def node_path() -> str:
+    """PATH with conda-forge's Node first."""
+    prefix = conda_prefix(NODE)
+    assert prefix, "Node comes from conda-forge. Install micromamba, mamba, conda or pixi."
+    return search_path(prefix)
+
+
+def npm_package(name: str, version: str) -> Path:
+    """The folder of a package from npm."""
+    home, path = PROGRAMS / f"npm-{name.rpartition('/')[2]}-{version}", node_path()
+    with FileLock(f"{home}.lock"):
+        if not (home / "ready").exists():
+            npm = [str(shutil.which("npm", path=path)), "install", "--prefix", str(home)]
+            options = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+            env = os.environ | {"PATH": path}
+            subprocess.run([*npm, *options, f"{name}@{version}"], env=env, check=True)
+            (home / "ready").touch()
+    return home / "node_modules" / name
 
 
 def search_path(prefix: Path) -> str:

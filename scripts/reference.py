@@ -32,6 +32,7 @@ PLUGINS = ["csv", "files", "duckdb", "qsv", "icf"]
 MODULES = [
     "mcp_host",
     "mcp_host.mcp_servers",
+    "mcp_host.mcp_transports",
     "mcp_host.tabular",
     "mcp_host.testing",
     "mcp_host_agent",

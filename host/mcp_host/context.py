@@ -1,6 +1,7 @@
 """A running call's line to its caller: progress, cancellation and questions."""
 
 import asyncio
+import hashlib
 import logging
 import threading
 import time
@@ -174,9 +175,13 @@ def check_cancelled() -> None:
         context.check_cancelled()
 
 
-def current_caller() -> Caller | None:
+def caller_tag() -> str:
+    """The end of the name of a folder that only the running call's caller may read."""
     context = current.get(None)
-    return context.caller if context else None
+    if context is None or context.caller is None:
+        return ""
+    subject = context.caller.subject.encode(errors="surrogatepass")
+    return f".{hashlib.sha256(subject).hexdigest()[:32]}"
 
 
 def why_read_only() -> str:

@@ -13,6 +13,7 @@ from mcp_host.errors import ToolError, did_you_mean
 __all__ = [
     "Config",
     "HttpServer",
+    "OAuth",
     "Server",
     "StdioServer",
     "blank_comments",
@@ -40,19 +41,34 @@ class StdioServer:
 
 
 @dataclass(frozen=True, kw_only=True)
+class OAuth:
+    """How to log in. Without a client's id, the client registers itself."""
+
+    issuer: str | None = None
+    client_id: str | None = None
+    client_secret: str | None = field(default=None, repr=False)
+    redirect_uri: str | None = None
+    scopes: list[str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class HttpServer:
     url: str = field(repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     sse: bool = False
     mode: str = "auto"
+    oauth: OAuth | None = None
 
 
 Server = StdioServer | HttpServer
 Config = str | os.PathLike[str] | Mapping[str, Any]
 
 
-def read_servers(config: Config) -> dict[str, Server]:
-    """The enabled servers by name. Keys that only other clients know are passed over."""
+def read_servers(config: Config, *, problems: dict[str, str] | None = None) -> dict[str, Server]:
+    """The enabled servers by name. Keys that only other clients know are passed over.
+
+    Given `problems`, an entry that cannot be used is noted there, and the others are returned.
+    """
     if isinstance(config, Mapping):
         origin, document = "The config", config
     else:
@@ -73,8 +89,11 @@ def read_servers(config: Config) -> dict[str, Server]:
             if _flag(given, "enabled", True) and not _flag(given, "disabled", False):
                 servers[name] = _server(given)
         except ValueError as error:
-            raise ToolError(f'{origin}, server "{name}": {error}') from None
-    if not servers:
+            problem = f'{origin}, server "{name}": {error}'
+            if problems is None:
+                raise ToolError(problem) from None
+            problems[name] = problem
+    if not servers and not problems:
         raise ToolError(f'{origin}: every server is "disabled".')
     return servers
 
@@ -146,7 +165,9 @@ def _server(entry: Mapping[str, Any]) -> Server:
         kind = _choice(entry, "type", _HTTP_TYPES)
         if not re.match(r"https?://[^/\s]", address, re.IGNORECASE):
             raise ValueError(f'"{key}" must start with http:// or https:// and a host.')
-        return HttpServer(url=address, headers=_headers(entry), sse=kind == "sse", mode=mode)
+        return HttpServer(
+            url=address, headers=_headers(entry), sse=kind == "sse", mode=mode, oauth=_oauth(entry)
+        )
     _choice(entry, "type", ("stdio",))
     args = entry.get("args", [])
     if not isinstance(args, list | tuple):
@@ -173,6 +194,29 @@ def _headers(entry: Mapping[str, Any]) -> dict[str, str]:
         if ":" in name or not _HEADER.fullmatch(f"{name}:{value}"):
             raise ValueError(f'the header "{name}" must be a plain name and one line of ASCII.')
     return headers
+
+
+def _oauth(entry: Mapping[str, Any]) -> OAuth | None:
+    given = entry.get("oauth", entry.get("auth") == "oauth")
+    if not isinstance(given, Mapping):
+        return OAuth() if given is True else None
+    if given.get("enabled") is False:
+        return None
+
+    def text(key: str) -> str | None:
+        return _text(given[key], f"oauth.{key}") if given.get(key) else None
+
+    scopes = given.get("scopes")
+    if scopes is not None:
+        words = scopes if isinstance(scopes, list | tuple) else [scopes]
+        scopes = " ".join(_text(word, "oauth.scopes") for word in words).split()
+    return OAuth(
+        issuer=text("issuer"),
+        client_id=text("clientId"),
+        client_secret=text("clientSecret"),
+        redirect_uri=text("redirectUri"),
+        scopes=scopes,
+    )
 
 
 def _table(entry: Mapping[str, Any], key: str) -> dict[str, str]:

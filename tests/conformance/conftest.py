@@ -5,12 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
-from programs import PROGRAMS, conda_prefix, search_path
+from programs import node_path, npm_package
 
 # The suite's `latest` has no scenarios for 2026-07-28, and it crashes on Node 20.
-NODE = "nodejs=26"
 PACKAGES = {
     "conformance": ("0.2.0-alpha.12", "dist/index.js"),
     "inspector": ("2.12.0", "clients/launcher/build/index.js"),
@@ -20,9 +18,7 @@ PACKAGES = {
 @pytest.fixture(scope="session")
 def official(tmp_path_factory):
     """`official("inspector", *arguments)` runs one of the official programs, installed once."""
-    prefix = conda_prefix(NODE)
-    assert prefix, "Node comes from conda-forge. Install micromamba, mamba, conda or pixi."
-    path = search_path(prefix)
+    path = node_path()
     env = os.environ | {
         "PATH": path,
         # Otherwise the Inspector uses the keychain and the home folder.
@@ -32,15 +28,9 @@ def official(tmp_path_factory):
 
     def run(name, *arguments):
         version, entry = PACKAGES[name]
-        package, home = f"@modelcontextprotocol/{name}", PROGRAMS / f"mcp-{name}-{version}"
-        with FileLock(f"{home}.lock"):
-            if not (home / "ready").exists():
-                npm = [shutil.which("npm", path=path), "install", "--prefix", home]
-                options = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
-                subprocess.run([*npm, *options, f"{package}@{version}"], env=env, check=True)
-                (home / "ready").touch()
+        package = npm_package(f"@modelcontextprotocol/{name}", version)
         return subprocess.run(
-            [shutil.which("node", path=path), home / "node_modules" / package / entry, *arguments],
+            [shutil.which("node", path=path), package / entry, *arguments],
             env=env,
             stdin=subprocess.DEVNULL,
             capture_output=True,

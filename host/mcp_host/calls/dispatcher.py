@@ -17,7 +17,7 @@ from mcp_host.context import Context
 from mcp_host.errors import ToolError, did_you_mean
 from mcp_host.loading.catalog import CALL_READ, CALL_WRITE, Catalog, Kind
 from mcp_host.loading.entries import ResourceEntry
-from mcp_host.middleware import Call
+from mcp_host.middleware import Call, writes
 from mcp_host.schema.json_values import scrub
 from mcp_host.schema.single_types import with_lists_restored
 
@@ -48,14 +48,23 @@ class Dispatcher:
             return await self._engine.runner.run(call.name, work, channel)
 
         try:
-            call = self.meant(name, given)
+            call = self._meant(name, given)
             if name == CALL_READ and call.name != name and not channel.why_read_only:
                 channel.why_read_only = f"{CALL_READ} only reads. Use {CALL_WRITE}."
             return await channel.middleware(call, proceed)
         except ToolError as error:
             return self._budget.fit_error(str(error))
 
-    def meant(self, name: str, given: Mapping[str, Any]) -> Call:
+    def would_write(self, name: str, given: Mapping[str, Any]) -> bool:
+        """False also for a call that is wrong in some other way, and will be told so."""
+        try:
+            call = self._meant(name, given)
+            entry = self._engine.catalog.tools[call.name]
+            return name != CALL_READ and writes(entry.item, entry.signature.decode(call.arguments))
+        except (ToolError, KeyError):
+            return False
+
+    def _meant(self, name: str, given: Mapping[str, Any]) -> Call:
         """The call that a client means. With a compact list, it may be inside another."""
         entry = self._engine.catalog.tools.get(name)
         if self._engine.settings.tool_list == "full" or entry is None:

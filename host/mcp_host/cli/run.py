@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     metavar="ADDRESS",
     default="127.0.0.1",
     show_default=True,
-    help="For http: where to listen. Beyond loopback, MCP_HOST_TOKEN must hold a bearer token.",
+    help="For http: where to listen. Beyond loopback, it needs MCP_HOST_TOKEN or OAuth.",
 )
 @click.option(
     "--port",
@@ -73,12 +73,13 @@ def _run_stdio(options: RunOptions) -> None:
 def _run_http(options: RunOptions, host: str, port: int, token: str | None) -> None:
     from mcp_host.server.endpoint import Endpoint
 
-    endpoint = Endpoint.checked(host, port, token)
-    with started(options, single_user=False) as engine, endpoint.listen() as listener:
-        from mcp_host.server.http import serve_http
+    with started(options, single_user=False) as engine:
+        endpoint = Endpoint.checked(host, port, token, oauth=bool(engine.settings.oauth_issuer))
+        with endpoint.listen() as listener:
+            from mcp_host.server.http import serve_http
 
-        _warn_if_bare(engine)
-        _serve(serve_http(engine, endpoint, listener))
+            _warn_if_bare(engine)
+            _serve(serve_http(engine, endpoint, listener))
 
 
 def _serve(serving: Coroutine[Any, Any, None]) -> None:

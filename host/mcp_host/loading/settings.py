@@ -11,10 +11,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
+from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
 from mcp_host.errors import StartupError, did_you_mean
@@ -34,6 +35,9 @@ _FOLDERS: dict[str, Callable[[], object]] = {
     "TMPDIR": tempfile.gettempdir,
 }
 _FOLDER_VARIABLE = re.compile(rf"\$\{{({'|'.join(_FOLDERS)})\}}|\$(HOME)\b")
+
+
+_Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,42 @@ class HostSettings(BaseModel):
         default=5, ge=0, description="HTTP: how long calls may go on after SIGTERM."
     )
     log_arguments: bool = Field(default=False, description="HTTP: log each call's arguments too.")
+    public_url: str | None = Field(
+        default=None, description="HTTP: the endpoint's address, as https://mcp.example.com/mcp."
+    )
+    oauth_issuer: str | None = Field(
+        default=None, description="HTTP: accept the access tokens of this OAuth issuer."
+    )
+    oauth_audience: str | None = Field(
+        default=None, description="OAuth: a token's `aud`, if that is not `public_url`."
+    )
+    oauth_read_scope: _Scope = Field(default="mcp:read", description="OAuth: lets a caller read.")
+    oauth_write_scope: _Scope = Field(
+        default="mcp:write", description="OAuth: lets a caller read and write."
+    )
+    oauth_advertised_scopes: list[_Scope] = Field(
+        default=[], description="OAuth: the scopes that clients ask for, if not those two."
+    )
+
+    @field_validator("public_url", "oauth_issuer")
+    @classmethod
+    def _safe_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        if not re.fullmatch(r"[\w.:/~%\[\]-]+", url, re.ASCII) or not is_private_in_transit(url):
+            raise ValueError(
+                f'"{url}" must be an https address (or http on loopback), with no query'
+            )
+        return url
+
+    @model_validator(mode="after")
+    def _complete_oauth(self) -> Self:
+        if self.oauth_issuer and not urlsplit(self.public_url or "").path.strip("/"):
+            raise ValueError(
+                "oauth_issuer needs public_url: the whole address that clients are given, "
+                "such as https://mcp.example.com/mcp"
+            )
+        return self
 
     @field_validator("legacy_encodings")
     @classmethod
@@ -129,6 +169,13 @@ class HostSettings(BaseModel):
             if not re.fullmatch(r"[A-Za-z][\w+.-]*://[\w.:\[\]-]+/?", origin, re.ASCII):
                 raise ValueError(f'"{origin}" must be like https://chat.example.com[:PORT]')
         return [origin.lower().removesuffix("/") for origin in origins]
+
+
+def is_private_in_transit(url: str) -> bool:
+    parts = urlsplit(url)
+    if parts.scheme == "http":
+        return parts.hostname in ("localhost", "127.0.0.1", "::1")
+    return parts.scheme == "https" and bool(parts.hostname)
 
 
 def expand_path(text: str) -> Path:

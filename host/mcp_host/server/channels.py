@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Awaitable, Callable, Collection
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import mcp.types as types
 from mcp.server.context import ServerRequestContext
@@ -11,7 +11,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from mcp_host.calls.runner import Channel, cannot_ask
-from mcp_host.context import Progress, Question
+from mcp_host.context import Caller, Progress, Question
 from mcp_host.errors import ToolError
 from mcp_host.middleware import Call
 from mcp_host.schema.json_values import scrub
@@ -24,6 +24,21 @@ T = TypeVar("T")
 _FORMS = types.ClientCapabilities(
     elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
 )
+
+
+RIGHTS = "mcp_host.rights"
+"""Where an HTTP request's ASGI scope holds the `Rights` of a caller who logged in."""
+
+
+class Rights(NamedTuple):
+    caller: Caller
+    why_read_only: str
+
+
+def rights_of(request: ServerRequestContext[Any, Any]) -> Rights | None:
+    """Taken from each request: in a legacy session, a later token may grant less."""
+    rights: Rights | None = getattr(request.request, "scope", {}).get(RIGHTS)
+    return rights
 
 
 class InputRequiredError(Exception):
@@ -43,6 +58,8 @@ class ClientChannel(Channel):
         self._request = request
         self._params = params
         self._log = log
+        if rights := rights_of(request):
+            self.caller, self.why_read_only = rights
         self._modern = request.protocol_version in MODERN_PROTOCOL_VERSIONS
 
     async def middleware(self, call: Call, proceed: Callable[[Call], Awaitable[T]]) -> T:

@@ -20,7 +20,7 @@ class Endpoint:
     token: str | None = field(repr=False)
 
     @classmethod
-    def checked(cls, name: str, port: int, token: str | None) -> Self:
+    def checked(cls, name: str, port: int, token: str | None, *, oauth: bool = False) -> Self:
         """Resolve the name once, so that the address that is judged is the one that is used."""
         name = name.strip("[]")
         try:
@@ -33,10 +33,10 @@ class Endpoint:
         # "localhost" often lists ::1 first, while most clients try 127.0.0.1.
         *_, (address, *_) = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         endpoint = cls(name, str(address), port, None if token is None else _usable(token.strip()))
-        if not endpoint.token and not ip_address(address).is_loopback:
+        if not (endpoint.token or oauth) and not ip_address(address).is_loopback:
             raise StartupError(
                 f"--host {name} would let other machines use your files. Set MCP_HOST_TOKEN to a "
-                f"secret that clients must send. {HOW_TO_MAKE_A_TOKEN}"
+                f"secret that clients must send, or use OAuth. {HOW_TO_MAKE_A_TOKEN}"
             )
         return endpoint
 

@@ -9,6 +9,7 @@ import hmac
 import re
 from collections.abc import Callable
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from mcp.types import INVALID_REQUEST
 from starlette.datastructures import Headers
@@ -26,6 +27,7 @@ _LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
 class Refusal(NamedTuple):
     status: int
     message: str
+    challenge: str = ""
 
 
 Check = Callable[[Scope, Headers], Refusal | None]
@@ -34,6 +36,8 @@ Check = Callable[[Scope, Headers], Refusal | None]
 class Checks:
     def __init__(self, endpoint: Endpoint, settings: HostSettings) -> None:
         names = {name.strip("[]").lower() for name in (endpoint.name, *settings.allowed_hosts)}
+        if settings.public_url:
+            names.add(urlsplit(settings.public_url).hostname or "")
         # Browsers let any page reach 0.0.0.0.
         self._hosts = (_LOOPBACK_NAMES | names) - {"0.0.0.0", "::"}
         self._origins = settings.allowed_origins
@@ -58,12 +62,13 @@ class Checks:
         )
 
     def token(self, _scope: Scope, headers: Headers) -> Refusal | None:
-        if not self._token:
+        if not self._token or self.is_shared_token(bearer_token(headers)):
             return None
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and hmac.compare_digest(_digest(given.strip()), self._token):
-            return None
-        return Refusal(401, 'Send the server\'s token in the header "Authorization: Bearer TOKEN".')
+        message = 'Send the server\'s token in the header "Authorization: Bearer TOKEN".'
+        return Refusal(401, message, "Bearer")
+
+    def is_shared_token(self, given: str) -> bool:
+        return isinstance(self._token, bytes) and hmac.compare_digest(_digest(given), self._token)
 
     def size(self, _scope: Scope, headers: Headers) -> Refusal | None:
         """A body that does not declare its length is counted by the SDK as it arrives."""
@@ -89,11 +94,22 @@ class Guarded:
         refusal = next(filter(None, (check(scope, headers) for check in self._checks)), None)
         if refusal is None:
             return await self._app(scope, receive, send)
-        self._log.write("refused", scope["client"], **refusal._asdict())
-        error = {"code": INVALID_REQUEST, "message": refusal.message}
-        challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-        body = {"jsonrpc": "2.0", "id": None, "error": error}
-        await JSONResponse(body, refusal.status, challenge)(scope, receive, send)
+        await refuse(refusal, self._log, scope, receive, send)
+
+
+async def refuse(
+    refusal: Refusal, log: CallLog, scope: Scope, receive: Receive, send: Send
+) -> None:
+    log.write("refused", scope["client"], status=refusal.status, message=refusal.message)
+    error = {"code": INVALID_REQUEST, "message": refusal.message}
+    headers = {"WWW-Authenticate": refusal.challenge} if refusal.challenge else None
+    body = {"jsonrpc": "2.0", "id": None, "error": error}
+    await JSONResponse(body, refusal.status, headers)(scope, receive, send)
+
+
+def bearer_token(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def _digest(token: str) -> bytes:

@@ -6,6 +6,7 @@ import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -13,12 +14,14 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route, Router
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mcp_host.calls.engine import Engine
+from mcp_host.errors import ToolError
 from mcp_host.server.call_log import CallLog
 from mcp_host.server.endpoint import HOW_TO_MAKE_A_TOKEN, Endpoint
 from mcp_host.server.guards import Checks, Guarded
+from mcp_host.server.oauth import OAuthGate
 from mcp_host.server.process import until_signalled
 from mcp_host.server.protocol import HostServer
 
@@ -71,7 +74,7 @@ class Service:
         self._engine = engine
         self._unanswered = 0
         self._server = HostServer(
-            engine, log=log, state_key=_state_key(endpoint.token), stateless=settings.stateless
+            engine, log=log, state_key=_state_key(engine, endpoint), stateless=settings.stateless
         )
         self.sessions = StreamableHTTPSessionManager(
             self._server,
@@ -80,14 +83,21 @@ class Service:
             max_request_body_size=settings.max_request_bytes,
         )
         checks = Checks(endpoint, settings)
-        mcp = Guarded(self._mcp, log, checks.token, checks.size)
-        routes = [Route("/mcp", mcp), Route("/mcp/", mcp), Route("/health", self._health)]
+        routes = [Route("/health", self._health)]
+        mcp: ASGIApp
+        if settings.oauth_issuer:
+            sized = Guarded(self._mcp, log, checks.size)
+            mcp = gate = OAuthGate(sized, settings, checks, log, self._would_write)
+            routes += gate.routes()
+        else:
+            mcp = Guarded(self._mcp, log, checks.token, checks.size)
+        routes = [Route("/mcp", mcp), Route("/mcp/", mcp), *routes]
         for_browsers = CORSMiddleware(
             Router(routes, redirect_slashes=False),  # behind a proxy, a redirect would drop TLS
             allow_origins=settings.allowed_origins,
             allow_methods=["GET", "POST", "DELETE"],
             allow_headers=["*"],
-            expose_headers=["Mcp-Session-Id"],
+            expose_headers=["Mcp-Session-Id", "WWW-Authenticate"],
         )
         self.app = Guarded(for_browsers, log, checks.host, checks.origin)
 
@@ -108,6 +118,9 @@ class Service:
         finally:
             self._unanswered -= owes_reply
 
+    def _would_write(self, params: Any) -> bool:
+        return self._server.dispatcher.would_write(params["name"], params.get("arguments") or {})
+
     async def _health(self, _request: Request) -> JSONResponse:
         if self._engine.runner.stuck:
             return JSONResponse({"status": "stuck"}, 503)
@@ -125,20 +138,30 @@ class _WebServer(uvicorn.Server):
             connection.transport.abort()
 
 
-def _state_key(token: str | None) -> bytes:
+def _state_key(engine: Engine, endpoint: Endpoint) -> bytes | None:
     """The key that seals a call's earlier answers. Every replica must arrive at the same one.
 
-    Clients can work it out and gain nothing: the state holds only answers that they gave.
+    Those who share a token are one caller, so that they can work it out does no harm.
     """
-    return hashlib.sha256(f"mcp-host request state {token or ''}".encode()).digest()
+    if endpoint.token and not engine.settings.oauth_issuer:
+        return hashlib.sha256(f"mcp-host request state {endpoint.token}".encode()).digest()
+    try:
+        return engine.host.cache._secret()
+    except (ToolError, OSError) as error:
+        logger.warning("Other replicas cannot go on with this one's questions. %s", error)
+        return None
 
 
 def _announce(engine: Engine, endpoint: Endpoint, port: int) -> None:
     if endpoint.token and len(endpoint.token) < _SHORTEST_GOOD_TOKEN:
         logger.warning("MCP_HOST_TOKEN is short enough to guess. %s", HOW_TO_MAKE_A_TOKEN)
-    if endpoint.token:
+    if engine.settings.oauth_issuer:
+        who = f"those who log in at {engine.settings.oauth_issuer}"
+        if endpoint.token:
+            who += " or send the token"
+    elif endpoint.token:
         who = "clients that send the token"
-    elif engine.settings.allowed_hosts:
+    elif engine.settings.allowed_hosts or engine.settings.public_url:
         who = "everyone who reaches this machine or its proxy: MCP_HOST_TOKEN is not set"
     else:
         who = "everyone on this machine: MCP_HOST_TOKEN is not set"

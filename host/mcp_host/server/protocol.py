@@ -18,7 +18,7 @@ from mcp_host.calls.engine import Engine
 from mcp_host.calls.runner import BusyError, CrashError
 from mcp_host.errors import ToolError
 from mcp_host.schema.json_values import scrub
-from mcp_host.server.channels import ClientChannel, InputRequiredError
+from mcp_host.server.channels import ClientChannel, InputRequiredError, rights_of
 from mcp_host.server.notifications import Notifications
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class HostServer(Server[Any]):
         self._engine = engine
         self._log = log
         self._stateless = stateless
-        self._dispatcher = Dispatcher(engine)
+        self.dispatcher = Dispatcher(engine)
         self.notifications = Notifications(engine)
         super().__init__(
             NAME,
@@ -72,7 +72,7 @@ class HostServer(Server[Any]):
         self.add_notification_handler(
             "notifications/initialized", types.NotificationParams, self.notifications.follow
         )
-        sealing = RequestStateSecurity(keys=[state_key or os.urandom(32)])
+        sealing = RequestStateSecurity(keys=[state_key or os.urandom(32)], bind_principal=_subject)
         self.middleware.append(RequestStateBoundary(sealing, default_audience=NAME))
 
     def create_initialization_options(
@@ -93,16 +93,18 @@ class HostServer(Server[Any]):
     def _input_schema(self, name: str) -> dict[str, Any] | None:
         return self._engine.catalog.tool_listings.get(name, {}).get("inputSchema")
 
-    async def _list_tools(self, _request: Request, _params: Any) -> types.ListToolsResult:
+    async def _list_tools(self, request: Request, _params: Any) -> types.ListToolsResult:
         # Never paged: some clients ignore the cursor.
         catalog = await self._engine.fresh_catalog()
-        return types.ListToolsResult.model_validate({"tools": self._engine.tool_list(catalog)})
+        rights = rights_of(request)
+        tools = self._engine.tool_list(catalog, writable=not (rights and rights.why_read_only))
+        return types.ListToolsResult.model_validate({"tools": tools})
 
     async def _list_resources(
         self, _request: Request, params: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
         with _protocol_errors():
-            page = await self._dispatcher.list_resources(params.cursor if params else None)
+            page = await self.dispatcher.list_resources(params.cursor if params else None)
         return types.ListResourcesResult.model_validate(page)
 
     async def _list_templates(
@@ -121,7 +123,7 @@ class HostServer(Server[Any]):
     ) -> types.CallToolResult | types.InputRequiredResult:
         channel, given = ClientChannel(request, params, self._log), params.arguments or {}
         try:
-            reply = await self._dispatcher.call_tool(params.name, given, channel)
+            reply = await self.dispatcher.call_tool(params.name, given, channel)
         except InputRequiredError as needed:
             return needed.result
         result: dict[str, Any] = {"content": reply.content, "isError": reply.is_error}
@@ -137,7 +139,7 @@ class HostServer(Server[Any]):
         channel, given = ClientChannel(request, params, self._log), {"uri": params.uri[:1000]}
         try:
             with _protocol_errors(given):
-                contents = await self._dispatcher.read_resource(params.uri, channel)
+                contents = await self.dispatcher.read_resource(params.uri, channel)
         except InputRequiredError as needed:
             return needed.result
         return types.ReadResourceResult.model_validate(contents)
@@ -148,7 +150,7 @@ class HostServer(Server[Any]):
         channel, given = ClientChannel(request, params, self._log), params.arguments or {}
         try:
             with _protocol_errors():
-                prompt = await self._dispatcher.get_prompt(params.name, given, channel)
+                prompt = await self.dispatcher.get_prompt(params.name, given, channel)
         except InputRequiredError as needed:
             return needed.result
         return types.GetPromptResult.model_validate(prompt)
@@ -158,15 +160,21 @@ class HostServer(Server[Any]):
     ) -> types.CompleteResult:
         ref, argument = params.ref, params.argument
         if isinstance(ref, types.PromptReference):
-            completing = self._dispatcher.complete(
+            completing = self.dispatcher.complete(
                 "prompts", ref.name, argument.name, argument.value
             )
         else:
-            completing = self._dispatcher.complete(
+            completing = self.dispatcher.complete(
                 "resources", ref.uri, argument.name, argument.value
             )
         with _protocol_errors():
             return types.CompleteResult.model_validate({"completion": await completing})
+
+
+def _subject(request: Request) -> str | None:
+    """Whom a call's earlier answers are sealed for."""
+    rights = rights_of(request)
+    return rights.caller.subject if rights else None
 
 
 @contextmanager

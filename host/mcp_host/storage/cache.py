@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mcp_host import __version__
+from mcp_host.context import caller_tag
 from mcp_host.errors import ToolError
 from mcp_host.storage.activity import running, what_changed
 from mcp_host.storage.identity import FileIdentity
@@ -25,6 +26,7 @@ T = TypeVar("T")
 _VERSION = "v1"
 _LOCKED = "locked-"
 _DAY = 86_400
+_SECRET_BYTES = 32
 
 
 class Cache:
@@ -124,10 +126,10 @@ class Cache:
     def result(self, name: str) -> Iterator[Path]:
         """Yield the path for a new file called `name`, which `workspace.file` will accept.
 
-        It is for output too large for a reply. The path cannot be guessed, so clients of one
-        server do not meet each other's results. It is removed if the block fails.
+        It is for output too large for a reply. The path cannot be guessed, and a caller who logged
+        in can read only their own. It is removed if the block fails.
         """
-        folder = self._area("results") / secrets.token_hex(12)
+        folder = self._area("results") / f"{secrets.token_hex(12)}{caller_tag()}"
         self._scratch.add(folder)
         try:
             with self._explaining_no_room():
@@ -152,6 +154,15 @@ class Cache:
             "hits": self._counts["hits"],
             "misses": self._counts["misses"],
         }
+
+    def _secret(self) -> bytes:
+        """Random bytes that all who share this folder agree on, and that trimming leaves alone."""
+        file = self._area("secrets") / "key"
+        with locked(self._area("locks") / "secret"):
+            if not file.exists() or file.stat().st_size < _SECRET_BYTES:
+                file.touch(0o600)
+                file.write_bytes(secrets.token_bytes(_SECRET_BYTES))
+            return file.read_bytes()
 
     def _close(self) -> None:
         for folder in list(self._scratch):

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
-from mcp_host.context import check_cancelled, why_read_only
+from mcp_host.context import caller_tag, check_cancelled, why_read_only
 from mcp_host.errors import ToolError, did_you_mean
 from mcp_host.storage.activity import what_changed
 from mcp_host.storage.locks import locked
@@ -252,8 +252,12 @@ class Workspace:
                     f'"{text}" is among the kept versions, which only list_versions and '
                     "restore_file may use."
                 )
-            saved = allow_results and real.parent.parent == self._results
-            if saved or self._root_of(real):
+            saved = real.parent.parent == self._results
+            if saved and real.parent.suffix != caller_tag():
+                raise ToolError(
+                    f'The saved result "{text}" is another user\'s. Run its tool yourself.'
+                )
+            if (saved and allow_results) or self._root_of(real):
                 return real
         raise ToolError(
             f'"{text}" is outside the folders that this server may use: '

@@ -4,25 +4,20 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from http import HTTPStatus
 from typing import TypeVar
 
 import anyio
-import httpx2
 import mcp.types as types
 from mcp import Client
-from mcp.shared.exceptions import ConnectionClosedError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from mcp_host import __version__
-from mcp_host.mcp_servers import Server, StdioServer
-from mcp_host_agent.errors import innermost, one_line
-from mcp_host_agent.transports import open_transport
+from mcp_host.mcp_servers import Server
+from mcp_host.mcp_transports import Transport
 
 T = TypeVar("T")
 
 _CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
-_COMMAND_ADVICE = 'Its "command" must be a program on PATH or a path. Arguments go in "args".'
 
 
 class Session:
@@ -39,7 +34,6 @@ class Session:
         self._changes = 0
         self._subscription_lost = False
         self._requests = 0
-        self._status = 0
         # Unlike Task.cancel, a scope lets the SDK finish stopping the server's process.
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + connect_timeout)
         self.task = asyncio.create_task(self._run())
@@ -72,8 +66,9 @@ class Session:
         self._scope.cancel()
 
     async def _run(self) -> None:
+        transport = Transport(self._server, on_end=self.retire, on_login=self._allow_more)
         client = Client(
-            open_transport(self._server, self.retire, self._on_status),
+            transport.open(),
             mode=self._server.mode,
             client_info=types.Implementation(name="mcp-host-agent", version=__version__),
             message_handler=self._on_message,
@@ -90,7 +85,7 @@ class Session:
             if anyio.current_time() >= self._scope.deadline:
                 self.failure = f"It did not answer within {self._connect_timeout:g} seconds."
         except Exception as error:
-            self.failure = self._explain(error)
+            self.failure = transport.explain(error)
         finally:
             self.usable = False
             self.started.set()
@@ -114,24 +109,5 @@ class Session:
         if isinstance(message, _CHANGES):
             self._changes += 1
 
-    def _on_status(self, status: int) -> None:
-        self._status = status
-
-    def _explain(self, error: BaseException) -> str:
-        """Why the server did not start. Never its URL, which may hold a secret."""
-        error = innermost(error)
-        if isinstance(self._server, StdioServer):
-            if isinstance(error, OSError):
-                path = error.filename or self._server.command
-                advice = 'Check its "cwd".' if str(path) == self._server.cwd else _COMMAND_ADVICE
-                return f'Cannot use "{path}": {error.strerror}. {advice}'
-            if isinstance(error, ConnectionClosedError):
-                return "It exited while starting; what it said is on standard error."
-        status = self._status
-        if isinstance(error, httpx2.HTTPStatusError):
-            status = error.response.status_code
-        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            return f'It answered HTTP {status}. Check its "headers".'
-        if status >= HTTPStatus.MULTIPLE_CHOICES:
-            return f'It answered HTTP {status}. Check its "url".'
-        return f"{one_line(error.__cause__ or error).rstrip('.')}."
+    def _allow_more(self, seconds: float) -> None:
+        self._scope.deadline += seconds

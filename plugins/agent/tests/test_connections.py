@@ -209,4 +209,6 @@ async def test_the_older_sse_transport(tmp_path, sample_entry, polling):
         entry = {"type": "sse", "url": f"{web.url}/sse?key=hush"}
         async with client_of(one=entry | {"headers": TOKEN}, stranger=entry) as client:
             assert (await client.call_tool("whoami")).structured_content["label"] == "sse"
-            assert client.errors["stranger"].endswith('It answered HTTP 401. Check its "headers".')
+            assert client.errors["stranger"].endswith(
+                '401. Check its "headers", or its "oauth" to log in.'
+            )

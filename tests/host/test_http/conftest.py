@@ -30,6 +30,8 @@ def hold(name: str, context: Context) -> str:
     finally:
         Path(f"{name}.ended").touch()
     return name
+def whoami(context: Context) -> str:
+    return f"{context.caller.subject} {sorted(context.caller.scopes)}" if context.caller else "-"
 def names(context: Context) -> str:
     return " ".join(context.ask(part, NAME)["name"] for part in ("First?", "Last?"))
 def inherited() -> str:
@@ -51,8 +53,10 @@ def mcp_tools(host):
     def change(uri: str): host.resource_changed(uri)
     def large() -> str: return "line\\n" * 20_000
     def size(path: str) -> int: return host.workspace.file(path).stat().st_size
-    functions = [echo, refuse, crash, hold, names, inherited, sessions, append, change, large, size]
-    return [*map(Tool, functions), Tool(echo, name="mine", requires="host.single_user"),
+    reads = [Tool(function, read_only=True) for function in (whoami, names, large, size)]
+    functions = [echo, refuse, crash, hold, inherited, sessions, append, change]
+    return [*reads, Tool(echo, name="export", read_only=True, writes_with="text"),
+            *map(Tool, functions), Tool(echo, name="mine", requires="host.single_user"),
             Tool(echo, name="interview", requires_client="elicitation")]
 
 @hookimpl

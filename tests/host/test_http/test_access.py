@@ -87,7 +87,7 @@ def test_an_allowed_page_passes_the_browsers_checks(start):
     assert preflight.headers["Access-Control-Allow-Headers"] == "authorization,mcp-method"
     reply = server.http.post(server.url, json=INITIALIZE, headers=page | BEARER)
     assert reply.headers["Access-Control-Allow-Origin"] == "https://app.example"
-    assert reply.headers["Access-Control-Expose-Headers"] == "Mcp-Session-Id"
+    assert reply.headers["Access-Control-Expose-Headers"] == "Mcp-Session-Id, WWW-Authenticate"
 
 
 def test_an_oversized_body_is_refused_before_it_is_sent(start):

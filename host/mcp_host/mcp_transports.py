@@ -1,0 +1,146 @@
+"""Reaching a server of an `mcpServers` config: the SDK's transports, and its login."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from http import HTTPStatus
+from typing import Any
+
+import anyio
+import httpx2
+import platformdirs
+from mcp.client import oauth
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError
+
+from mcp_host.mcp_servers import HttpServer, Server, StdioServer
+
+__all__ = ["Transport"]
+
+Streams = tuple[Any, Any]
+
+_MAX_EVENT_BYTES = 64 << 20
+_LOGIN_SECONDS = 300
+_COMMAND_ADVICE = 'Its "command" must be a program on PATH or a path. Arguments go in "args".'
+
+
+class Transport:
+    """One connection for the SDK's client, which tells of neither a hang-up nor an HTTP status.
+
+    `on_end` is called as soon as the server hangs up, so that no later call is sent into the void.
+    `on_login` gets the seconds that a person may now need in the browser.
+    """
+
+    def __init__(
+        self, server: Server, *, on_end: Callable[[], None], on_login: Callable[[float], None]
+    ) -> None:
+        self._server = server
+        self._on_end = on_end
+        self._on_login = on_login
+        self._status = 0
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Streams]:
+        sender, receiver = anyio.create_memory_object_stream[Any]()
+
+        async def relay(messages: Any) -> None:
+            with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                try:
+                    async for message in messages:
+                        await sender.send(message)
+                finally:
+                    self._on_end()
+
+        with sender, receiver:
+            async with self._streams() as (read, write), anyio.create_task_group() as tasks:
+                tasks.start_soon(relay, read)
+                yield receiver, write
+                tasks.cancel_scope.cancel()
+
+    def explain(self, error: BaseException) -> str:
+        """Why the server did not start. Never its URL, which may hold a secret."""
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(self._server, StdioServer):
+            if isinstance(error, OSError):
+                path = error.filename or self._server.command
+                advice = 'Check its "cwd".' if str(path) == self._server.cwd else _COMMAND_ADVICE
+                return f'Cannot use "{path}": {error.strerror}. {advice}'
+            if isinstance(error, ConnectionClosedError):
+                return "It exited while starting; what it said is on standard error."
+        if isinstance(error, oauth.OAuthError):
+            return f"The login failed: {_sentence(error)}"
+        status = self._status
+        if isinstance(error, httpx2.HTTPStatusError):
+            status = error.response.status_code
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            return f'It answered HTTP {status}. Check its "headers", or its "oauth" to log in.'
+        if status >= HTTPStatus.MULTIPLE_CHOICES:
+            return f'It answered HTTP {status}. Check its "url".'
+        return _sentence(error.__cause__ or error)
+
+    @asynccontextmanager
+    async def _streams(self) -> AsyncIterator[Streams]:
+        server = self._server
+        if isinstance(server, StdioServer):
+            parameters = StdioServerParameters(
+                command=server.command, args=server.args, env=server.env, cwd=server.cwd
+            )
+            async with stdio_client(parameters) as streams:
+                yield streams
+        elif server.sse:
+            async with sse_client(server.url, server.headers, auth=self._auth(server)) as streams:
+                yield streams
+        else:
+            # No timeout: every request has its own, and a subscription may be silent for hours.
+            http = httpx2.AsyncClient(
+                headers=server.headers,
+                auth=self._auth(server),
+                timeout=None,
+                event_hooks={"response": [self._note_status]},
+            )
+            transport = streamable_http_client(
+                server.url,
+                http_client=http,
+                max_sse_event_size=_MAX_EVENT_BYTES,
+                keep_open_on_network_error=True,
+            )
+            async with http, transport as streams:
+                yield streams
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        self._status = response.status_code
+
+    def _auth(self, server: HttpServer) -> httpx2.Auth | None:
+        if server.oauth is None:
+            return None
+        login, client = server.oauth, None
+        if login.client_id and login.issuer:
+            client = oauth.RegisteredClient(
+                issuer=login.issuer, client_id=login.client_id, client_secret=login.client_secret
+            )
+        settings = oauth.ServerSettings(
+            client=client,
+            issuer=login.issuer,
+            scopes=login.scopes,
+            redirect_uri=login.redirect_uri,
+            allow_fixed_redirect_uri=client is not None,
+        )
+        folder = platformdirs.user_data_path("mcp-host", appauthor=False) / "logins"
+        app = oauth.OAuthApp(
+            "mcp-host",
+            store=oauth.FileOAuthStore(folder, encryption_key=None),
+            authorization_handler=self._log_in,
+            server_settings={server.url: settings},
+        )
+        return app.auth(server.url, user_id="local")
+
+    async def _log_in(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
+        self._on_login(_LOGIN_SECONDS)
+        await oauth.authorize_in_browser(auth, challenge, timeout=_LOGIN_SECONDS)
+
+
+def _sentence(error: BaseException) -> str:
+    text = " ".join(str(error).split())[:500] or type(error).__name__
+    return f"{text.rstrip('.')}."
