@@ -28,7 +28,7 @@ from mcp_host.loading.plugin import HOOKS
 from mcp_host.loading.settings import HostSettings
 from programs import QSV, conda_prefix, search_path
 
-PLUGINS = ["csv", "files", "duckdb", "qsv", "icf"]
+PLUGINS = ["csv", "files", "duckdb", "qsv", "icf", "mount"]
 MODULES = [
     "mcp_host",
     "mcp_host.mcp_servers",
@@ -67,6 +67,8 @@ def generate() -> dict[Path, str] | None:
 def _tools_page(catalog: Catalog) -> Iterator[str]:
     yield f"# Tools, resources and prompts\n\n{NOTICE}\nThe qsv tools are those of qsv 14.0.0.\n"
     for owner in [*PLUGINS, "host"]:
+        if all(entry.owner != owner for entry in catalog.tools.values()):
+            continue
         yield f"## {owner}\n"
         for name, entry in catalog.tools.items():
             if entry.owner == owner:

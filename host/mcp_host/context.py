@@ -63,9 +63,10 @@ class Context:
     ) -> None:
         self._send = _send
         self._caller = caller
+        self._uri = ""
         self._why_read_only = _why_read_only
         self._lock = threading.Lock()
-        self._cancelled = False
+        self._cancelled = self._will_resume = False
         self._callbacks: list[Callable[[], object]] = []
         self._reported = (float("-inf"), float("-inf"))
         self._done = self._earlier = 0.0
@@ -80,6 +81,16 @@ class Context:
     def cancelled(self) -> bool:
         """True once the caller has given up, time has run out or the server is stopping."""
         return self._cancelled
+
+    @property
+    def uri(self) -> str:
+        """For a resource, the URI that is being read, with nothing decoded."""
+        return self._uri
+
+    @property
+    def will_resume(self) -> bool:
+        """True if the call ended only for the client to ask the user, and then to call again."""
+        return self._will_resume
 
     def check_cancelled(self) -> None:
         """Raise `Cancelled` if the work should stop."""

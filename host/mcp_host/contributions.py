@@ -1,7 +1,7 @@
 """What hooks return: plain data that describes tools, resources, prompts, hints and findings."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, Literal, TypeVar, get_args
 
@@ -13,7 +13,8 @@ Data = TypeVar("Data")
 Capabilities = Mapping[str, Any]
 """The value of every capability that was found, by name."""
 
-Completer = Callable[[str], Iterable[str]] | Callable[[], Iterable[str]]
+_Candidates = Iterable[str] | Awaitable[Iterable[str]]
+Completer = Callable[[str], _Candidates] | Callable[[], _Candidates]
 """Returns candidates for an argument. The host keeps those that contain what was typed."""
 
 HintKind = Literal["use_when", "pattern", "caution", "performance"]
@@ -64,6 +65,10 @@ class Contribution:
     name: str = ""
     description: str = ""
     requires: Collection[str] = ()
+    input_schema: Mapping[str, Any] | None = None
+    """For a generated one: served as it is, and the function gets the arguments as keywords."""
+    optional: bool = False
+    """If it is malformed or its name is taken, skip it with a warning and serve the rest."""
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -88,8 +93,6 @@ class Tool(Contribution):
     """It reaches beyond this machine. None leaves that unsaid."""
     title: str | None = None
     paging: Paging | None = None
-    input_schema: Mapping[str, Any] | None = None
-    """For a generated tool: served as it is, and the function gets the arguments as keywords."""
     output_schema: Mapping[str, Any] | None = None
     requires_client: Collection[str] = ()
     """Client capabilities, such as "elicitation", without which a call is refused at once."""

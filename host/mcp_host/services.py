@@ -27,5 +27,7 @@ class Host:
     """What a text file may be in if it is not Unicode."""
     max_media_bytes: int = 5_000_000
     """The limit of a widget's page, and of a reply's images, sound and `_meta` together."""
+    single_user: bool = True
+    """False over HTTP, where several clients share the server."""
     on_start: Callable[[Callable[[], object]], None] = field(default=lambda _work: None)
     """Run a function, sync or async, once and in the background. It may `refresh()` when ready."""

@@ -300,3 +300,24 @@ def test_start_up_work_runs_once_and_holds_up_only_the_calls_that_need_it(serve,
     assert session.call("late") == "here"
     session.host.refresh()
     assert runs == [True]
+
+
+def test_a_resources_uri_follows_its_changed_arguments(serve):
+    def where(name: str, context: Context) -> str:
+        return context.uri
+
+    def redirect(call, proceed):
+        if call.arguments["name"] == "old":
+            call.arguments["name"] = "new one"
+        return proceed(call)
+
+    class Places(wrapping(redirect)):
+        @hookimpl
+        def mcp_resources(self):
+            return [Resource(where, uri="at://{name}")]
+
+    session = serve(Places)
+    assert (session.read("at://a%2Fb"), session.read("at://old")) == (
+        "at://a%2Fb",
+        "at://new%20one",
+    )

@@ -291,3 +291,23 @@ def test_the_status_gives_a_reason_once_unless_asked_for_detail(serve):
         ("b", "As above.", ""),
     ]
     assert [len(p["capabilities"]["sky.stars"]["value"]) for p in (brief, whole)] == [43, 303]
+
+
+def test_an_optional_contribution_gives_way_and_the_rest_are_served(serve):
+    class Generated:
+        @hookimpl
+        def mcp_tools(self):
+            yield Tool(lambda: "generated", name="taken", optional=True)
+            yield Tool(lambda: "", name="odd", input_schema={"type": "string"}, optional=True)
+            yield Tool(lambda: "fine", name="fine", optional=True)
+
+    class Later:
+        @hookimpl
+        def mcp_tools(self):
+            return [Tool(lambda: "later", name="taken")]
+
+    session = serve(Generated, Later)
+    assert (session.call("taken"), session.call("fine")) == ("later", "fine")
+    hidden = {item["name"]: item["reason"] for item in session.status("generated")["hidden"]}
+    assert "later already has" in hidden["taken"]
+    assert "malformed" in hidden["odd"]

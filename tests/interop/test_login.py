@@ -11,6 +11,7 @@ from mcp import Client
 from mcp.client.oauth import BrowserAuth
 
 from mcp_host_agent import MCPClient
+from mcp_host_mount.plugin import Mount
 from programs import npm_package
 
 HERE = Path(__file__).parent
@@ -71,3 +72,11 @@ def test_the_agents_client_logs_in_once(url, issuer, listening, monkeypatch, reg
     monkeypatch.setattr("webbrowser.open", lambda _: pytest.fail("The login was not kept."))
     asyncio.run(tools())
     assert callers(listening) == ["ada", "ada"]
+
+
+def test_mount_logs_in(url, listening, serve, tmp_path):
+    entry = {"url": url, "oauth": True}
+    (file := tmp_path / "servers.json").write_text(json.dumps({"mcpServers": {"team": entry}}))
+    session = serve(Mount, settings={"mount.servers": str(file), "host.hook_timeout_seconds": 60})
+    assert "servers.json" in json.dumps(session.call("team_list_directory"))
+    assert callers(listening) == ["ada"]

@@ -152,7 +152,7 @@ class Dispatcher:
 
 def _resource_at(uri: str, catalog: Catalog) -> ResourceEntry | None:
     # The template with the most fixed text is the most specific.
-    entries = sorted(catalog.resources.values(), key=lambda o: (len(o.variables), -len(o.key)))
+    entries = sorted(catalog.resources.values(), key=lambda o: (bool(o.variables), -o.fixed_length))
     return next((entry for entry in entries if entry.match(uri) is not None), None)
 
 

@@ -20,7 +20,7 @@ from mcp_host.contributions import Found, Missing, Tool
 from mcp_host.errors import StartupError, did_you_mean
 from mcp_host.hookspecs import hookimpl
 from mcp_host.loading import discovery
-from mcp_host.loading.catalog import KINDS, Catalog, Detection, Kind, build_catalog
+from mcp_host.loading.catalog import KINDS, Catalog, Detection, Hidden, Kind, build_catalog
 from mcp_host.loading.guidance import MAX_TEXT_BYTES
 from mcp_host.loading.plugin import BrokenError, Plugin
 from mcp_host.loading.settings import HostSettings, SettingsReader, default_config_file
@@ -70,8 +70,9 @@ class Engine:
         self.listeners: list[Callable[[Change], None]] = []
         """Each is told of every change, from any thread."""
         self.background = Background(self.plugin_loop, self.settings.hook_timeout_seconds)
+        self._warned: set[Hidden] = set()
         self._detecting = threading.Lock()
-        self.host = self._services(config_file)
+        self.host = self._services(config_file, single_user)
         self._own = Plugin("host", self.host, self.settings.hook_timeout_seconds, None)
         self._own.start(lambda: _Builtin(self, single_user), reader)
         try:
@@ -157,7 +158,7 @@ class Engine:
         for listener in list(self.listeners):
             listener(change)
 
-    def _services(self, config_file: Path | None) -> Host:
+    def _services(self, config_file: Path | None, single_user: bool) -> Host:
         settings = self.settings
         cache = Cache(
             settings.cache_dir or platformdirs.user_cache_path("mcp-host", appauthor=False),
@@ -189,6 +190,7 @@ class Engine:
             serves=lambda name: hasattr(self, "catalog") and name in self.catalog.tools,
             refresh=self.refresh,
             resource_changed=lambda uri: self._announce(Change("resources", scrub(str(uri)))),
+            single_user=single_user,
             on_start=self.background.on_start,
             on_close=self.background.on_close,
         )
@@ -227,7 +229,12 @@ class Engine:
         return plugin
 
     def _build(self, detection: Detection) -> Catalog:
-        return build_catalog([self._own, *self.plugins], detection, self.settings)
+        catalog = build_catalog([self._own, *self.plugins], detection, self.settings)
+        for item in catalog.skipped:
+            if item not in self._warned:
+                self._warned.add(item)
+                logger.warning("Skipping %s of %s. %s", item.key, item.owner, item.why.reason)
+        return catalog
 
 
 class _Builtin:

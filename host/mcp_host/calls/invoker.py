@@ -51,8 +51,12 @@ class Invoker:
 
     def read_resource(self, entry: ResourceEntry, uri: str, context: Context) -> Json:
         declared = {"uri": uri, **entry.shared}
+        variables = entry.match(uri) or {}
+        context._uri = uri
 
         def run(arguments: Json) -> Any:
+            if {name: str(value) for name, value in arguments.items()} != variables:
+                context._uri = entry.expand(arguments)
             value = self._invoke(entry, arguments, context)
             if not isinstance(value, bytes):
                 return value
@@ -60,7 +64,6 @@ class Invoker:
             content = {"mimeType": "application/octet-stream", **declared, "blob": blob}
             return Result(None, content=[{"type": "resource", "resource": content}])
 
-        variables = entry.match(uri) or {}
         reply = Reply.of(self._through_middleware("resource", entry, variables, context, run))
         if reply.is_error:
             raise ToolError(reply.text)

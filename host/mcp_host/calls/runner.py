@@ -48,6 +48,10 @@ def cannot_ask(question: Question) -> str:
     return f"This tool has a question, and the client cannot ask it: {question.message}"
 
 
+class AwaitingAnswerError(Exception):
+    """Ends a call so that the client can ask the user and call again."""
+
+
 class BusyError(ToolError):
     """The server has no room for the call, or is stopping."""
 
@@ -171,7 +175,8 @@ class Runner:
                     await channel.progress(event)
                 else:
                     await _put_question(event, channel, slot)
-        except BaseException:
+        except BaseException as error:
+            context._will_resume = isinstance(error, AwaitingAnswerError)
             context.cancel()
             loop.call_later(_WIND_DOWN_SECONDS, slot.free)
             raise

@@ -103,7 +103,8 @@ def _parse_value(text: str, schema: Mapping[str, Any]) -> Any:
             value = json.loads(text)
             if all(isinstance(item, str) for item in value):
                 return value
-    is_list = schema.get("type") == "array" and schema.get("items", {}).get("type") != "object"
-    if is_list and not is_json_list:
+    items = schema.get("items")
+    holds_objects = isinstance(items, dict) and items.get("type") == "object"
+    if schema.get("type") == "array" and not holds_objects and not is_json_list:
         return text.split(",")
     return text

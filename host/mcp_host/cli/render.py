@@ -100,7 +100,8 @@ def tool_help(listing: Mapping[str, Any]) -> str:
 
 
 def _argument_lines(schema: Mapping[str, Any], indent: str) -> Iterator[str]:
-    for name, part in schema.get("properties", {}).items():
+    for name, given in schema.get("properties", {}).items():
+        part = given if isinstance(given, dict) else {}  # `true` is a schema too
         notes = [type_name(part)]
         if name in schema.get("required", ()):
             notes.append("required")
@@ -117,7 +118,7 @@ def _argument_lines(schema: Mapping[str, Any], indent: str) -> Iterator[str]:
 def type_name(part: Mapping[str, Any]) -> str:
     if "enum" in part:
         return " | ".join(map(str, part["enum"]))
-    if part.get("type") == "array":
+    if part.get("type") == "array" and isinstance(part.get("items", {}), dict):
         return f"list of {type_name(part.get('items', {}))}"
     types = part.get("type", "any")
     return types if isinstance(types, str) else " or ".join(types)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from types import MappingProxyType
 from typing import Any, Literal
 
-from mcp_host.contributions import Found, Missing
+from mcp_host.contributions import Contribution, Found, Missing, Resource, Tool
 from mcp_host.loading.entries import Entry, PromptEntry, ResourceEntry, ToolEntry
 from mcp_host.loading.guidance import with_guidance
 from mcp_host.loading.plugin import BrokenError, Collected, Plugin
@@ -66,6 +66,8 @@ class Catalog:
     resources: dict[str, ResourceEntry] = field(default_factory=dict)
     prompts: dict[str, PromptEntry] = field(default_factory=dict)
     hidden: list[Hidden] = field(default_factory=list)
+    skipped: list[Hidden] = field(default_factory=list)
+    """The hidden ones that deserve a warning: optional, and malformed or of a taken name."""
     tool_listings: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def entries(self, kind: Kind) -> dict[str, Entry[Any]]:
@@ -88,7 +90,7 @@ def build_catalog(
     found = MappingProxyType({n: f.value for n, f in findings.items() if isinstance(f, Found)})
     faults = {plugin.name: plugin.fault for plugin in plugins if isinstance(plugin.fault, str)}
     catalog = Catalog(detection, faults | dict(detection.errors))
-    hints = []
+    hints, working = [], {}
     for plugin in plugins:
         if plugin.fault or plugin.name in catalog.errors:
             continue
@@ -98,7 +100,11 @@ def build_catalog(
         except BrokenError as error:
             catalog.errors[plugin.name] = str(error)
         else:
+            working[plugin.name] = collected
             hints += [(plugin.name, h) for h in collected.hints if found.keys() >= set(h.requires)]
+    for owner, collected in working.items():
+        _add_optional(catalog, owner, collected, findings, settings)
+    catalog.hidden.extend(catalog.skipped)
     for name, entry in catalog.tools.items():
         # The owner's hints come first, so that they are the last to run out of room.
         ordered = sorted(hints, key=lambda pair: pair[0] != entry.owner)
@@ -116,6 +122,8 @@ def _add_plugin(
     hidden = []
     for kind in KINDS:
         for entry in getattr(collected, kind):
+            if entry.item.optional:
+                continue
             if why := _why_hidden(entry, findings, settings):
                 hidden.append(Hidden(entry.owner, kind, entry.key, why))
             elif other := catalog.entries(kind).get(entry.key) or served[kind].get(entry.key):
@@ -125,6 +133,33 @@ def _add_plugin(
     for kind in KINDS:
         catalog.entries(kind).update(served[kind])
     catalog.hidden.extend(h for h in hidden if h.key not in served[h.kind])
+
+
+def _add_optional(
+    catalog: Catalog, owner: str, collected: Collected, findings: Findings, settings: HostSettings
+) -> None:
+    """These come after every plugin's others, so that they take no name from them."""
+    for kind in KINDS:
+        served = catalog.entries(kind)
+        for entry in getattr(collected, kind):
+            if not entry.item.optional:
+                continue
+            if why := _why_hidden(entry, findings, settings):
+                catalog.hidden.append(Hidden(owner, kind, entry.key, why))
+            elif entry.key in served:
+                taken = Missing(f"{served[entry.key].owner} already has that name.", "Rename one.")
+                catalog.skipped.append(Hidden(owner, kind, entry.key, taken))
+            else:
+                served[entry.key] = entry
+    for item, cause in collected.malformed:
+        why = Missing(f"It is malformed: {cause}.")
+        catalog.skipped.append(Hidden(owner, _kind_of(item), item.name, why))
+
+
+def _kind_of(item: Contribution) -> Kind:
+    if isinstance(item, Tool):
+        return "tools"
+    return "resources" if isinstance(item, Resource) else "prompts"
 
 
 def _why_hidden(entry: Entry[Any], findings: Findings, settings: HostSettings) -> Missing | None:

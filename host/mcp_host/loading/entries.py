@@ -2,7 +2,7 @@
 
 import re
 from typing import Any, Generic, TypeVar
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from pydantic_core import from_json
 
@@ -21,13 +21,13 @@ _VARIABLE = re.compile(r"\{\+?(\w+)\}")
 
 
 class Entry(Generic[C]):
-    def __init__(self, owner: str, item: C, key: str, schema: Any = None) -> None:
+    def __init__(self, owner: str, item: C, key: str) -> None:
         self.owner = owner
         self.item = item
         self.key = key
         """What a client asks for: a name, or a resource's URI."""
         try:
-            self.signature = Signature(item.function, Context, schema)
+            self.signature = Signature(item.function, Context, item.input_schema)
         except Exception as error:
             raise TypeError(f'the arguments of "{item.name}" have no schema: {error}') from error
 
@@ -45,7 +45,7 @@ class Entry(Generic[C]):
 
 class ToolEntry(Entry[Tool]):
     def __init__(self, owner: str, tool: Tool) -> None:
-        super().__init__(owner, tool, tool.name, tool.input_schema)
+        super().__init__(owner, tool, tool.name)
         self._listing = self._describe(
             title=tool.title,
             inputSchema=self.signature.input_schema,
@@ -91,6 +91,7 @@ class ResourceEntry(Entry[Resource]):
         super().__init__(owner, resource, resource.uri)
         parts = _VARIABLE.split(resource.uri)
         self.variables = parts[1::2]
+        self.fixed_length = len("".join(parts[::2]))
         schema = self.signature.input_schema
         required, known = set(schema.get("required", ())), set(schema["properties"])
         has_stray_brace = "{" in "".join(parts[::2])
@@ -106,6 +107,9 @@ class ResourceEntry(Entry[Resource]):
         self.listing = self._describe(mimeType=resource.mime_type, _meta=meta, **address)
         self.shared = {k: v for k, v in self.listing.items() if k in ("mimeType", "_meta")}
         """What its instances and its content repeat of the listing."""
+
+    def expand(self, values: dict[str, Any]) -> str:
+        return _VARIABLE.sub(lambda found: quote(str(values.get(found[1], ""))), self.key)
 
     def match(self, uri: str) -> dict[str, str] | None:
         match = self._pattern.fullmatch(uri) if len(uri) < 4096 else None

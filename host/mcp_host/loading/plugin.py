@@ -11,7 +11,16 @@ import pluggy
 from pydantic import BaseModel
 
 from mcp_host import hookspecs
-from mcp_host.contributions import Capabilities, Found, Hint, Missing, Prompt, Resource, Tool
+from mcp_host.contributions import (
+    Capabilities,
+    Contribution,
+    Found,
+    Hint,
+    Missing,
+    Prompt,
+    Resource,
+    Tool,
+)
 from mcp_host.errors import StartupError, describe, did_you_mean
 from mcp_host.loading.discovery import Installed
 from mcp_host.loading.entries import PromptEntry, ResourceEntry, ToolEntry
@@ -36,6 +45,8 @@ class Collected:
     resources: list[ResourceEntry] = field(default_factory=list)
     prompts: list[PromptEntry] = field(default_factory=list)
     hints: list[Hint] = field(default_factory=list)
+    malformed: list[tuple[Contribution, str]] = field(default_factory=list)
+    """The optional ones that cannot be served, each with the cause."""
 
 
 class Plugin:
@@ -91,10 +102,19 @@ class Plugin:
         return self._guard("mcp_detect", run)
 
     def collect(self, capabilities: Capabilities) -> Collected:
+        malformed = []
+
         def gather(hook: str, kind: type[Any], make_entry: Callable[[Any], T]) -> list[T]:
             def run() -> list[T]:
-                items = _expect(kind, self._call(hook, capabilities=capabilities))
-                return [make_entry(item) for item in items]
+                entries = []
+                for item in _expect(kind, self._call(hook, capabilities=capabilities)):
+                    try:
+                        entries.append(make_entry(item))
+                    except Exception as error:
+                        if not getattr(item, "optional", False):
+                            raise
+                        malformed.append((item, str(error)))
+                return entries
 
             if not getattr(self._manager.hook, hook).get_hookimpls():
                 return []
@@ -105,6 +125,7 @@ class Plugin:
             gather("mcp_resources", Resource, lambda resource: ResourceEntry(self.name, resource)),
             gather("mcp_prompts", Prompt, lambda prompt: PromptEntry(self.name, prompt)),
             gather("mcp_guidance", Hint, lambda hint: hint),
+            malformed,
         )
 
     def _collect_middleware(self) -> None:

@@ -147,10 +147,12 @@ def _nullable(schema: Any) -> bool:
 
 def _schema_problems(value: Any, schema: Schema) -> Iterator[str]:
     from jsonschema import Draft202012Validator
+    from jsonschema.validators import validator_for
     from referencing import Registry
 
+    validator = validator_for(schema, default=Draft202012Validator)
     # An empty registry keeps a remote $ref from being fetched.
-    for problem in Draft202012Validator(schema, registry=Registry()).iter_errors(value):
+    for problem in validator(schema, registry=Registry()).iter_errors(value):
         yield f"Argument {_name(tuple(problem.absolute_path))}: {problem.message[:200]}."
 
 

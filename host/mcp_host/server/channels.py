@@ -10,7 +10,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from mcp_host.calls.runner import Channel, cannot_ask
+from mcp_host.calls.runner import AwaitingAnswerError, Channel, cannot_ask
 from mcp_host.context import Caller, Progress, Question
 from mcp_host.errors import ToolError
 from mcp_host.middleware import Call
@@ -41,8 +41,8 @@ def rights_of(request: ServerRequestContext[Any, Any]) -> Rights | None:
     return rights
 
 
-class InputRequiredError(Exception):
-    """Ends a modern call so that the client can ask the user and call again."""
+class InputRequiredError(AwaitingAnswerError):
+    """Carries the result that has a modern client ask."""
 
     def __init__(self, result: types.InputRequiredResult) -> None:
         self.result = result

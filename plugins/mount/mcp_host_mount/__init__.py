@@ -1,0 +1,1 @@
+"""The mount plugin of mcp-host. `plugin.py` declares what it serves."""
