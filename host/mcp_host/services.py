@@ -25,6 +25,9 @@ class Host:
     """Register a function, sync or async, to call when the server stops."""
     legacy_encodings: tuple[str, ...] = ("cp1252",)
     """What a text file may be in if it is not Unicode."""
+    max_unpacked_bytes: int = 2 << 30
+    max_pattern_files: int = 5000
+    """These two bound what a table reference may unpack to and match."""
     max_media_bytes: int = 5_000_000
     """The limit of a widget's page, and of a reply's images, sound and `_meta` together."""
     single_user: bool = True

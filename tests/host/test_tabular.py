@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mcp_host import Cache, ToolError, tabular
-from mcp_host.tabular import encodings
+from mcp_host.tabular.delimited import encodings
 
 ROWS = [["1", "Zoë", "2.5"], ["2", "a b", "3"]]
 NAMES = ("id", "name", "n")

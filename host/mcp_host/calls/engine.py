@@ -187,6 +187,8 @@ class Engine:
             max_media_bytes=settings.max_media_bytes,
             timeout_seconds=settings.timeout_seconds,
             legacy_encodings=tuple(settings.legacy_encodings),
+            max_unpacked_bytes=settings.max_unpacked_bytes,
+            max_pattern_files=settings.max_pattern_files,
             serves=lambda name: hasattr(self, "catalog") and name in self.catalog.tools,
             refresh=self.refresh,
             resource_changed=lambda uri: self._announce(Change("resources", scrub(str(uri)))),

@@ -87,6 +87,12 @@ class HostSettings(BaseModel):
     legacy_encodings: list[str] = Field(
         default=["cp1252"], description="What a text file may be in if it is not Unicode."
     )
+    max_unpacked_bytes: int = Field(
+        default=2 << 30, ge=1, description="What a workbook or an archive may unpack to."
+    )
+    max_pattern_files: int = Field(
+        default=5000, ge=1, description="Files that a pattern such as `*.csv` may match."
+    )
     allowed_hosts: list[str] = Field(
         default=[], description="HTTP: names that clients may use, besides localhost and addresses."
     )

@@ -8,7 +8,7 @@ from mcp_host.errors import ToolError
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 
-DeclaredType = Literal["string", "integer", "decimal", "boolean", "date"]
+DeclaredType = Literal["string", "integer", "decimal", "boolean", "date", "time", "duration"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,13 @@ class Options:
     keep_empty_strings: bool = True
     decimal_separator: Literal[".", ","] | None = None
     column_types: dict[str, DeclaredType] = field(default_factory=dict)
-    date_formats: dict[str, str] = field(default_factory=dict)
+    date_formats: dict[str, str | list[str]] = field(default_factory=dict)
+    header_rows: int | None = None
+    rename: dict[str, str] = field(default_factory=dict)
+    totals: Literal["drop", "keep"] = "drop"
+    notes: Literal["drop", "keep"] = "drop"
+    merged_cells: Literal["fill", "blank"] = "fill"
+    hidden_rows: Literal["keep", "drop"] = "keep"
 
     def __post_init__(self) -> None:
         if self.delimiter:
@@ -44,6 +50,17 @@ class Options:
             )
         if min(self.skip_rows or 0, self.skip_footer_rows) < 0:
             raise ToolError("skip_rows and skip_footer_rows cannot be negative.")
+        if self.header_rows is not None and not 1 <= self.header_rows <= 10:
+            raise ToolError(
+                'header_rows must be from 1 to 10. For no header, pass header_mode="none".'
+            )
+        for name in self.date_formats:
+            formats = self.formats_of(name)
+            if not formats or not all("%" in form for form in formats):
+                raise ToolError(
+                    f'The date format "{self.date_formats[name]}" needs strptime codes, '
+                    'as in "%d/%m/%Y".'
+                )
         try:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except (LookupError, ValueError):
@@ -51,6 +68,11 @@ class Options:
                 f'No encoding "{self.encoding}". '
                 "Common ones: utf-8, utf-8-sig, utf-16, windows-1252, latin-1."
             ) from None
+
+    def formats_of(self, column: str) -> list[str]:
+        """The formats that `date_formats` gives this column, which may be one or a list."""
+        formats = self.date_formats.get(column, [])
+        return [formats] if isinstance(formats, str) else formats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +86,20 @@ class Limits:
     """The plugin whose settings of these names raise the limits, if one has them."""
     legacy_encodings: tuple[str, ...] = ("cp1252",)
     """What text may be in if it is not Unicode. Pass `host.legacy_encodings`."""
+    max_unpacked_bytes: int = 2 << 30
+    max_file_size: int = 1 << 60
+
+    def check_unpacked(self, name: str, size: int) -> None:
+        """Refuse a workbook or an archive that unpacks to this many bytes, if that is too many."""
+        if size > self.max_unpacked_bytes:
+            raise ToolError(
+                f"{name} unpacks to more than {self.max_unpacked_bytes:,} bytes. Save the part "
+                "that you need as CSV, or raise the setting host.max_unpacked_bytes."
+            )
+
+    def check_size(self, name: str, size: int) -> None:
+        if size > self.max_file_size:
+            raise self.refusal(f"{name} has {size:,} bytes", "max_file_size")
 
     def refusal(self, problem: str, name: str) -> ToolError:
         way_out = f"Raise the setting {self.section}.{name}." if self.section else "Split the file."

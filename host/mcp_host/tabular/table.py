@@ -1,37 +1,33 @@
-"""Reading a whole file once, and remembering what was found."""
+"""A table that was read whole, and remembering it in the cache."""
 
-import csv
 import json
-import re
-from contextlib import ExitStack
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcp_host.errors import ToolError
-from mcp_host.tabular.column_stats import ColumnStats
-from mcp_host.tabular.columns import Column
-from mcp_host.tabular.detection import detect
-from mcp_host.tabular.dialects import Dialect
-from mcp_host.tabular.encodings import Encoding, WrongEncodingError
-from mcp_host.tabular.inference import infer_columns
-from mcp_host.tabular.layout import Layout
+from mcp_host.tabular.delimited.blocks import BlockSize, TextBlock, text_blocks
+from mcp_host.tabular.delimited.dialects import Dialect
+from mcp_host.tabular.delimited.encodings import Encoding
+from mcp_host.tabular.delimited.layout import Layout
+from mcp_host.tabular.delimited.parsing import Progress
+from mcp_host.tabular.delimited.plain_copy import is_plain, write_plain_copy
+from mcp_host.tabular.delimited.records import Batch
+from mcp_host.tabular.formats.references import Source
+from mcp_host.tabular.notices import Notice
 from mcp_host.tabular.options import Limits, Options
-from mcp_host.tabular.parsing import Progress
-from mcp_host.tabular.records import Batch, batches, margins
+from mcp_host.tabular.reports.totals import Total
 from mcp_host.tabular.sql import sql_path
+from mcp_host.tabular.survey import Request, Survey, survey_file
+from mcp_host.tabular.values.column_stats import ColumnStats
+from mcp_host.tabular.values.columns import Column
 
 if TYPE_CHECKING:
     from mcp_host.storage.cache import Cache
 
-_FORMAT = 5
-_MOST_MALFORMED = 100
-_PLAIN = Dialect(",", '"', None, True, False)
-_TOTAL = re.compile(
-    r"\x1f[ *]*(?:(?:grand|sub)[ -]?)?"
-    r"(?:totals?|totale|totaal|sum|suma|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|合計|итого)"
-    r"(?:[ :*][^\x1f]{0,20})?(?=\x1f)"
-)
+CACHE_VERSION = 6
+"""Raise it whenever the reading of a file changes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,22 +35,43 @@ class Table:
     layout: Layout
     columns: tuple[Column, ...]
     row_count: int
-    """Rows that are not blank. Malformed ones count."""
+    """Rows of data. Malformed ones count; blank ones and totals do not."""
     malformed_count: int
     malformed: tuple[tuple[int, str], ...]
     """Line and problem of the first hundred."""
     warnings: tuple[str, ...]
     """What anyone who uses the rows should be told. Each `Column` has its own notes."""
     plain_file: Path
-    """The same rows as strict comma-separated UTF-8 under `layout.columns`, for any engine.
+    """The data as strict comma-separated UTF-8 under `layout.columns`, for any engine.
 
     It is the file itself if that already is so, else a copy in the cache. Never write to it.
     """
     longest_row: int
     """No row of `plain_file` has more bytes."""
+    totals: tuple[Total, ...] = ()
+    """The rows that were left out as totals."""
+    sources: tuple[Source, ...] = ()
+    """The files that `Tables.open` read it from."""
+    _left_out: frozenset[int] = frozenset()
+    _rows_before_left_out: Sequence[int] = ()
+    _block_sizes: Sequence[Sequence[Any]] = field(default=(), repr=False)
 
     def column(self, name: str) -> Column:
         return self.columns[self.layout.index(name)]
+
+    def blocks(self, progress: Progress | None = None) -> Iterator[TextBlock]:
+        """The text between the header and the footer. A block is parsed only when asked."""
+        sizes = list(map(BlockSize._make, self._block_sizes))
+        return text_blocks(self.layout, sizes, self._left_out, progress)
+
+    def batches(self, progress: Progress | None = None) -> Iterator[Batch]:
+        """The rows of `plain_file`. A total is among the records, but has no cells."""
+        return (block.batch for block in self.blocks(progress))
+
+    def row_number(self, index: int) -> int:
+        """A row's number: the header is 1, totals count, and titles and blank rows do not."""
+        first = 2 if self.layout.header else 1
+        return first + index + bisect_right(self._rows_before_left_out, index)
 
     def sql_source(self) -> str:
         """A DuckDB table expression for `plain_file`, with VARCHAR columns c0, c1, ...
@@ -71,23 +88,6 @@ class Table:
         )
 
 
-@dataclass
-class _Scan:
-    encoding: dict[str, str]
-    column_stats: list[Any]
-    row_count: int = 0
-    blank_rows: int = 0
-    malformed_count: int = 0
-    malformed: list[tuple[int, str]] = field(default_factory=list)
-    total_rows: int = 0
-    total_label: str = ""
-    longest_row: int = 0
-
-
-class _IrregularError(Exception):
-    """The file needs a plain copy after all."""
-
-
 def load(
     path: Path,
     cache: "Cache",
@@ -95,144 +95,107 @@ def load(
     limits: Limits | None = None,
     progress: Progress | None = None,
 ) -> Table:
-    """Read every row of a file, unless the cache remembers this version of it."""
-    options, limits = options or Options(), limits or Limits()
-    shaping = {**asdict(options), "decimal_separator": None, "keep_empty_strings": None}
-    shaping["column_types"] = sorted(n for n, t in options.column_types.items() if t != "string")
+    """Read every row of a delimited file, unless the cache remembers this version of it."""
+    return load_table(Request(path, options or Options(), limits or Limits()), cache, progress)
 
+
+def load_table(request: Request, cache: "Cache", progress: Progress | None = None) -> Table:
     def build(folder: Path) -> None:
-        try:
-            scan = _scan_or_copy(detect(path, options, limits), options, folder, progress)
-        except WrongEncodingError:
-            scan = _scan_or_copy(
-                detect(path, options, limits, whole=True), options, folder, progress
-            )
-        (folder / "scan.json").write_text(json.dumps(asdict(scan)))
+        survey = survey_file(request, progress)
+        layout, sizes = survey.layout, survey.scan.blocks
+        if not is_plain(layout, sizes):
+            blocks = text_blocks(layout, sizes, frozenset(survey.left_out), progress)
+            write_plain_copy(layout, blocks, folder / "plain.csv")
+        (folder / "survey.json").write_text(json.dumps(_to_json(survey)))
 
-    key = json.dumps(
-        [_FORMAT, shaping, limits.max_field_length, limits.max_rows, limits.legacy_encodings]
-    )
-    folder = cache.entry("tabular", path, build, key=key)
-    scan = _Scan(**json.loads((folder / "scan.json").read_text()))
-    encoding = Encoding(**scan.encoding)
-    layout = detect(path, replace(options, encoding=encoding.name), limits)
-    layout = replace(
-        layout, encoding=encoding, notes=(*filter(None, [encoding.note]), *layout.notes)
-    )
-    declared = {layout.index(name): "date" for name in options.date_formats}
-    declared |= {layout.index(name): kind for name, kind in options.column_types.items()}
-    columns = infer_columns(
-        layout.columns,
-        [
-            ColumnStats(**{**stats, "exponents": tuple(stats["exponents"])})
-            for stats in scan.column_stats
-        ],
-        declared,
-        delimiter=layout.dialect.delimiter,
-        decimal_separator=options.decimal_separator,
-        null_values=options.null_values,
-    )
+    folder = cache.entry("tabular", request.path, build, key=_key(request))
+    saved = json.loads((folder / "survey.json").read_text())
+    layout = _layout_from_json(saved["layout"], request)
+    column_stats = [ColumnStats(**stats) for stats in saved["column_stats"]]
+    columns = request.columns(layout, column_stats)
+    if not request.origin:
+        declared = request.declared_types(layout)
+        for at in set(saved["once_text"]) - set(declared):
+            columns[at] = replace(columns[at], also_text=columns[at].is_typed)
     copy = folder / "plain.csv"
+    longest = max((size[0] for size in saved["blocks"]), default=0)
     return Table(
         layout=layout,
         columns=tuple(columns),
-        row_count=scan.row_count,
-        malformed_count=scan.malformed_count,
-        malformed=tuple((line, problem) for line, problem in scan.malformed),
-        warnings=(*layout.notes, *_warnings(scan)),
-        plain_file=copy if copy.exists() else path,
-        longest_row=scan.longest_row,
+        row_count=saved["row_count"],
+        malformed_count=saved["malformed_count"],
+        malformed=tuple((line, problem) for line, problem in saved["malformed"]),
+        warnings=(*layout.notes, *(Notice(**notice) for notice in saved["notices"])),
+        plain_file=copy if copy.exists() else request.path,
+        # A character takes four bytes at most, and so does an empty cell or a doubled quote.
+        longest_row=4 * (longest + len(columns)),
+        totals=tuple(map(Total._make, saved["totals"])),
+        _left_out=frozenset(saved["left_out"]),
+        _rows_before_left_out=saved["rows_before_left_out"],
+        _block_sizes=saved["blocks"],
     )
 
 
-def _scan_or_copy(
-    layout: Layout, options: Options, folder: Path, progress: Progress | None
-) -> _Scan:
-    copy = folder / "plain.csv"
-    copy.unlink(missing_ok=True)
-    if _starts_plain(layout):
-        try:
-            return _scan(layout, options, None, progress)
-        except _IrregularError:
-            pass
-    return _scan(layout, options, copy, progress)
+def _key(request: Request) -> str:
+    options = request.options
+    shaping = vars(options) | {"keep_empty_strings": None}
+    shaping["column_types"] = sorted(n for n, t in options.column_types.items() if t != "string")
+    name = request.origin and request.origin.name
+    limits = vars(request.limits) | {"section": None}
+    return json.dumps(
+        [CACHE_VERSION, shaping, limits, request.labels, request.shares_options, name]
+    )
 
 
-def _starts_plain(layout: Layout) -> bool:
-    if not (
-        layout.dialect == _PLAIN
-        and (layout.encoding.codec, layout.encoding.bom) == ("utf-8", "")
-        and layout.path.suffix == ".csv"
-        and (layout.first_line, layout.last_line) == (2, None)
-        and layout.header == layout.columns
-        and layout.newline != "\r"
-    ):
-        return False
-    header = margins(layout)[1]
-    return Batch(layout, 1, [header], [list(layout.header)], [1]).is_plain
+def _to_json(survey: Survey) -> dict[str, Any]:
+    layout, scan = survey.layout, survey.scan
+    apart = {"path": None, "limits": None, "origin": None}
+    encoding = vars(layout.encoding) | {"note": layout.encoding.note and vars(layout.encoding.note)}
+    return {
+        "layout": vars(layout)
+        | apart
+        | {
+            "encoding": encoding,
+            "dialect": asdict(layout.dialect),
+            "notes": list(map(vars, layout.notes)),
+        },
+        "column_stats": list(map(vars, scan.column_stats)),
+        "row_count": scan.row_count,
+        "malformed_count": scan.malformed_count,
+        "malformed": scan.malformed,
+        "notices": list(map(vars, [*_scan_notices(survey), *survey.notices])),
+        "totals": survey.totals,
+        "left_out": survey.left_out,
+        "rows_before_left_out": scan.rows_before_left_out,
+        "once_text": survey.once_text,
+        "blocks": scan.blocks,
+    }
 
 
-def _scan(layout: Layout, options: Options, copy: Path | None, progress: Progress | None) -> _Scan:
-    column_stats = [ColumnStats() for _ in layout.columns]
-    for name, kind in options.column_types.items():
-        column_stats[layout.index(name)].declared = kind != "string"
-    for name, form in options.date_formats.items():
-        if "%" not in form:
-            raise ToolError(f'The date format "{form}" needs strptime codes, as in "%d/%m/%Y".')
-        column_stats[layout.index(name)] = ColumnStats(declared=True, date_format=form)
-    scan = _Scan(asdict(layout.encoding), column_stats)
-    nulls = set(options.null_values)
-    with ExitStack() as stack:
-        writer = copy and csv.writer(
-            stack.enter_context(copy.open("w", encoding="utf-8", newline=""))
-        )
-        if writer and layout.columns:
-            writer.writerow(layout.columns)
-        for batch in batches(layout, progress):
-            if writer:
-                writer.writerows(batch.rows)
-            elif not batch.is_plain:
-                raise _IrregularError
-            _count(scan, batch, layout)
-            for stats, cells in zip(column_stats, zip(*batch.rows, strict=True), strict=False):
-                stats.add([cell for cell in cells if cell not in nulls] if nulls else cells)
-    return scan
+def _layout_from_json(saved: dict[str, Any], request: Request) -> Layout:
+    note = saved["encoding"]["note"]
+    restored = {
+        "path": request.path,
+        "limits": request.limits,
+        "origin": request.origin,
+        "encoding": Encoding(**saved["encoding"] | {"note": note and Notice(**note)}),
+        "dialect": Dialect(**saved["dialect"]),
+        "notes": [Notice(**notice) for notice in saved["notes"]],
+    }
+    fields: dict[str, Any] = saved | restored
+    fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    return Layout(**fields)
 
 
-def _count(scan: _Scan, batch: Batch, layout: Layout) -> None:
-    scan.row_count += len(batch.rows)
-    if scan.row_count > layout.limits.max_rows:
-        raise layout.limits.refusal(f"{layout.path.name} has too many rows", "max_rows")
-    scan.blank_rows += batch.blank_rows
-    malformed = batch.malformed
-    scan.malformed_count += len(malformed)
-    room = _MOST_MALFORMED - len(scan.malformed)
-    scan.malformed += [(record.line, record.problem) for record in malformed[:room]]
-    # A character takes four bytes at most, and so does an empty cell or a doubled quote.
-    scan.longest_row = max(scan.longest_row, 4 * (len(batch.text) + len(layout.columns)))
-    if len(layout.columns) > 1:
-        labels = "\x1f".join([row[0] or next(filter(None, row), "") for row in batch.rows]).lower()
-        for match in _TOTAL.finditer(f"\x1f{labels}\x1f"):
-            scan.total_rows += 1
-            scan.total_label = match[0][1:]
-
-
-def _warnings(scan: _Scan) -> list[str]:
-    warnings = []
+def _scan_notices(survey: Survey) -> Iterator[Notice]:
+    layout, scan = survey.layout, survey.scan
     if scan.malformed_count:
-        first = "; ".join(f"line {line} {problem}" for line, problem in scan.malformed[:5])
-        warnings.append(
+        first = "; ".join(f"{layout.place(line)} {problem}" for line, problem in scan.malformed[:5])
+        fact = (
             f"{scan.malformed_count:,} malformed row(s) were read as far as they fit the columns, "
-            f"so their values may be out of place: {first}."
+            f"so their values may be out of place: {first}"
         )
+        yield Notice("malformed", fact, lines=[line for line, _ in scan.malformed])
     if scan.blank_rows:
-        warnings.append(
-            f"Skipped {scan.blank_rows:,} blank row(s); options.skip_blank_rows=false keeps them."
-        )
-    # Where every row has such a label, it is a value like any other.
-    if 0 < scan.total_rows < scan.row_count:
-        warnings.append(
-            f'{scan.total_rows:,} row(s) look like totals ("{scan.total_label}") yet are counted. '
-            "Filter them out; options.skip_footer_rows=1 leaves out the last row."
-        )
-    return warnings
+        fact = f"Skipped {scan.blank_rows:,} blank row(s)"
+        yield Notice("blank_rows", fact, "{options}.skip_blank_rows=false keeps them.")

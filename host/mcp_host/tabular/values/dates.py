@@ -7,11 +7,14 @@ from functools import lru_cache
 
 from mcp_host.tabular.sql import sql_text
 
+ISO_DAY = "%Y-%m-%d"
+
 # The form of a day, and the formats that it could be in. The likelier one comes first.
 _DAYS = {
     r"\d{4}([-/.])\d\d?\1\d\d?": ("%Y_%m_%d",),
     r"\d\d?([-/.])\d\d?\1\d{4}": ("%d_%m_%Y", "%m_%d_%Y"),
     r"\d\d?(/)\d\d?/\d\d": ("%d_%m_%y", "%m_%d_%y"),
+    r"\d\d(-)\d\d-\d\d": ("%d_%m_%y", "%m_%d_%y"),
     r"\d\d(\.)\d\d\.\d\d": ("%d_%m_%y",),
     r"\d\d?([- /])[A-Za-z]{3,9}\1\d{4}": ("%d_%b_%Y", "%d_%B_%Y"),
     r"\d\d?([- /])[A-Za-z]{3}\1\d\d": ("%d_%b_%y",),
@@ -36,12 +39,17 @@ VALID_TIME = re.compile(
 class Dates:
     """How one column writes its dates."""
 
-    formats: tuple[str, ...] = ("%Y-%m-%d",)
-    """strptime formats. They differ only in their time of day."""
+    formats: tuple[str, ...] = (ISO_DAY,)
+    """strptime formats. The first that fits a cell reads it."""
 
     @property
     def has_time(self) -> bool:
         return any(re.search("%[HIMSXc]", form) for form in self.formats)
+
+    @property
+    def days(self) -> tuple[str, ...]:
+        """The formats without their times of day."""
+        return tuple(dict.fromkeys(re.split("[ T]%[HI]", form)[0] for form in self.formats))
 
     @property
     def sql_type(self) -> str:
@@ -63,11 +71,21 @@ class Dates:
 
     def sql(self, text: str) -> str:
         """`parse` as a DuckDB expression. Where cells name a zone, set TimeZone to UTC."""
-        formats = ", ".join(map(sql_text, self.formats))
-        # DuckDB reads "24" as the year 24, takes "epoch" and "infinity", and knows no zone "Z".
-        digits = "[0-9]{4}" if "%Y" in self.formats[0] else "[0-9]"
-        zoned = f"regexp_replace({text}, 'Z *$', '+00:00')" if "%z" in formats else text
-        moment = f"CAST(try_strptime({zoned}, [{formats}]) AS {self.sql_type})"
+        # DuckDB reads "24" as the year 24, and takes "epoch" and "infinity".
+        with_century = [form for form in self.formats if "%Y" in form]
+        others = [form for form in self.formats if "%Y" not in form]
+        readings = [
+            self._sql_reading(text, formats, digits)
+            for formats, digits in ((with_century, "[0-9]{4}"), (others, "[0-9]"))
+            if formats
+        ]
+        return readings[0] if len(readings) == 1 else f"coalesce({', '.join(readings)})"
+
+    def _sql_reading(self, text: str, formats: list[str], digits: str) -> str:
+        listed = ", ".join(map(sql_text, formats))
+        # DuckDB knows no zone "Z".
+        zoned = f"regexp_replace({text}, 'Z *$', '+00:00')" if "%z" in listed else text
+        moment = f"CAST(try_strptime({zoned}, [{listed}]) AS {self.sql_type})"
         return f"CASE WHEN regexp_matches({text}, '{digits}') THEN {moment} END"
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mcp_host.tabular.notices import Notice
 from mcp_host.tabular.options import Options
 
 SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
@@ -46,12 +47,28 @@ class Dialect:
         return True
 
 
+PLAIN = Dialect(",", '"', None, True, False)
+
+
+def is_standard(dialect: Dialect) -> bool:
+    """Whether it is RFC 4180, but for perhaps another of the usual delimiters."""
+    return dialect.delimiter in ",;\t|" and replace(dialect, delimiter=",") == PLAIN
+
+
+def count_lines(text: str) -> int:
+    """As `len(split_lines(text))`, without making them."""
+    ends = text.count("\n")
+    if "\r" in text:
+        ends += text.count("\r") - text.count("\r\n")
+    return ends if text.endswith(("\n", "\r")) or not text else ends + 1
+
+
 def split_lines(text: str) -> list[str]:
     """Lines with their ends. `str.splitlines` would also break at form feeds and U+2028."""
     return io.StringIO(text, newline="").readlines()
 
 
-def detect_dialect(sample: str, suffix: str, options: Options) -> tuple[Dialect, list[str]]:
+def detect_dialect(sample: str, suffix: str, options: Options) -> tuple[Dialect, list[Notice]]:
     """The dialect of `sample`, which holds whole lines, and notes on what was inferred."""
     lines = split_lines(sample)[options.skip_rows or 0 :][:500]
     escapechar = options.escapechar if options.escapechar != options.quotechar else None
@@ -64,17 +81,20 @@ def detect_dialect(sample: str, suffix: str, options: Options) -> tuple[Dialect,
     notes = []
     if options.trim_spaces is None and _is_spaced(lines, dialect):
         dialect = replace(dialect, trim_spaces=True)
-        notes.append("Spaces around cells were dropped; options.trim_spaces=false keeps them.")
+        advice = "{options}.trim_spaces=false keeps them."
+        notes.append(Notice("dialect", "Spaces around cells were dropped", advice))
     if options.escapechar is None and dialect.quotechar and f"\\{dialect.quotechar}" in sample:
         escaped = replace(dialect, escapechar="\\")
         if _misquoted(lines, escaped) == 0 < _misquoted(lines, dialect):
             dialect = escaped
-            notes.append('A backslash was read as an escape; options.escapechar="" keeps it.')
+            advice = '{options}.escapechar="" keeps it.'
+            notes.append(Notice("dialect", "A backslash was read as an escape", advice))
     return dialect, notes
 
 
 def _best(lines: list[str], suffix: str, dialect: Dialect) -> str:
-    content = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    content = [line for line in lines if line.strip() and not line.startswith(("#", "```"))]
+    content = content or lines
     if _is_one_column_with_commas(content):
         return ";"
     usual = "\t" if suffix.lower() in (".tsv", ".tab") else ","

@@ -1,21 +1,21 @@
 """Streaming a file's rows in batches, each with the exact text that it came from."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
-from mcp_host.tabular.layout import Layout
-from mcp_host.tabular.parsing import Progress
+from mcp_host.tabular.delimited.layout import Layout, read_blocks
+from mcp_host.tabular.delimited.parsing import Progress
 
 
 class Record(NamedTuple):
     line: int
     """Where it starts, counting from 1."""
     cells: list[str]
-    """One for each column, or none at all for a blank row."""
+    """One for each column, or none at all for a row that is blank or left out."""
     text: str
     """As it is in the file, with its line end."""
     problem: str = ""
@@ -32,7 +32,13 @@ class Batch:
         lines: list[str],
         parsed: list[list[str]],
         ends: Sequence[int],
+        left_out: Collection[int] = (),
     ) -> None:
+        if layout.positions is not None:
+            parsed = [[row[at] for at in layout.positions if at < len(row)] for row in parsed]
+        self._left_out = (
+            {n for n in range(line, line + len(lines)) if n in left_out} if left_out else set()
+        )
         self._layout = layout
         self._line = line
         self._lines = lines
@@ -58,17 +64,24 @@ class Batch:
         return [self._fit_to_columns(self._line + a, row, self._lines[a:b]) for row, a, b in spans]
 
     @property
+    def row_lines(self) -> Sequence[int]:
+        """The line on which each of `rows` starts."""
+        if self._is_regular and len(self._parsed) == len(self._lines):
+            return range(self._line, self._line + len(self._lines))
+        return [record.line for record in self.records if record.cells]
+
+    @property
     def malformed(self) -> list[Record]:
         return [] if self._is_regular else [record for record in self.records if record.problem]
 
     @property
     def blank_rows(self) -> int:
-        return len(self._parsed) - len(self.rows)
+        return len(self._parsed) - len(self.rows) - len(self._left_out)
 
     @property
     def is_plain(self) -> bool:
         """Whether the text is strict RFC 4180 with one kind of line end, which engines agree on."""
-        if not self._is_regular:
+        if not self._is_regular or self._layout.positions is not None:
             return False
         bare = self._unquoted
         if self._layout.newline == "\n":
@@ -93,6 +106,7 @@ class Batch:
         dialect = layout.dialect
         return (
             not dialect.trim_spaces
+            and not self._left_out
             and set(map(len, rows)) == {len(layout.columns)} != {0}
             and not (dialect.quotechar and dialect.quotechar in self._unquoted)
             and (
@@ -103,6 +117,8 @@ class Batch:
 
     def _fit_to_columns(self, line: int, cells: list[str], lines: list[str]) -> Record:
         layout, text = self._layout, "".join(lines)
+        if line in self._left_out:
+            return Record(line, [], text)
         dialect, size = layout.dialect, len(layout.columns)
         quoted = bool(dialect.quotechar) and dialect.quotechar in text
         if not quoted and not "".join(cells).strip():
@@ -126,7 +142,9 @@ class Batch:
         limits = self._layout.limits
         for row, start in zip(self._parsed, chain([0], self._ends), strict=False):
             if (longest := max(map(len, row), default=0)) > limits.max_field_length:
-                place = f"Line {self._line + start} of {self._layout.path.name}"
+                place = (
+                    f"{self._layout.place(self._line + start).capitalize()} of {self._layout.name}"
+                )
                 raise limits.refusal(
                     f"{place} has a cell of {longest:,} characters", "max_field_length"
                 )
@@ -138,8 +156,8 @@ def _pad(cells: list[str], size: int) -> list[str]:
 
 
 def batches(layout: Layout, progress: Progress | None = None) -> Iterator[Batch]:
-    """Every record between the header and the footer, a few thousand at a time."""
-    for block in layout._blocks(progress):
+    """Every record between the header and the footer, totals too, a few thousand at a time."""
+    for block in read_blocks(layout, progress):
         yield Batch(layout, *block)
 
 

@@ -2,11 +2,13 @@
 
 import codecs
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_host.errors import ToolError
+from mcp_host.tabular.notices import Notice
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = [
@@ -46,6 +48,11 @@ class Encoding:
     """U+FEFF if the file begins with a byte-order mark."""
     note: str = ""
 
+    @property
+    def is_splittable(self) -> bool:
+        """Whether reading can start after any line feed byte."""
+        return bool(re.fullmatch(r"utf-8|ascii|cp\d+|iso8859-\d+", codecs.lookup(self.codec).name))
+
 
 def detect_encoding(
     path: Path, head: bytes, given: str | None, legacy: Sequence[str], *, whole: bool
@@ -67,7 +74,8 @@ def detect_encoding(
     if name is None and head.count(0) > max(8, len(head) / 2):
         raise ToolError(f"{path.name} is binary data, not delimited text. Export it as CSV.")
     if name in ("utf-16-le", "utf-16-be"):
-        return Encoding(name, name, note="" if given else f"Read as {name}, which has no mark.")
+        note = "" if given else Notice("encoding", f"Read as {name}, which has no mark")
+        return Encoding(name, name, note=note)
     if given:
         return Encoding("utf-16-le", "utf-16-le")
     words = _ACCENTED_WORD.findall(sample)
@@ -112,47 +120,53 @@ def _is_utf8(word: bytes) -> bool:
     return "\ufffd" not in word.decode(errors="replace")
 
 
-def _describe_legacy(path: Path, name: str, words: list[bytes]) -> str:
+def _describe_legacy(path: Path, name: str, words: list[bytes]) -> Notice:
     distinct = list(dict.fromkeys(words))
     examples = ", ".join(word.decode(name, "replace")[:20] for word in distinct[:3])
-    is_western = name in ("windows-1252", "latin-1")
-    advice = "If that looks wrong,"
-    if name == "latin-1" or (is_western and any(map(_NOT_WESTERN.search, distinct))):
-        advice = "That does not look Western European, so the text is probably garbled:"
-    return (
-        f"{path.name} is not UTF-8; read as {name}, with words such as {examples}. {advice} "
-        "pass options.encoding, or name your encodings once in the setting host.legacy_encodings."
+    fact = f"{path.name} is not UTF-8; read as {name}, with words such as {examples}"
+    advice = (
+        "pass {options}.encoding, or name your encodings once in the setting host.legacy_encodings."
     )
+    if name == "latin-1" or (name == "windows-1252" and any(map(_NOT_WESTERN.search, distinct))):
+        fact += ". That does not look Western European"
+        return Notice("garbled", fact, f"The text is probably garbled: {advice}")
+    return Notice("encoding", fact, f"If that looks wrong, {advice}")
 
 
-def read_text(path: Path, encoding: Encoding) -> Iterator[tuple[str, int]]:
-    """Pieces of text, each with the number of bytes read so far. The last piece is empty."""
+def read_text(
+    path: Path, encoding: Encoding, span: range | None = None
+) -> Iterator[tuple[str, int]]:
+    """Pieces of text, each with the position after it. The last piece is empty.
+
+    `span` is the bytes to read, if not all that follow the byte-order mark.
+    """
     decoder = codecs.getincrementaldecoder(encoding.codec)()
-    position = len(encoding.bom.encode(encoding.codec))
-    for block in _blocks(path, position):
+    span = span or range(len(encoding.bom.encode(encoding.codec)), sys.maxsize)
+    position = span.start
+    for block in _blocks(path, span):
         try:
             text = decoder.decode(block, final=not block)
         except UnicodeError:
-            raise WrongEncodingError(
-                f"Line {_first_bad_line(path, encoding)} of {path.name} is not {encoding.name} "
-                "text: the file may mix encodings. Fix that line, or pass options.encoding "
-                "(latin-1 reads any byte)."
-            ) from None
+            raise _wrong_encoding(path, encoding) from None
         position += len(block)
         if text or not block:
             yield text, position
 
 
-def _blocks(path: Path, start: int = 0) -> Iterator[bytes]:
+def _blocks(path: Path, span: range = range(sys.maxsize)) -> Iterator[bytes]:
     with path.open("rb") as stream:
-        stream.seek(start)
-        while block := stream.read(_CHUNK_BYTES):
-            yield block + stream.readline(_CHUNK_BYTES)  # whole lines, so no word is cut
+        stream.seek(span.start)
+        while block := stream.read(min(_CHUNK_BYTES, span.stop - stream.tell())):
+            # Whole lines, so that no word is cut.
+            yield block + stream.readline(min(_CHUNK_BYTES, span.stop - stream.tell()))
     yield b""
 
 
-def _first_bad_line(path: Path, encoding: Encoding) -> int:
+def _wrong_encoding(path: Path, encoding: Encoding) -> WrongEncodingError:
     bad = re.compile("[\udc80-\udcff]" if encoding.codec == "utf-8" else "\ufffd")
     errors = "surrogateescape" if encoding.codec == "utf-8" else "replace"
     with path.open(encoding=encoding.codec, errors=errors) as lines:
-        return next((number for number, line in enumerate(lines, 1) if bad.search(line)), 1)
+        line = next((number for number, text in enumerate(lines, 1) if bad.search(text)), 1)
+    fact = f"Line {line} of {path.name} is not {encoding.name} text: the file may mix encodings"
+    advice = "Fix that line, or pass {options}.encoding (latin-1 reads any byte)."
+    return WrongEncodingError(Notice("encoding", fact, advice, lines=[line]))

@@ -1,16 +1,20 @@
 """What a column holds, and how its cells become values in Python and in DuckDB."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Literal
 
 from mcp_host.errors import ToolError
-from mcp_host.tabular.dates import Dates
-from mcp_host.tabular.numbers import Numbers
+from mcp_host.tabular.notices import Notice
 from mcp_host.tabular.sql import sql_text
+from mcp_host.tabular.values.dates import Dates
+from mcp_host.tabular.values.numbers import Numbers
+from mcp_host.tabular.values.times import Times
 
-Kind = Literal["string", "integer", "decimal", "boolean", "date", "unknown"]
+Kind = Literal["string", "integer", "decimal", "boolean", "date", "time", "duration", "unknown"]
+
+CELL_NOTES = ("error_cells", "formula_no_value", "formula_placeholder")
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,9 @@ class Booleans:
         return {"true": True, "false": False} | ({"1": True, "0": False} if self.digits else {})
 
 
-Notation = Numbers | Dates | Booleans
+Notation = Numbers | Dates | Times | Booleans
+
+_NOUNS = {Numbers: "a number", Dates: "a date", Times: "a time", Booleans: "true or false"}
 
 
 @dataclass(frozen=True)
@@ -57,13 +63,28 @@ class Column:
     """Some cell is not in Unicode's composed form."""
     notes: tuple[str, ...] = ()
     """What was inferred about the values and could surprise."""
+    key_notes: tuple[str, ...] = ()
+    """What matters only where the column is grouped, joined, filtered or validated."""
+    also_text: bool = False
+    """SQL that uses it as text must get the cells' text, though the column has a type."""
+    one_spelling: bool = True
+    """No two different cells can have the same value, as 2013.1 and 2013.10 have."""
+
+    @property
+    def is_typed(self) -> bool:
+        return self.notation is not None and self.kind != "string"
+
+    @property
+    def cell_notes(self) -> list[str]:
+        """Those of `notes` that matter even where the cells are only shown."""
+        return [note for note in self.notes if isinstance(note, Notice) and note.code in CELL_NOTES]
 
     @property
     def lookalike(self) -> str:
-        """In a text column that looks like values, such as 9:05, a cell that shows it."""
+        """In a text column that looks like values, such as 9 kg, a cell that shows it."""
         return self.example if self.notation is None else ""
 
-    def parse(self, cell: str) -> Decimal | datetime | bool | str | None:
+    def parse(self, cell: str) -> Decimal | datetime | timedelta | bool | str | None:
         """A cell's value under `notation`; None if it is missing or stray."""
         if not cell or cell in self.missing:
             return None
@@ -85,19 +106,39 @@ class Column:
         """The error to raise when the answer depends on choosing between the two notations."""
         return ToolError(_describe_ambiguity(self))
 
+    def order_notice(self) -> Notice:
+        """For a `lookalike` column that was sorted or compared."""
+        return Notice(
+            "compared_as_text",
+            f'"{self.name}" has cells such as "{self.example}" and was compared as text',
+            "{options}.column_types or {options}.date_formats reads it as values.",
+            column=self.name,
+        )
 
-def _describe_ambiguity(column: Column) -> str:
+    def strays_notice(self, consequence: str = "") -> Notice:
+        """For a column with `strays`, and what became of them in this call."""
+        noun = _NOUNS[type(self.notation)] if self.notation else "a value"
+        fact = f'{self.strays:,} cell(s) of "{self.name}" are not {noun}, such as "{self.example}"'
+        return Notice("strays", "; ".join(filter(None, [fact, consequence])), column=self.name)
+
+
+def _describe_ambiguity(column: Column) -> Notice:
     sample = "" if column.strays else f" ({column.example})"
     if isinstance(column.notation, Dates) and isinstance(column.rival, Dates):
-        first, second = (
-            f'{{"{column.name}": "{dates.formats[-1]}"}}'
-            for dates in (column.notation, column.rival)
-        )
-        return (
+        orders = " or ".join(dates.formats[-1] for dates in (column.notation, column.rival))
+        formats = column.notation.formats
+        return Notice(
+            "ambiguous",
             f'The dates in "{column.name}"{sample} are ambiguous: they could be day first or month '
-            f"first. Pass options.date_formats={first} or {second}."
+            f"first ({orders})",
+            "Pass {options}.date_formats={value}, or the same with %d and %m swapped.",
+            value={column.name: formats[0] if len(formats) == 1 else formats},
+            column=column.name,
         )
-    return (
+    return Notice(
+        "ambiguous",
         f'The numbers in "{column.name}"{sample} are ambiguous: the mark could separate decimals '
-        'or thousands. Pass options.decimal_separator="." or ",".'
+        "or thousands",
+        'Pass {options}.decimal_separator="." or ",".',
+        column=column.name,
     )

@@ -1,0 +1,178 @@
+"""Gathering the evidence of every row: through a row pattern where it can, else cell by cell."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mcp_host.tabular.delimited.blocks import BlockSize
+from mcp_host.tabular.delimited.dialects import count_lines, is_standard
+from mcp_host.tabular.delimited.layout import Layout, parser_for
+from mcp_host.tabular.delimited.parsing import Block
+from mcp_host.tabular.delimited.records import Batch
+from mcp_host.tabular.delimited.row_pattern import RowPattern
+from mcp_host.tabular.reports.cells import Rows
+from mcp_host.tabular.reports.endings import repeats_header
+from mcp_host.tabular.reports.total_words import has_total_label
+from mcp_host.tabular.values.column_stats import ColumnStats
+
+MOST_MALFORMED = 100
+# Past this, making the pattern costs more than it saves.
+_WIDEST_PATTERN = 500
+_ODD_SHARE = 0.01
+
+
+@dataclass
+class Scan:
+    column_stats: list[ColumnStats]
+    row_count: int = 0
+    blank_rows: int = 0
+    malformed_count: int = 0
+    malformed: list[tuple[int, str]] = field(default_factory=list)
+    repeated_headers: list[int] = field(default_factory=list)
+    rows_before_left_out: list[int] = field(default_factory=list)
+    """For each row that was left out, the count of rows before it."""
+    has_total_label: bool = False
+    blocks: list[BlockSize] = field(default_factory=list)
+    last_texts: list[str] = field(default_factory=list)
+    """Those of the last three blocks."""
+
+    def extend(self, later: "Scan", base: Sequence[ColumnStats], first_line: int) -> None:
+        """Add the scan of what follows, which began with `base` and counted its lines from 0."""
+        for own, found, known in zip(self.column_stats, later.column_stats, base, strict=True):
+            own.add_since(found, known)
+        self.row_count += later.row_count
+        self.blank_rows += later.blank_rows
+        self.malformed_count += later.malformed_count
+        self.malformed += [(first_line + line, problem) for line, problem in later.malformed]
+        del self.malformed[MOST_MALFORMED:]
+        self.repeated_headers += [first_line + line for line in later.repeated_headers]
+        self.has_total_label |= later.has_total_label
+        self.blocks += later.blocks
+        self.last_texts = [*self.last_texts, *later.last_texts][-3:]
+
+
+@dataclass(frozen=True)
+class Task:
+    layout: Layout
+    null_values: frozenset[str]
+    left_out: frozenset[int] = frozenset()
+    """The lines on which rows start that are not data."""
+    is_careful: bool = False
+    """Judge every cell singly."""
+
+
+class Scanner:
+    def __init__(self, task: Task, column_stats: list[ColumnStats], line: int) -> None:
+        self.scan = Scan(column_stats)
+        self.parser = parser_for(task.layout, line)
+        self._task = task
+        self._layout = layout = task.layout
+        self._patterns: dict[bool, RowPattern] = {}
+        self._blocks_until_renewal = self._renewals = 0
+        self.can_match = (
+            not task.is_careful
+            and is_standard(layout.dialect)
+            and layout.newline != "\r"
+            and 0 < len(layout.columns) == layout.width <= _WIDEST_PATTERN
+        )
+
+    def add(self, text: str) -> None:
+        """Take the next whole lines."""
+        if not self.scan.has_total_label:
+            self.scan.has_total_label = has_total_label(text, self._layout.dialect.delimiter)
+        if self._suits_pattern(text):
+            text = self._add_matching(text)
+        if text and (block := self.parser.feed(text)):
+            self._add_parsed(block)
+
+    def finish(self) -> Scan:
+        if block := self.parser.finish():
+            self._add_parsed(block)
+        return self.scan
+
+    def _suits_pattern(self, text: str) -> bool:
+        if not (self.can_match and self.scan.row_count and self.parser.is_between_records):
+            return False
+        if len(text) > self._layout.limits.max_field_length or "\x1f" in text:
+            return False
+        if self._task.left_out:
+            lines = range(self.parser.line, self.parser.line + count_lines(text))
+            if not self._task.left_out.isdisjoint(lines):
+                return False
+        return text.isascii() or unicodedata.is_normalized("NFC", text)
+
+    def _add_matching(self, text: str) -> str:
+        """Add the well-formed rows that the text begins with, and return what follows them."""
+        has_quotes = '"' in text
+        if has_quotes not in self._patterns:
+            self._patterns[has_quotes] = RowPattern(
+                self._layout, self.scan.column_stats, self._task.null_values, has_quotes=has_quotes
+            )
+        matched = self._patterns[has_quotes].match(text)
+        odd_rows = list(self._layout.dialect.reader(matched.odd_rows))
+        is_blank = not all(map(str.strip, map("".join, odd_rows)))
+        if not matched.rows or is_blank or self._repeated_headers(odd_rows):
+            return text
+        matched.add_to_stats()
+        self._add_cells(odd_rows)
+        if len(odd_rows) > _ODD_SHARE * matched.rows:
+            self._renew_patterns()
+        text = text[: len(text) - len(matched.rest)]
+        lines = count_lines(text) if has_quotes else matched.rows
+        self.parser.line += lines
+        self._add_block(text, BlockSize(len(text), lines, matched.rows, is_plain=True))
+        return matched.rest
+
+    def _renew_patterns(self) -> None:
+        """Less and less often, since some columns never settle."""
+        self._blocks_until_renewal -= 1
+        if self._blocks_until_renewal < 0:
+            self._patterns.clear()
+            self._blocks_until_renewal = self._renewals
+            self._renewals += 1
+
+    def _add_parsed(self, block: Block) -> None:
+        scan, left_out = self.scan, self._task.left_out
+        batch = Batch(self._layout, *block, left_out)
+        self._add_cells(batch.rows)
+        scan.blank_rows += batch.blank_rows
+        malformed = batch.malformed
+        scan.malformed_count += len(malformed)
+        room = MOST_MALFORMED - len(scan.malformed)
+        scan.malformed += [(record.line, record.problem) for record in malformed[:room]]
+        scan.repeated_headers += [batch.row_lines[at] for at in self._repeated_headers(batch.rows)]
+        if left_out and len(batch.rows) < len(block.parsed):
+            rows = scan.row_count
+            for record in batch.records:
+                if record.line in left_out:
+                    scan.rows_before_left_out.append(rows)
+                elif record.cells:
+                    rows += 1
+        size = BlockSize(
+            len(batch.text), len(block.lines), len(batch.rows), batch.is_plain, batch.blank_rows > 0
+        )
+        self._add_block(batch.text, size)
+
+    def _add_cells(self, rows: Rows) -> None:
+        nulls = self._task.null_values
+        for stats, cells in zip(self.scan.column_stats, zip(*rows, strict=True), strict=False):
+            stats.add([cell for cell in cells if cell not in nulls] if nulls else cells)
+
+    def _add_block(self, text: str, size: BlockSize) -> None:
+        scan, limits = self.scan, self._layout.limits
+        scan.blocks.append(size)
+        scan.last_texts = [*scan.last_texts[-2:], text]
+        scan.row_count += size.rows
+        if scan.row_count > limits.max_rows:
+            raise limits.refusal(f"{self._layout.name} has too many rows", "max_rows")
+
+    def _repeated_headers(self, rows: Rows) -> list[int]:
+        header = self._layout.header
+        if self._layout.positions is not None and header:
+            header = tuple(header[at] for at in self._layout.positions)
+        if min(len(header), len(self._layout.columns)) < 2:
+            return []
+        second = header[1]
+        return [
+            at for at, row in enumerate(rows) if row[1] == second and repeats_header(row, header)
+        ]

@@ -1,0 +1,1 @@
+"""From a table reference to rows, whatever the format."""

@@ -1,0 +1,138 @@
+"""Typed values as the text of cells, in one plain notation, and back."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from itertools import islice
+from typing import Any, TypeVar
+
+from mcp_host.tabular.formats.drivers import Code, Nested, Value
+from mcp_host.tabular.values.columns import Column
+from mcp_host.tabular.values.dates import Dates
+from mcp_host.tabular.values.times import Times, format_duration
+
+T = TypeVar("T")
+
+NUMBER_TYPES = {int, float, Decimal}
+_KINDS: dict[str, set[type]] = {
+    "string": {str, Code, Nested},
+    "integer": {int},
+    "decimal": NUMBER_TYPES,
+    "boolean": {bool},
+    "date": {date, datetime},
+    "time": {time},
+    "duration": {time, timedelta},
+}
+_ENDS_IN_ZERO = re.compile(r"[.,]\d*0$")
+_CHUNK_CELLS = 50_000
+
+
+def _positional(number: str) -> str:
+    """Without an exponent, unless that would take a great many zeros."""
+    if "e" not in number:
+        return number
+    exact = Decimal(number)
+    return f"{exact:f}" if -16 < exact.adjusted() < 24 else number
+
+
+_FORMATTERS: dict[type, Callable[[Any], str]] = {
+    type(None): lambda _: "",
+    bool: lambda value: "true" if value else "false",
+    float: lambda value: _positional(repr(value)),
+    Decimal: lambda value: _positional(str(value).lower()),
+    datetime: lambda value: value.isoformat(" "),
+    timedelta: format_duration,
+    bytes: bytes.hex,
+}
+# A spreadsheet shows 15 digits; the rest is noise, as in 1459.0500000000002.
+_SHEET_FORMATTERS = _FORMATTERS | {float: lambda value: _positional(f"{value + 0.0:.15g}")}
+
+
+def format_values(values: Iterable[Value], *, in_sheet: bool = False) -> list[str]:
+    formatters = _SHEET_FORMATTERS if in_sheet else _FORMATTERS
+    return [
+        value if type(value) is str else formatters.get(type(value), str)(value) for value in values
+    ]
+
+
+def types_in(values: Sequence[Value]) -> set[type]:
+    """The types of the values that are not empty."""
+    types: set[type] = set(map(type, values)) - {type(None)}
+    if str in types and not any(type(value) is str and value for value in values):
+        types.remove(str)
+    return types
+
+
+def kind_of(types: set[type]) -> str:
+    """The kind of a column with values of these types; "" if they have none in common."""
+    return next((kind for kind, fitting in _KINDS.items() if types and types <= fitting), "")
+
+
+def value_reader(column: Column, *, may_mix: bool) -> Callable[[str], Value]:
+    """From a cell to its typed value. A stray cell stays text, and unless `may_mix` so do all."""
+    if column.notation is None or (column.strays and not may_mix):
+        return lambda cell: None if not cell or (cell in column.missing) else cell
+    notation = column.notation
+
+    def read(cell: str) -> Value:
+        value = column.parse(cell)
+        if value is None:
+            return cell if cell.strip() and cell not in column.missing else None
+        if column.strays and not column.one_spelling and _ENDS_IN_ZERO.search(cell):
+            return cell  # among versions such as 3.2b, 3.10 is not 3.1
+        if column.rival and column.rival.parse(cell) != value:
+            raise column.ambiguity()
+        if isinstance(value, datetime) and isinstance(notation, Dates):
+            if notation.sql_type == "TIMESTAMPTZ":
+                return value.replace(tzinfo=UTC)
+            return value if notation.has_time else value.date()
+        if isinstance(value, timedelta) and notation == Times():
+            return (datetime.min + value).time()
+        is_whole = column.kind == "integer" and isinstance(value, Decimal)
+        return int(value) if is_whole and value == int(value) else value  # type: ignore[arg-type]
+
+    return read
+
+
+def plain_text(column: Column) -> Callable[[str], str]:
+    """From a cell to the same value with a decimal point or an ISO date. Other cells stay."""
+    unit = getattr(column.notation, "unit", "")
+
+    def convert(cell: str) -> str:
+        value = column.parse(cell)
+        if isinstance(value, Decimal):
+            return f"{value:f} {unit}" if unit and unit in cell else f"{value:f}"
+        if isinstance(value, datetime) and isinstance(column.notation, Dates):
+            if not column.notation.has_time:
+                return value.date().isoformat()
+            return value.isoformat(" ") + ("Z" if column.notation.sql_type == "TIMESTAMPTZ" else "")
+        return cell
+
+    return convert
+
+
+def in_chunks(rows: Iterable[T], width: int) -> Iterator[list[T]]:
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, max(1, _CHUNK_CELLS // max(width, 1)))):
+        yield chunk
+
+
+def delimited_text(
+    rows: Sequence[Sequence[str]], delimiter: str = ",", newline: str = "\r\n"
+) -> str:
+    """Rows as strict text. One whose cells are all empty gets quotes, or it would be skipped."""
+    stream = io.StringIO(newline="")
+    plain = csv.writer(stream, delimiter=delimiter)
+    quoted = csv.writer(stream, delimiter=delimiter, quoting=csv.QUOTE_ALL)
+    if all(row and row[0].strip() for row in rows):
+        plain.writerows(rows)
+    else:
+        for row in rows:
+            (plain if "".join(row).strip() else quoted).writerow(row)
+    # csv quotes only the line ends that it writes itself, so it writes CRLF and this converts.
+    parts = stream.getvalue().split('"')
+    parts[::2] = [part.replace("\r\n", newline) for part in parts[::2]]
+    return '"'.join(parts)

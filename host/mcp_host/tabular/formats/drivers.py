@@ -1,0 +1,115 @@
+"""What a format driver is given and gives back.
+
+A driver is a subclass of `Format`, named by its suffix in the entry points `mcp_host.formats`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from mcp_host.errors import ToolError, did_you_mean
+from mcp_host.tabular.notices import Notice, listed
+from mcp_host.tabular.options import Limits
+from mcp_host.tabular.values.columns import Kind
+
+Value = str | int | float | Decimal | bool | date | datetime | time | timedelta | None
+
+
+class Code(str):
+    """In a sheet, text that is meant as text however it looks, such as 00603."""
+
+
+class Nested(str):
+    """A list or an object, as JSON text."""
+
+
+class Cell(NamedTuple):
+    """A place in a sheet, counting from 1."""
+
+    row: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of the tables in a file, which a reference names after `#`."""
+
+    name: str
+    kind: str = "table"
+    rows: int | None = None
+    columns: int | None = None
+    hidden: bool = False
+
+
+@dataclass(kw_only=True)
+class Grid:
+    """What a sheet knows besides its values. Rows and columns are the sheet's own, from 1."""
+
+    first: Cell = Cell(1, 1)  # noqa: RUF009 - a tuple
+    """Where the first value is."""
+    top_row: int = 1
+    """The row from which `skip_rows` counts: the first of the sheet, or of a range."""
+    merged: Sequence[tuple[Cell, Cell]] = ()
+    """The first and last cell of each merged range."""
+    hidden_rows: Sequence[int] = ()
+    sum_rows: Sequence[int] = ()
+    """Rows with a formula that adds up its own column."""
+    error_cells: Sequence[Cell] = ()
+    formulas_without_value: Sequence[Cell] = ()
+    formulas_with_placeholder: Sequence[Cell] = ()
+    """The driver gives None as the value of the cells in these three."""
+
+
+@dataclass
+class Rows:
+    """A table's values. With `names` it is taken as it is; without, its header is looked for."""
+
+    values: Iterable[Sequence[Value]]
+    names: Sequence[str] | None = None
+    kinds: Sequence[Kind] | None = None
+    """Each column's type, where the values' own types do not tell it. A writer always gets it."""
+    grid: Grid = field(default_factory=Grid)
+    notices: list[Notice] = field(default_factory=list)
+    """They are taken after the values, so a generator may still add to them."""
+
+
+class Format:
+    """A file format. Raise `ToolError` with the cause for a file that cannot be read."""
+
+    signatures: tuple[bytes, ...] = ()
+    """How its files begin. One that begins otherwise goes by its content, whatever its name."""
+    holds_many_tables = False
+    mixes_types = False
+    """A column may hold text among its numbers. Elsewhere such a column is written as text."""
+    version = 1
+    """Raise it when `read` changes, so that the cache forgets."""
+
+    def parts(self, path: Path, limits: Limits) -> list[Part]:
+        """The tables that a reference can name. None, if a file is always one table."""
+        return []
+
+    def read(self, path: Path, part: str, limits: Limits) -> Rows:
+        """`part` is what follows `#`, or "". `choose_part` handles the usual case."""
+        raise NotImplementedError
+
+    def write(self, path: Path, tables: Mapping[str, Rows]) -> None:
+        """Optional. There is one table, unless `holds_many_tables`."""
+        raise NotImplementedError
+
+
+def choose_part(file: str, wanted: str, names: Sequence[str]) -> str:
+    """The part of this name, in any case, or with no name the only one; else an error."""
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    if wanted in names:
+        return wanted
+    if len(alike) == 1 or (not wanted and len(names) == 1):
+        return (alike or names)[0]
+    if not names:
+        raise ToolError(f"{file} holds no table.")
+    problem = (
+        f'has no "{wanted}".{did_you_mean(wanted, names)}' if wanted else "holds several tables."
+    )
+    raise ToolError(f"{file} {problem} Name one, as in {file}#{names[0]}: {listed(names, 30)}.")

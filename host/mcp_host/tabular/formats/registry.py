@@ -1,0 +1,140 @@
+"""Which format a file has, and finding that format's driver."""
+
+import re
+import zipfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+from mcp_host.errors import ToolError, describe
+from mcp_host.tabular.formats.drivers import Format
+
+GROUP = "mcp_host.formats"
+TEXT = "csv"
+"""The format of all delimited text."""
+ARCHIVES = ("gz", "zip")
+DELIMITERS = {"csv": ",", "tsv": "\t", "tab": "\t", "ssv": ";"}
+"""The suffixes of delimited text, and what each promises."""
+
+_WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
+_PACKAGES = dict.fromkeys(_WORKBOOKS, "excel") | dict.fromkeys(
+    ("parquet", "pq", "json", "jsonl", "ndjson", "sqlite", "sqlite3", "db"), "duckdb"
+)
+_SIGNATURES = {
+    b"\x1f\x8b": "gz",
+    b"\xd0\xcf\x11\xe0": "xls",
+    b"PAR1\x15": "parquet",
+    b"SQLite format 3\0": "sqlite",
+}
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_WORKBOOK_MEMBERS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
+_JSON = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_MARKUP = re.compile(
+    r"(?i)<(!doctype html|html|table|head|body|meta|div|style|\?xml)\b|MIME-Version:"
+)
+_HEAD_BYTES = 2048
+
+
+def suffix_of(name: str | Path) -> str:
+    return Path(name).suffix.lower().removeprefix(".")
+
+
+def format_of(path: Path) -> str:
+    """The suffix that names the file's driver. What it holds outranks what it is called."""
+    with path.open("rb") as stream:
+        head = stream.read(_HEAD_BYTES)
+    suffix = suffix_of(path)
+    driver = None if suffix in (*DELIMITERS, *ARCHIVES) else _installed_driver(suffix)
+    if driver and head.startswith(driver.signatures):
+        return suffix
+    if head.startswith(_ZIP):
+        return _zip_format(path, suffix)
+    for signature, name in _SIGNATURES.items():
+        if head.startswith(signature):
+            return name
+    text = head.replace(b"\0", b"").decode("latin-1").lstrip("\xef\xbb\xbf\xff\xfe \t\r\n")
+    if _PACKAGES.get(suffix) == "duckdb" and "json" in suffix:
+        is_delimited = text[:1] not in '[{"' and re.search("[,;\t]", text.partition("\n")[0])
+        return TEXT if is_delimited else suffix
+    if driver and not driver.signatures:
+        return suffix
+    if _JSON.match(text):
+        return "json"
+    if driver or suffix in (*_PACKAGES, *ARCHIVES):
+        _require_delimited(path, head, text)
+    return TEXT
+
+
+def driver_for(suffix: str) -> Format:
+    if driver := _installed_driver(suffix):
+        return driver
+    package = _PACKAGES.get(suffix)
+    if package is None:
+        raise ToolError(f"No installed package knows the format .{suffix}.")
+    raise ToolError(
+        f"The format .{suffix} needs the package mcp-host-{package}, which is not installed. "
+        f'In a clone of mcp-host, run: pip install ".[{package}]". Or save the table as CSV.'
+    )
+
+
+def has_driver(suffix: str) -> bool:
+    return suffix in _installed()
+
+
+def table_suffixes() -> list[str]:
+    """The suffixes of files that hold tables, with their dots."""
+    names = dict.fromkeys([*DELIMITERS, *ARCHIVES, *_PACKAGES, *_installed()])
+    return [f".{name}" for name in names]
+
+
+def writer_for(suffix: str) -> Format | None:
+    """The driver that writes this format, or None if there is none to be had."""
+    if suffix not in _PACKAGES and not has_driver(suffix):
+        return None
+    driver = driver_for(suffix)
+    return None if type(driver).write is Format.write else driver
+
+
+@cache
+def _installed() -> frozenset[str]:
+    import importlib_metadata
+
+    return frozenset(importlib_metadata.entry_points(group=GROUP).names)
+
+
+@cache
+def _installed_driver(suffix: str) -> Format | None:
+    if suffix not in _installed():
+        return None
+    from stevedore.driver import DriverManager
+
+    try:
+        manager: DriverManager[Any] = DriverManager(GROUP, suffix, invoke_on_load=True)
+    except Exception as error:
+        raise ToolError(f"The driver for .{suffix} is broken: {describe(error)}") from error
+    return cast(Format, manager.driver)
+
+
+def _zip_format(path: Path, suffix: str) -> str:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        names = set(archive.namelist())
+        return next((name for member, name in _WORKBOOK_MEMBERS.items() if member in names), "zip")
+    return suffix if suffix in _WORKBOOKS else "zip"
+
+
+def _require_delimited(path: Path, head: bytes, text: str) -> None:
+    """For a file whose name promises another format than it has."""
+    if not head:
+        raise ToolError(f"{path.name} is empty: it has no bytes. Save or download it again.")
+    if _MARKUP.match(text):
+        kind = "XML" if text.startswith("<?") and "<html" not in text.lower() else "HTML"
+        raise ToolError(
+            f"{path.name} is {kind} under another name, as some systems export it. "
+            "Open it in a spreadsheet program and save it as .xlsx or .csv."
+        )
+    if not text or len(re.findall("[\x01-\x08\x0e-\x1a]", text)) > len(text) / 50:
+        raise ToolError(
+            f"{path.name} is damaged, or is no {path.suffix} file: it is neither that nor text. "
+            "Save or download it again."
+        )

@@ -1,0 +1,1 @@
+"""What reports put around their data: titles, headers, totals and notes."""

@@ -1,0 +1,230 @@
+"""Finding the header below titles and comments, and what stands between it and the data."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from mcp_host.tabular.notices import Notice, excerpt, listed
+from mcp_host.tabular.options import Options
+from mcp_host.tabular.reports.cells import Row, Rows, filled, is_value, is_word, value_columns
+
+_MOST_TITLE_ROWS = 60
+_PERIOD = re.compile(r"(19|20)\d\d([-/.]\d\d?){0,2}|(\d\d?[-/.]){1,2}(19|20)\d\d")
+
+
+_UNIT = (
+    r"[kmcdµμunMGT]?(?:g|m|s|l|L|W|Wh|V|A|Hz|J|N|Pa|B|bar|mol|t)|°[CF]?|deg ?[CF]?|K|%|‰|#|[$€£¥]"
+    r"|[kTM]?(?:EUR|USD|GBP|CHF|JPY)|h|hrs?|min|sec|d|days?|years?|yrs?|ha|ft|in|mi|lbs?|oz|mph"
+    r"|kph|kn|rpm|pp[mb]|dB|psi|kcal|pcs|Stk\.?|Stück|count|units?|hours?|percent|UTC|[ymdYMD./-]{6,}"
+)
+_UNITS = re.compile(rf"\[.+\]|\([^\d].*\)|(?:in )?(?:{_UNIT})(?:[/·* ](?:{_UNIT})|\^?-?[123²³])*")
+_LABEL_NAMES = re.compile(r"(?i).*(id|name|key|code|no|nr|number|index|date|region|city|item|type)")
+
+
+def locate_header(rows: Rows, options: Options) -> range:
+    """Which of the first records form the header. Without one, the range starts at the data."""
+    top = next((at for at, row in enumerate(rows) if filled(row)), len(rows))
+    if options.header_mode == "none" or top == len(rows):
+        return range(top, top)
+    size = options.header_rows or 1
+    if options.skip_rows is None:
+        top = _header_start(rows, _find_header(rows), size)
+    return range(top, min(top + size, len(rows)))
+
+
+def describe_titles(titles: Rows, header_place: str) -> list[Notice]:
+    shown = [excerpt(row) for row in titles if filled(row)]
+    if not shown:
+        return []
+    fact = f"The header was taken from {header_place}, skipping the title above it"
+    fact += f" ({listed(shown, 3)})"
+    return [Notice("title", fact, "{options}.skip_rows overrides this.")]
+
+
+def _find_header(rows: Rows) -> int:
+    """The index of the header among the first records, blank ones included."""
+    used = [at for at, row in enumerate(rows) if filled(row)]
+    if len(used) < 2:
+        return used[0] if used else 0
+    used = used[_count_preamble([rows[at] for at in used]) :]
+    widths = Counter(len(rows[at]) for at in used)
+    width = max(widths, key=lambda size: (widths[size] if size > 1 else 0, size))
+    # Python's csv on Windows can leave a blank line after every row. Such gaps say nothing.
+    double_spaced = len(used) > 2 and all(b - a > 1 for a, b in pairwise(used))
+    for place, at in enumerate(used[1:_MOST_TITLE_ROWS], 1):
+        above = [rows[earlier] for earlier in used[:place]]
+        below = [rows[later] for later in used[place + 1 : place + 50]]
+        after_gap = not double_spaced and not filled(rows[at - 1])
+        if after_gap and (top := _table_in(rows[used[0] : at], len(below))) is not None:
+            return used[0] + top
+        # A header may lack the name of R's row labels, but a comment has commas only by chance.
+        narrowest = width if rows[at][0].startswith("#") else width - 1
+        if len(rows[at]) >= narrowest and _is_header(rows[at], above, below, after_gap):
+            return at
+    return used[0]
+
+
+def heads_values(row: Row, below: Rows) -> bool:
+    """Whether words stand over all the columns that hold numbers or dates."""
+    typed = value_columns(row, below)
+    return bool(typed) and all(is_word(row[at]) for at in typed)
+
+
+def _count_preamble(rows: Rows) -> int:
+    """How many leading rows are comments or titles, though they have many cells."""
+    count = len(list(takewhile(lambda row: row[0].startswith("#"), rows)))
+    if 0 < count < len(rows) - 1:
+        header, below = rows[count], rows[count + 1 :]
+        is_prose = len(rows[count - 1]) != len(header) or _is_prose(rows[count - 1])
+        if heads_values(header, below) or (is_prose and all(map(is_word, header))):
+            return count
+    for count in range(1, min(len(rows) - 1, 6)):
+        header, below = rows[count], rows[count + 1 : count + 50]
+        is_even = len(header) > 1 and all(len(row) == len(header) for row in below[:3])
+        wide = [row for row in rows[:count] if filled(row) >= len(header)]
+        if is_even and wide and all(_is_wide_title(row, header, below) for row in wide):
+            return count
+    return 0
+
+
+def _is_wide_title(row: Row, header: Row, below: Rows) -> bool:
+    if not all(map(is_word, header)):
+        return False
+    if _is_prose(row) and not any(map(_is_prose, [header, *below])):
+        return len(row) > len(header) or heads_values(header, below)
+    return len(row) > len(header) and heads_values(header, below)
+
+
+def _is_prose(row: Row) -> bool:
+    """Whether its commas are those of a sentence."""
+    return filled(row) > 1 and all(cell.startswith(" ") for cell in row[1:] if cell)
+
+
+def _table_in(rows: Rows, later_rows: int) -> int | None:
+    """The header of a small table that ends these rows, as opposed to lines of key and value."""
+    end = max(at for at, row in enumerate(rows) if filled(row)) + 1
+    top = end
+    while top and filled(rows[top - 1]) > 1:
+        top -= 1
+    body = rows[top + 1 : end]
+    if len(body) < 2 or len(body) < min(5, later_rows / 2) or not heads_values(rows[top], body):
+        return None
+    typed = value_columns(rows[top], body)
+    is_even = all(is_value(row, at) for row in body for at in typed)
+    has_keys = any(row[0].strip().endswith(":") for row in rows[top:end])
+    return top if is_even and not has_keys else None
+
+
+def _is_header(row: Sequence[str], above: Rows, below: Rows, after_gap: bool) -> bool:
+    """Whether `row` is the header and all `above` it is title. When in doubt, it is not."""
+    size = filled(row)
+    if not after_gap and any(filled(title) >= size and title[0][:1] != "#" for title in above):
+        return False
+    typed = value_columns(row, below)
+    # Words standing over columns of numbers or dates are the best sign of a header.
+    # pandas leaves the first name empty.
+    named = [at for at in typed if at or row[0].strip()]
+    if named and all(is_word(row[at]) for at in named):
+        if all(_is_sparse(title, size) for title in above):
+            return True
+        is_data = (all(is_value(title, at) for at in typed) for title in above[1:])
+        return after_gap and not any(is_data)
+    mostly_words = not typed and sum(map(is_word, row)) > size / 2
+    if size < 2 or not below or not (mostly_words or _names_periods(row, named, below)):
+        return False
+    return all(
+        (title[0].startswith("#") and len(title) != len(row))
+        or (len(title) < len(row) and filled(title) <= min(2, len(row) / 2))
+        or (filled(title) == 1 and title[0].strip() != "" and (size > 2 or after_gap))
+        for title in above
+    )
+
+
+def _is_sparse(title: Sequence[str], size: int) -> bool:
+    """A title, a "key,value" line, or group names over a header that has `size` names."""
+    most = max(2, size / 2) if title[0].strip() else size / 2
+    return filled(title) <= most and filled(title) < size
+
+
+def is_period(cell: str) -> bool:
+    return bool(_PERIOD.fullmatch(cell.strip()))
+
+
+def _names_periods(row: Sequence[str], typed: Sequence[int], below: Rows) -> bool:
+    """Whether years, months or days head columns that hold other values."""
+
+    def has_period(cells: Row, at: int) -> bool:
+        return at < len(cells) and is_period(cells[at])
+
+    return bool(typed) and all(
+        is_word(row[at]) or (has_period(row, at) and not all(has_period(r, at) for r in below))
+        for at in typed
+    )
+
+
+def looks_like_data(header: Sequence[str], below: Rows) -> bool:
+    """Whether every column of numbers or dates has one for a name too, other than a period."""
+    typed = value_columns(header, below)
+    alike = bool(typed) and all(is_value(header, at) for at in typed)
+    return alike and not _names_periods(header, typed, below)
+
+
+def _header_start(rows: Rows, found: int, size: int) -> int:
+    """Where a header of `size` rows begins. `_find_header` may have found its first or last row."""
+    top, below = found, rows[found + size : found + 50]
+    while found - top < size - 1 and top > 0 and filled(rows[top - 1]):
+        last = top + size - 1
+        if last < len(rows) and heads_values(rows[last], below):
+            break
+        top -= 1
+    return top
+
+
+def join_header(rows: Rows, *, spread: bool) -> list[str]:
+    """One name for each column. With `spread`, a group's name also heads the gaps to its right."""
+    width = max(map(len, rows))
+    grid = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in rows]
+    if spread:
+        for upper in grid[:-1]:
+            for at in range(1, width):
+                if not upper[at] and grid[-1][at]:
+                    upper[at] = upper[at - 1]
+    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*grid, strict=True)]
+
+
+def is_units_row(row: Row, below: Rows) -> bool:
+    """Whether a row gives the units of the values below it, such as kg or [m/s]."""
+    typed = value_columns(row, below)
+    named = [at for at, cell in enumerate(row) if cell.strip() not in ("", "-")]
+    if not any(at in typed for at in named) or any(is_value(row, at) for at in named):
+        return False
+    return all(_UNITS.fullmatch(row[at].strip()) for at in named)
+
+
+def regular_width(header: Row, body: Rows) -> int:
+    """How many cells the rows regularly have, if that is more than the header has."""
+    wider = [row for row in body if len(row) > len(header)]
+    with_content = [row for row in wider if filled(row[len(header) :])]
+    if len(wider) < 2 or not with_content:
+        return len(header)
+    if len(wider) < len(body) / 2 and (len(with_content) < 3 or len(wider) < len(body) / 10):
+        return len(header)
+    sizes = Counter(len(row) for row in with_content)
+    return max((size for size in sizes if sizes[size] > 1), default=min(sizes))
+
+
+def has_row_names(header: Row, body: Rows, *, is_quoted: bool) -> bool:
+    """Whether the unnamed column is the first, as when R writes the names of its rows."""
+    labels = [row[0].strip() for row in body]
+    if any(len(row) != len(header) + 1 for row in body) or len({*labels} - {""}) < len(body):
+        return False
+    if not all(row[-1].strip() for row in body):
+        return False
+    is_counted = labels == [str(number) for number in range(1, len(body) + 1)]
+    if is_quoted and is_counted:
+        return True
+    if _LABEL_NAMES.fullmatch(header[0].strip()):
+        return False
+    only_values = len(value_columns(body[0], body)) == len(header) and is_word(labels[0])
+    return is_counted or is_quoted or only_values

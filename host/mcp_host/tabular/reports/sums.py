@@ -1,0 +1,132 @@
+"""Running sums of a table's numbers, and whether a row holds the sums of some rows above it."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import permutations
+from operator import add, sub
+
+from mcp_host.tabular.values.columns import Column
+from mcp_host.tabular.values.numbers import Numbers
+from mcp_host.tabular.values.times import Times
+
+Number = float | None
+
+_UNADORNED = re.compile(r"[0-9.,\x1f-]*")
+_FLOAT_ERROR = 1e-11
+# Rounded parts drift from their total, but a total that is further off than this is another number.
+_MOST_DRIFT = 0.005
+
+
+@dataclass(frozen=True)
+class Sums:
+    values: tuple[float, ...]
+    counts: tuple[int, ...]
+    """How many cells went into each value."""
+    rows: int = 0
+    non_zero_rows: int = 0
+
+    @classmethod
+    def of(cls, columns: Sequence[Sequence[Number]]) -> "Sums":
+        return cls(
+            tuple(sum(filter(None, column)) for column in columns),
+            tuple(len(column) - column.count(None) for column in columns),
+            len(columns[0]),
+            sum(map(any, zip(*columns, strict=True))),
+        )
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(
+            tuple(map(add, self.values, other.values)),
+            tuple(map(add, self.counts, other.counts)),
+            self.rows + other.rows,
+            self.non_zero_rows + other.non_zero_rows,
+        )
+
+    def __sub__(self, other: "Sums") -> "Sums":
+        return Sums(
+            tuple(map(sub, self.values, other.values)),
+            tuple(map(sub, self.counts, other.counts)),
+            self.rows - other.rows,
+            self.non_zero_rows - other.non_zero_rows,
+        )
+
+
+def is_additive(column: Column) -> bool:
+    return isinstance(column.notation, Numbers | Times)
+
+
+def numbers_in(cells: Sequence[str], column: Column) -> list[Number]:
+    """Close enough to tell a total. A time counts in seconds."""
+    notation = column.notation
+    if not isinstance(notation, Numbers):
+        lengths = map(Times(duration=True).parse, cells)
+        return [None if length is None else length.total_seconds() for length in lengths]
+    joined = "\x1f".join(cells)
+    if not column.missing and _UNADORNED.fullmatch(joined):
+        group = "," if notation.decimal_separator == "." else "."
+        bare = joined.replace(group, "").replace(",", ".").split("\x1f")
+        with suppress(ValueError):
+            return [float(cell) if cell else None for cell in bare]
+    values = (None if cell in column.missing else notation.parse(cell) for cell in cells)
+    return [None if value is None else float(value) for value in values]
+
+
+class Figures:
+    """The numbers of a row that may be a total."""
+
+    def __init__(self, cells: Sequence[str], columns: Sequence[Column]) -> None:
+        self._columns = columns
+        self._values: dict[int, float] = {}
+        self._steps: dict[int, float] = {}
+        for at, (cell, column) in enumerate(zip(cells, columns, strict=True)):
+            if (value := numbers_in([cell], column)[0]) is not None:
+                self._values[at], self._steps[at] = value, _step_of(cell, column)
+
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
+    def are_total_of(self, closed: Sums) -> bool:
+        """Some are sums, and any others are what a total row has instead: a mean or a rate."""
+        if not closed.rows:
+            return False
+        sums = [at for at in self._values if self._is_sum(at, closed)]
+        others = self._values.keys() - sums
+        if others and not any(self._values[at] for at in sums):
+            return False
+        return bool(sums) and all(self._is_derived(at, closed, sums) for at in others)
+
+    def _is_sum(self, at: int, closed: Sums) -> bool:
+        value, expected = self._values[at], closed.values[at]
+        step = _finest_step(self._columns[at])
+        drift = min(step * (closed.counts[at] + 1) / 2, step * 2 * math.sqrt(closed.rows))
+        allowed = min(drift, _MOST_DRIFT * abs(expected))
+        if self._steps[at] > step and abs(expected) >= 10 * self._steps[at]:  # it is shown rounder
+            allowed = max(allowed, self._steps[at] / 2)
+        return abs(value - expected) <= allowed + _FLOAT_ERROR * max(1, abs(expected))
+
+    def _is_derived(self, at: int, closed: Sums, sums: Sequence[int]) -> bool:
+        notation = self._columns[at].notation
+        if isinstance(notation, Numbers) and notation.unit == "%":
+            return True
+        possible = [float(closed.rows)]
+        if closed.counts[at]:
+            possible.append(closed.values[at] / closed.counts[at])
+        for above, below in permutations([self._values[at] for at in sums[:12]], 2):
+            if below and _finest_step(self._columns[at]) < 1:
+                ratio = above / below
+                possible += [ratio, ratio - 1, 1 - ratio, 100 * ratio, 100 * ratio - 100]
+        allowed = self._steps[at] / 2 if _finest_step(self._columns[at]) < 1 else 0
+        return any(abs(self._values[at] - one) <= allowed + _FLOAT_ERROR for one in possible)
+
+
+def _finest_step(column: Column) -> float:
+    return 10.0**-column.notation.scale if isinstance(column.notation, Numbers) else 1
+
+
+def _step_of(cell: str, column: Column) -> float:
+    """The size of the last digit that a cell shows."""
+    value = column.notation.parse(cell) if isinstance(column.notation, Numbers) else None
+    return 1 if value is None else 10.0 ** min(0, int(value.as_tuple().exponent))

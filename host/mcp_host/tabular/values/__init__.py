@@ -1,0 +1,1 @@
+"""What a column holds: notations, and the evidence that decides between them."""

@@ -1,0 +1,1 @@
+"""Writing a table in the format that its name asks for."""
