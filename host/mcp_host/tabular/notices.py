@@ -13,11 +13,12 @@ from mcp_host.errors import ToolError
 # The most serious come first: an answer that may be wrong, then rows and cells left out of it,
 # then guesses. Any other code only says how the file was read, and comes last.
 _SERIOUSNESS = (
-    "empty", "malformed", "possible_total", "formula_no_value", "formula_placeholder",
-    "repeated_key", "merged_spellings", "mixed_units", "extra_column", "names_differ_in_case",
-    "partial_columns", "ambiguous", "garbled", "merged_numbers", "strays", "compared_as_text",
-    "error_cells", "hidden_rows", "stale_totals", "more_tables", "totals_included", "totals",
-    "skipped_rows", "units", "guessed_number", "guessed_date", "similar_groups", "missing_word",
+    "empty", "unapplied_rule", "malformed", "possible_total", "formula_no_value",
+    "formula_placeholder", "unmatched", "repeated_key", "merged_spellings", "extra_column",
+    "names_differ_in_case", "partial_columns", "ambiguous", "garbled", "merged_numbers", "strays",
+    "compared_as_text", "mixed_units", "error_cells", "hidden_rows", "stale_totals", "more_tables",
+    "totals_included", "totals", "skipped_rows", "units", "guessed_number", "guessed_date",
+    "similar_groups", "missing_word",
 )  # fmt: skip
 _MOST_ALIKE = 3
 
@@ -26,7 +27,8 @@ class Notice(str):
     """A warning's text, which also carries the data that it was worded from.
 
     In `advice`, `{options}` stands for the argument that takes reading options and `{value}` for
-    `value` as JSON. Users' text belongs in `fact` and `value`, which are never expanded.
+    `value` as JSON; `{choices}` for a list of such values. Users' text belongs in `fact` and
+    `value`, which are never expanded.
     """
 
     code: str
@@ -134,8 +136,9 @@ def _sentence(table: str, fact: str, advice: str, value: Any, options: str) -> s
     if not advice:
         return text if text.endswith(("?", ".")) else f"{text}."
     joint = "; " if advice.startswith("{options}") else ". "
-    shown = json.dumps(value, ensure_ascii=False)
-    return text + joint + advice.format(options=options, value=shown)
+    as_json = partial(json.dumps, ensure_ascii=False)
+    choices = " or ".join(map(as_json, value)) if "{choices}" in advice else ""
+    return text + joint + advice.format(options=options, value=as_json(value), choices=choices)
 
 
 def _rank(notice: str) -> int:

@@ -8,7 +8,7 @@ from mcp_host.errors import ToolError
 from mcp_host.tabular.formats.cell_text import delimited_text, plain_text
 from mcp_host.tabular.formats.conversion import Conversion, OnChunk
 from mcp_host.tabular.notices import Notice, condensed, listed
-from mcp_host.tabular.origin import CELL_NOTES, ColumnOrigin, Origin
+from mcp_host.tabular.origin import ColumnOrigin, Origin
 from mcp_host.tabular.reports.names import fold, unique_names
 from mcp_host.tabular.table import Table
 from mcp_host.tabular.values.columns import CELL_NOTES, Column
@@ -180,7 +180,7 @@ def _partial_columns(
     if partial:
         yield Notice(
             "partial_columns",
-            f"Some columns are not in every file, and are empty for the rest: {listed(partial, 10)}",
+            f"Some columns are empty for the files that lack them: {listed(partial, 10)}",
             'If two are the same column, {options}.rename={{"Old": "New"}} joins them.',
         )
 

@@ -1,5 +1,6 @@
 """The one door: a table reference in, a `Table` out; and cells in, a file out."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp_host.errors import ToolError
+from mcp_host.storage.identity import FileIdentity
 from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.formats import archives, registry
 from mcp_host.tabular.formats.conversion import Conversion, cached_conversion, convert_records
@@ -74,9 +76,10 @@ class Tables:
             table = self._open_stack(reference, sources, request)
         else:
             table = self._open_source(sources[0], request)
-        for old, new in {} if shares_options else request.options.rename.items():
-            if position_of(new, table.layout.columns) is None:
-                find_column(old, table.layout.columns, table.layout.name)
+        if not shares_options:
+            for old, new in request.options.rename.items():
+                if position_of(new, table.layout.columns) is None:
+                    find_column(old, table.layout.columns, table.layout.name)
         return replace(table, sources=tuple(sources))
 
     def parts(self, reference: str) -> list[Part]:
@@ -90,7 +93,7 @@ class Tables:
         if source.format == registry.TEXT:
             return []
         driver = registry.driver_for(source.format)
-        key = f"{CACHE_VERSION} {driver.version}"
+        key = json.dumps(_version_of(source))
 
         def list_parts() -> list[dict[str, object]]:
             return [vars(part) for part in driver.parts(source.path, self.limits)]
@@ -136,8 +139,7 @@ class Tables:
             return convert_records(source.name, rows, rows.names, file, lambda n: progress(n, 0))
 
         shaping = [getattr(options, name) for name in _FOR_SHEETS]
-        version = registry.driver_for(source.format).version
-        key = [CACHE_VERSION, source.format, version, source.name, shaping]
+        key = [_version_of(source), source.name, shaping]
         file, conversion = cached_conversion(self.host.cache, source.path, key, convert)
         if not request.shares_options:
             unused = _FOR_TEXT if conversion.origin.is_sheet else _FOR_TEXT + _FOR_LAYOUT
@@ -169,7 +171,7 @@ class Tables:
                 tables.append((source.name, reader._open_match(source, request)))
             return stack(reference, tables, file, lambda count: progress(count, 0))
 
-        files = [(source.name, source.identity) for source in sources]
+        files = [(source.name, source.identity, _version_of(source)) for source in sources]
         key = [CACHE_VERSION, reference, files, vars(options), vars(self.limits), request.labels]
         file, conversion = cached_conversion(self.host.cache, None, key, convert)
         # Each file was read with the rest of the options.
@@ -192,6 +194,15 @@ class Tables:
                 raise ToolError(problem.about(source.name)) from None
             raise
         return table
+
+
+def _version_of(source: Source) -> list[object]:
+    """What a cached reading rests on, besides the file itself."""
+    if source.format == registry.TEXT:
+        return [CACHE_VERSION]
+    driver = registry.driver_for(source.format)
+    others = [FileIdentity.settled(f) for f in driver.companions(source.path) if f.is_file()]
+    return [CACHE_VERSION, source.format, driver.version, others]
 
 
 def _strays(table: Table) -> int:

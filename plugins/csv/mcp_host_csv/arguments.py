@@ -14,6 +14,9 @@ Value = str | bool | int | float | None
 ColumnType = Literal["string", "integer", "decimal", "boolean", "date"]
 ColumnTypes = Annotated[dict[str, ColumnType] | None, Brief("As in create_csv.")]
 ReadOptions = Annotated[tabular.Options | None, Brief("As in inspect_csv.")]
+FileOptions = Annotated[
+    dict[str, tabular.Options] | None, Brief("Options for single inputs, by their path.")
+]
 
 
 def text_of(value: Value, decimal_separator: str = ".") -> str:

@@ -1,47 +1,42 @@
-"""From a path that a model names to a file that is safe to read, within the limits."""
+"""The tables that a call reads, within this plugin's limits."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from mcp_host import Context, FileIdentity, Host, ToolError, tabular
+from mcp_host import Context, Host, ToolError, did_you_mean, tabular
 from mcp_host_csv.settings import Settings
 
-SUFFIXES = (".csv", ".tsv")
-
-# Who can turn another format into CSV, best first.
-_SPREADSHEET = [("qsv_command", 'command="excel" and an output_file')]
-_CONVERTERS = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _SPREADSHEET),
-    **dict.fromkeys(
-        (".json", ".jsonl", ".ndjson"),
-        (("query_files", "an output_file"), ("qsv_select", 'selection="1-" and an output_file')),
-    ),
-    ".parquet": [("query_files", "an output_file")],
-}
+_LISTED_SUFFIXES = (".csv", ".tsv")
 
 
 @dataclass(frozen=True)
 class Input:
-    """One version of a file, read whole."""
+    """One version of a table, read whole."""
 
     name: str
     table: tabular.Table
     options: tabular.Options
-    identity: FileIdentity
+    wording: tabular.Wording
 
     @property
     def layout(self) -> tabular.Layout:
         return self.table.layout
 
+    def warnings(self, more: Iterable[str] = (), shown: Iterable[tabular.Column] = ()) -> list[str]:
+        """Those of the table, `more` of this call's, and those of columns that are only shown."""
+        of_cells = [note for column in shown for note in column.cell_notes]
+        return [self.wording.word(notice) for notice in (*self.table.warnings, *more, *of_cells)]
+
     def check_unchanged(self) -> None:
-        if not self.layout.path.exists() or FileIdentity.of(self.layout.path) != self.identity:
-            raise ToolError(
-                f"{self.name} was changed by another program during this call, "
-                "so nothing was returned or written. Try again."
-            )
+        for source in self.table.sources:
+            if source.has_changed:
+                raise ToolError(
+                    f"{source.name} was changed by another program during this call, "
+                    "so nothing was returned or written. Try again."
+                )
 
 
 @dataclass(frozen=True)
@@ -49,19 +44,19 @@ class Inputs:
     host: Host
     settings: Settings
 
-    @property
-    def limits(self) -> tabular.Limits:
-        return tabular.Limits(
+    def tables(self, context: Context) -> tabular.Tables:
+        limits = tabular.Limits(
             max_rows=self.settings.max_rows,
             max_columns=self.settings.max_columns,
             max_field_length=self.settings.max_field_length,
+            max_file_size=self.settings.max_file_size,
             section="csv",
-            legacy_encodings=self.host.legacy_encodings,
         )
+        return tabular.Tables(self.host, context, limits)
 
     def names(self) -> list[str]:
         workspace, most = self.host.workspace, self.settings.max_files
-        files = list(islice(workspace.walk(SUFFIXES), most + 1))
+        files = list(islice(workspace.walk(_LISTED_SUFFIXES), most + 1))
         if len(files) > most:
             raise ToolError(
                 f"There are more than {most:,} CSV files. "
@@ -69,48 +64,55 @@ class Inputs:
             )
         return sorted(map(workspace.display, files))
 
-    def file(self, path: str) -> Path:
-        file = self.host.workspace.file(path)
-        if file.suffix.lower() not in SUFFIXES:
-            converters = _CONVERTERS.get(file.suffix.lower(), ())
-            ways = [f"Convert it with {t}, {how}." for t, how in converters if self.host.serves(t)]
-            way_out = ways[0] if ways else "Save it as CSV, or rename it if it is CSV already."
-            raise ToolError(f"{path} is not a .csv or .tsv file. {way_out}")
-        self.check_size(path, file)
-        return file
-
     def open(
         self,
         path: str,
         options: tabular.Options | None,
         context: Context,
+        *,
         numeric: Iterable[str] = (),
+        labels: Sequence[tabular.Label] = (),
+        skip: Collection[Path] = (),
     ) -> Input:
-        """Read a file. Text columns named in `numeric` give what numbers they hold."""
-        file, options = self.file(path), options or tabular.Options()
-        identity = FileIdentity.settled(file)
-        table = self._load(file, options, context)
+        """Read a table. Text columns named in `numeric` give what numbers they hold."""
+        tables, options = self.tables(context), options or tabular.Options()
+        table = tables.open(path, options, labels=labels, skip=skip)
         declared = {table.layout.index(name) for name in options.column_types}
-        columns = [
-            table.column(name) for name in numeric if table.layout.index(name) not in declared
-        ]
-        if texts := [c for c in columns if c.kind == "string" and c.notation is None]:
+        wanted = [table.column(n) for n in numeric if table.layout.index(n) not in declared]
+        if texts := [c for c in wanted if c.kind == "string" and c.notation is None]:
             types = {column.name: "decimal" for column in texts} | options.column_types
-            table = self._load(file, replace(options, column_types=types), context)  # type: ignore[arg-type]
+            as_numbers = replace(options, column_types=types)  # type: ignore[arg-type]
+            table = tables.open(path, as_numbers, labels=labels, skip=skip)
             notes = [
                 f'"{column.name}" has text such as "{column.example}"; its numbers were used.'
                 for column in texts
                 if column.example
             ]
             table = replace(table, warnings=(*table.warnings, *notes))
-        return Input(self.host.workspace.display(file), table, options, identity)
+        return Input(_name(path, table), table, options, tabular.Wording())
 
-    def check_size(self, name: str, file: Path) -> None:
-        if (size := file.stat().st_size) > self.settings.max_file_size:
+    def open_all(
+        self,
+        paths: Sequence[str],
+        options: tabular.Options | None,
+        file_options: Mapping[str, tabular.Options] | None,
+        context: Context,
+        skip: Collection[Path] = (),
+    ) -> list[Input]:
+        """Read several. Each takes `options`, overridden by its own entry in `file_options`."""
+        file_options = file_options or {}
+        for name in file_options.keys() - set(paths):
             raise ToolError(
-                f"{name} has {size:,} bytes; the limit is {self.settings.max_file_size:,}. "
-                "Raise the setting csv.max_file_size."
+                f'file_options has "{name}", which is no input.{did_you_mean(name, paths)}'
             )
+        opened = []
+        for path in paths:
+            own = _overridden(options or tabular.Options(), file_options.get(path))
+            wording = tabular.Wording(path, f"file_options[{json.dumps(path, ensure_ascii=False)}]")
+            with wording.errors():
+                table = self.tables(context).open(path, own, skip=skip, shares_options=True)
+            opened.append(Input(_name(path, table), table, own, wording))
+        return opened
 
     def page_size(self, argument: str, asked: int | None, usual: int) -> int:
         """How many items to return. A default gives way to the setting; a request is refused."""
@@ -124,10 +126,6 @@ class Inputs:
             )
         return asked
 
-    def _load(self, file: Path, options: tabular.Options, context: Context) -> tabular.Table:
-        progress = partial(context.progress, message=f"Reading {file.name}")
-        return tabular.load(file, self.host.cache, options, self.limits, progress)
-
 
 def list_csv_files(inputs: Inputs) -> list[str]:
     """List the CSV and TSV files in the served folders."""
@@ -139,5 +137,12 @@ def file_names(inputs: Inputs) -> dict[str, list[str]]:
     return {"files": inputs.names()}
 
 
-def named_warnings(several: Iterable[Input]) -> list[str]:
-    return [f"{source.name}: {warning}" for source in several for warning in source.table.warnings]
+def _name(reference: str, table: tabular.Table) -> str:
+    first = table.sources[0]
+    return reference if first.is_match else first.name
+
+
+def _overridden(shared: tabular.Options, own: tabular.Options | None) -> tabular.Options:
+    defaults = vars(tabular.Options())
+    given = {key: value for key, value in vars(own or shared).items() if value != defaults[key]}
+    return replace(shared, **given)

@@ -1,4 +1,4 @@
-"""Read, query, validate and edit CSV and TSV files, however they were saved."""
+"""Query, validate and edit tables: a.csv, a.xlsx#Sheet, a.parquet, a.zip#b.csv or in/*.csv."""
 
 from functools import partial
 

@@ -32,11 +32,6 @@ def require_distinct(names: Sequence[str], what: str) -> None:
         seen.add(name.strip())
 
 
-def first_row_number(layout: tabular.Layout) -> int:
-    """Row numbers count the header as 1, and pass over title lines and blank rows."""
-    return 2 if layout.header else 1
-
-
 def malformed_indexes(batch: tabular.Batch) -> set[int]:
     """Which of `batch.rows` are malformed. No edit touches them: their cells may have shifted."""
     if not batch.malformed:

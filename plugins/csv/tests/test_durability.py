@@ -90,13 +90,13 @@ def test_a_write_that_the_disk_refuses_changes_nothing(spawn, write, tmp_path):
 
 def test_a_source_that_changes_meanwhile_is_an_error(serve, write, tmp_path, monkeypatch):
     write("n,text\n1,a\n", "log.csv")
-    verify = rewriting.Output.verify
+    check_rows = rewriting.Output.check_rows
 
     def someone_else_saves(*arguments):
         write("n,text\n1,b\n", "log.csv")
-        verify(*arguments)
+        check_rows(*arguments)
 
-    monkeypatch.setattr(rewriting.Output, "verify", someone_else_saves)
+    monkeypatch.setattr(rewriting.Output, "check_rows", someone_else_saves)
     with pytest.raises(ToolError, match="changed by another program"):
         serve(plugin).call("append_rows", rows=[{"n": 2, "text": "x"}], **IN_PLACE)
     assert (tmp_path / "log.csv").read_text() == "n,text\n1,b\n"

@@ -227,9 +227,11 @@ def test_ordering_text_that_looks_like_values_is_pointed_out(call, write, cells)
         assert "compared as text" in call(tool, path=path, **arguments)["warnings"][0]
 
 
-def test_an_export_reads_back_as_it_was_or_says_how_to(call, write):
+def test_an_export_reads_back_as_it_was(call, write):
     path = write("name;x;y\nSmith, J;1.234;1,5\nA|B;800;2,5\n")
     call("query_csv", path=path, select=["name"], output_file="names.csv")
     assert column(call("preview_csv", path="names.csv"), "name") == ["Smith, J", "A|B"]
     result = call("query_csv", path=path, select=["name", "x"], output_file="x.tsv")
-    assert 'options.decimal_separator=","' in result["warnings"][0]
+    assert "so that it reads back the same" in result["warnings"][0]
+    total = call("summarize_csv", path="x.tsv", aggregations=[{"column": "x", "function": "sum"}])
+    assert (total["rows"], total["warnings"]) == ([{"sum_x": 2034}], [])

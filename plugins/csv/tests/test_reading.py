@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_host import Tool, ToolError, hookimpl
+from mcp_host import ToolError, tabular
 from mcp_host.testing import check_plugin
 from mcp_host_csv import plugin
 
@@ -123,17 +123,11 @@ def test_wrong_names_get_the_near_one(call, sales):
         call("preview_csv", path=sales, options={"delimeter": ";"})
 
 
-def test_another_format_points_to_a_converter_only_if_one_is_served(serve, write):
-    class Converter:
-        @hookimpl
-        def mcp_tools(self):
-            return [Tool(lambda: None, name="qsv_command")]
-
-    path = write(b"PK\x03\x04", "book.xlsx")
-    with pytest.raises(ToolError, match="Save it as CSV"):
-        serve(plugin).call("inspect_csv", path=path)
-    with pytest.raises(ToolError, match="Convert it with qsv_command"):
-        serve(plugin, Converter).call("inspect_csv", path=path)
+def test_a_format_without_its_driver_names_the_package(call, write):
+    if tabular.has_driver("xlsx"):
+        pytest.skip("the excel package is installed")
+    with pytest.raises(ToolError, match=r"mcp-host-excel.*Save it as CSV"):
+        call("inspect_csv", path=write(b"PK\x03\x04", "book.xlsx"))
 
 
 @pytest.mark.parametrize(

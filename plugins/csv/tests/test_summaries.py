@@ -88,12 +88,15 @@ def test_a_mark_that_could_be_either_separator_is_refused_or_reported(aggregate)
     assert "1,234 was read as 1234" in aggregate.warnings
 
 
-def test_a_totals_row_is_pointed_out_and_can_be_left_out(call, write):
+def test_a_totals_row_is_left_out_and_shown(call, write):
     arguments = {
         "path": write("item,n\na,1\nb,2\nTotal,3\n"),
         "aggregations": [{"column": "n", "function": "sum"}],
     }
-    assert "skip_footer_rows=1" in call("summarize_csv", **arguments)["warnings"][0]
+    result = call("summarize_csv", **arguments)
+    assert result["rows"] == [{"sum_n": 3}]
+    assert 'line 4 "Total | 3"' in result["warnings"][0]
+    assert call("summarize_csv", **arguments, options={"totals": "keep"})["rows"] == [{"sum_n": 6}]
     assert call("summarize_csv", **arguments, options={"skip_footer_rows": 1})["rows"] == [
         {"sum_n": 3}
     ]

@@ -1,9 +1,11 @@
 """What the server sends to a worker. Importing this loads no engine."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NotRequired
 
+from mcp_host import ToolError
 from mcp_host_duckdb.queries import Query, Result
 
 
@@ -37,7 +39,8 @@ class InputFile:
 @dataclass(frozen=True)
 class OutputFile:
     file: Path
-    format: Literal["csv", "tsv", "parquet"]
+    delimiter: str | None
+    """None for Parquet."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,23 @@ class FilesJob:
     database: Path | None = None
     """Where to look for a table that is none of the inputs."""
     lock_wait_seconds: float = 0
+    checks: Sequence[str] = ()
+    """Queries of our own on the same inputs. Their rows come back beside the result."""
+
+
+@dataclass(frozen=True)
+class ParseJob:
+    """Asks for a query's syntax tree, or None if it has none."""
+
+    query: Query
+
+
+class CaseClashError(ToolError):
+    """The input that it names has names that differ only in case, which DuckDB would confuse."""
+
+
+class ValueMisfitError(ToolError):
+    """The query does not suit the types of its columns."""
 
 
 class FilesResult(Result):

@@ -17,9 +17,9 @@ from mcp_host import (
 )
 from mcp_host_duckdb.acoustic.detection import NOT_ACOUSTIC, is_acoustic
 from mcp_host_duckdb.acoustic.prompts import AcousticPrompts
-from mcp_host_duckdb.datafiles import DataFiles
 from mcp_host_duckdb.detection import find_database
 from mcp_host_duckdb.embedded import EmbeddedDatabase
+from mcp_host_duckdb.files.tool import DataFiles
 from mcp_host_duckdb.pool import Pool
 from mcp_host_duckdb.prompts import GeneralPrompts
 from mcp_host_duckdb.settings import Settings
@@ -37,7 +37,7 @@ _STATEMENTS = {
 
 
 class DuckDB:
-    """Read-only SQL on a database and on CSV, Parquet and JSON files."""
+    """Read-only SQL on a database and on CSV, Excel, Parquet, JSON and SQLite files."""
 
     def __init__(self) -> None:
         self._workers: Pool | None = None

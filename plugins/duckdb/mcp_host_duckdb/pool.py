@@ -10,10 +10,11 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, overload
 
 from mcp_host import Cache, Cancelled, Context, ToolError
-from mcp_host_duckdb.jobs import DatabaseJob, FilesJob, FilesResult, ResourceLimits
+from mcp_host_duckdb.jobs import DatabaseJob, FilesJob, FilesResult, ParseJob, ResourceLimits
+from mcp_host_duckdb.queries import Result
 from mcp_host_duckdb.settings import Settings
 
 if TYPE_CHECKING:
@@ -33,7 +34,13 @@ class Pool:
         self._idle: list[_Worker] = []
         self._closed = False
 
-    def run(self, job: DatabaseJob | FilesJob, context: Context) -> FilesResult:
+    @overload
+    def run(self, job: DatabaseJob, context: Context) -> Result: ...
+    @overload
+    def run(self, job: FilesJob, context: Context) -> tuple[FilesResult, list[list[Any]]]: ...
+    @overload
+    def run(self, job: ParseJob, context: Context) -> dict[str, Any] | None: ...
+    def run(self, job: object, context: Context) -> Any:
         context.check_cancelled()
         worker = self._acquire()
         try:
@@ -44,7 +51,7 @@ class Pool:
         self._release(worker)
         if isinstance(answer, ToolError):
             raise answer
-        return answer
+        return answer[0]
 
     def close(self) -> None:
         with self._lock:
@@ -90,12 +97,12 @@ class _Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, job: DatabaseJob | FilesJob, context: Context) -> FilesResult | ToolError:
-        """Return the worker's answer. After an exception the worker must be stopped."""
+    def run(self, job: object, context: Context) -> tuple[Any] | ToolError:
+        """Return the answer in a tuple. After an exception the worker must be stopped."""
         self._send(job)
         while True:
             with suppress(Empty):
-                answer: FilesResult | ToolError | None = self._answers.get(timeout=_WATCH_SECONDS)
+                answer: tuple[Any] | ToolError | None = self._answers.get(timeout=_WATCH_SECONDS)
                 break
             context.check_cancelled()
             if self.megabytes() > self._max_mb:

@@ -137,7 +137,7 @@ def test_ambiguous_numbers_need_their_separator(ask):
 def test_the_files_warnings_are_passed_on(ask):
     [warning] = ask("item,n\na,1\nb,2\nTotal,3\n")["warnings"]
     assert warning.startswith("t: ")
-    assert "options.t.skip_footer_rows=1" in warning
+    assert 'options.t.totals="keep"' in warning
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json"])
@@ -189,14 +189,19 @@ def test_json_numbers_that_a_double_rounds_are_pointed_out(ask):
     [
         ("", "t.csv", {}, "empty"),
         ("", "t.json", {}, "empty"),
-        ('{"id": 1, "ID": 2}', "t.json", {}, '"ID" differs'),
+        (
+            '{"id": 1, "ID": 2}',
+            "t.json",
+            {"query": 'SELECT id, "ID" FROM t'},
+            "differ only in case",
+        ),
         ("n\n1\n", "t.csv", {"query": "FROM sales"}, "keys of files: t"),
-        ("n\n1\n", "t.parquet", {}, "cannot be read as parquet"),
+        ("PAR1 cut short", "t.parquet", {}, "cannot be read as parquet"),
         ('{"n": 1', "t.json", {}, "cannot be read as json"),
         ("{}", "t.json", {"options": {"t": {"delimiter": ";"}}}, "applies to delimited"),
         ("n\n1\n", "t.csv", {"options": {"u": {}}}, "not a table name"),
         ("n\n1\n", "t.csv", {"options": {"t": {"delimeter": ";"}}}, 'mean "delimiter"'),
-        ("n\n1\n", "t.csv", {"output_file": "out.xlsx"}, "must end in"),
+        ("n\n1\n", "t.csv", {"output_file": "out.doc"}, "must end in"),
         ("n\n1\n", "t.csv", {"output_file": "../out.csv"}, "outside"),
     ],
 )
@@ -251,7 +256,7 @@ def test_output_points_out_formulas_and_renamed_columns(ask, folder):
     result = ask("a\n=1+1\n-5\nx\n", "SELECT a, 1 AS a FROM t", output_file=str(folder / "o.tsv"))
     assert (folder / "o.tsv").read_text() == "a\ta_1\n=1+1\t1\n-5\t1\nx\t1\n"
     assert "were numbered" in result["warnings"][0]
-    assert result["warnings"][1].startswith("1 cell(s) begin with =")
+    assert result["warnings"][1].startswith("1 formula-like cell(s)")
 
 
 def test_a_read_only_server_writes_no_output(serve, tmp_path):

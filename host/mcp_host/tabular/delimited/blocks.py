@@ -35,6 +35,10 @@ class TextBlock:
     def batch(self) -> Batch:
         return Batch(self.layout, *parse_text(self.layout, self.text, self.line), self._left_out)
 
+    def with_text(self, text: str) -> Batch:
+        """Other text in its place, parsed with no row left out, for checking an edit."""
+        return Batch(self.layout, *parse_text(self.layout, text, self.line))
+
 
 def parse_text(layout: Layout, text: str, line: int) -> Block:
     """Parse text that ends between two records, or with the file."""

@@ -87,6 +87,10 @@ class Format:
     version = 1
     """Raise it when `read` changes, so that the cache forgets."""
 
+    def companions(self, path: Path) -> list[Path]:
+        """Other files whose change also changes the table, such as a database's log."""
+        return []
+
     def parts(self, path: Path, limits: Limits) -> list[Part]:
         """The tables that a reference can name. None, if a file is always one table."""
         return []

@@ -74,7 +74,7 @@ def driver_for(suffix: str) -> Format:
         raise ToolError(f"No installed package knows the format .{suffix}.")
     raise ToolError(
         f"The format .{suffix} needs the package mcp-host-{package}, which is not installed. "
-        f'In a clone of mcp-host, run: pip install ".[{package}]". Or save the table as CSV.'
+        f'Save it as CSV, or in a clone of mcp-host run: pip install ".[{package}]"'
     )
 
 

@@ -104,7 +104,8 @@ class _Search:
         self._additive = [at for at, column in enumerate(columns) if is_additive(column)]
         self._columns = [columns[at] for at in self._additive]
         self._labels = [at for at in range(len(columns)) if at == 0 or at not in self._additive]
-        self._blank_marks = set(self._labels) - set(usual_blanks)
+        with_gaps = {at for at, column in enumerate(columns) if column.missing}
+        self._blank_marks = set(self._labels) - set(usual_blanks) - with_gaps
         self._worded = [
             at for at, column in enumerate(columns) if column.strays or not column.is_typed
         ]

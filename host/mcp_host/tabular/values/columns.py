@@ -125,14 +125,13 @@ class Column:
 def _describe_ambiguity(column: Column) -> Notice:
     sample = "" if column.strays else f" ({column.example})"
     if isinstance(column.notation, Dates) and isinstance(column.rival, Dates):
-        orders = " or ".join(dates.formats[-1] for dates in (column.notation, column.rival))
-        formats = column.notation.formats
+        readings = (column.notation.formats, column.rival.formats)
         return Notice(
             "ambiguous",
             f'The dates in "{column.name}"{sample} are ambiguous: they could be day first or month '
-            f"first ({orders})",
-            "Pass {options}.date_formats={value}, or the same with %d and %m swapped.",
-            value={column.name: formats[0] if len(formats) == 1 else formats},
+            "first",
+            "Pass {options}.date_formats={choices}.",
+            value=[{column.name: forms if len(forms) > 1 else forms[0]} for forms in readings],
             column=column.name,
         )
     return Notice(

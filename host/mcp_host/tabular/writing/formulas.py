@@ -52,8 +52,9 @@ class FormulaCounter:
         if not self.count:
             return []
         fact = (
-            f"{self.count:,} formula-like cell(s) begin with =, +, - or @ and were left as they "
-            "are. A spreadsheet may run them: import those columns as text, or write .xlsx"
+            f"{self.count:,} formula-like cell(s) came from the source and were left as they are. "
+            "They begin with =, +, - or @, so a spreadsheet may run them as formulas: import those "
+            "columns as text, or write .xlsx"
         )
         return [Notice("formulas", fact)]
 

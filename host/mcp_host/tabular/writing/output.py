@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -62,11 +63,15 @@ class Output:
     _progress: Progress | None = None
     notices: list[Notice] = field(default_factory=list)
 
+    @property
+    def table_name(self) -> str:
+        """For a format that names even its only table."""
+        return re.sub(r"[^\w -]", "_", self.destination.name.partition(".")[0])[:31] or "Table"
+
     def write(self, cells: Cells) -> int:
         """Write one table, and return its count of rows."""
         if self.format.delimiter is None:
-            name = Path(self.name).name.partition(".")[0]
-            return self.write_tables({name: cells})[name]
+            return self.write_tables({self.table_name: cells})[self.table_name]
         with self._file() as file:
             writer = TextWriter(
                 file, self.name, self.format.delimiter, self._limits, self._progress

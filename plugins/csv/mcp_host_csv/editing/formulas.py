@@ -1,32 +1,24 @@
 """Keeping text from being run as a formula when the file is opened in a spreadsheet."""
 
-import re
-from collections.abc import Iterable
-from itertools import chain
 from typing import Literal
 
 from mcp_host import ToolError
-from mcp_host.tabular import Numbers
+from mcp_host.tabular import Numbers, is_formula
 
 Policy = Literal["escape", "reject", "preserve"]
 
-_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@＝＠]|[-+－＋](?!\s*$))")
-# Among cells that the file had already, a signed number is not worth a warning.
-_COPIED = re.compile(r"\x1f(?:[\t\r]| *+(?:[=@＝＠]|[-+－＋](?![\d.,' \u00a0$€£%eE+-]*+\x1f)))")
-
 
 class FormulaGuard:
-    """Applies the policy to each cell that a call supplies or changes, and counts the rest."""
+    """Applies the policy to each cell that a call supplies or changes."""
 
     def __init__(self, policy: Policy = "escape") -> None:
         self._policy = policy
         self._escaped = 0
         self._negative_in = ""
-        self._copied = 0
 
     def protect(self, text: str, column: str, *, numeric: bool = False) -> str:
         """The text to write. With `numeric`, a signed number is safe as it is."""
-        if self._policy == "preserve" or not _FORMULA.match(text):
+        if self._policy == "preserve" or not is_formula(text):
             return text
         is_number = any(Numbers(point, _unit(text)).parse(text) is not None for point in ".,")
         if is_number and numeric and text[0] not in "\t\r":
@@ -40,11 +32,6 @@ class FormulaGuard:
         self._negative_in = column if is_number else self._negative_in
         return f"'{text}"
 
-    def count_copied(self, rows: Iterable[Iterable[str]], sign: int = 1) -> None:
-        """Count cells copied from a source. A `sign` of -1 takes back those that were not kept."""
-        joined = "\x1f".join(chain([""], chain.from_iterable(rows), [""]))
-        self._copied += sign * len(_COPIED.findall(joined))
-
     def warnings(self) -> list[str]:
         warnings = []
         if self._escaped:
@@ -52,11 +39,6 @@ class FormulaGuard:
             warnings.append(
                 f"{self._escaped:,} cell(s) got a leading apostrophe, so that a spreadsheet will "
                 f"not run them as formulas. {way_out}"
-            )
-        if self._copied:
-            warnings.append(
-                f"{self._copied:,} formula-like cell(s) came from the source and were left as "
-                "they are. A spreadsheet may run them."
             )
         return warnings
 

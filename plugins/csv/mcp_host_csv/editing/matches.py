@@ -10,7 +10,7 @@ from mcp_host_csv.inputs import Input, Inputs
 from mcp_host_csv.querying.database import open_database
 from mcp_host_csv.querying.fields import unambiguous
 from mcp_host_csv.querying.filters import Filter, where
-from mcp_host_csv.rows import first_row_number, malformed_indexes
+from mcp_host_csv.rows import malformed_indexes
 
 
 class RowIndexes:
@@ -28,10 +28,10 @@ class RowIndexes:
 
 
 class Matches:
-    def __init__(self, source: Input, indexes: Iterator[int], warnings: list[str]) -> None:
-        self._first = first_row_number(source.layout)
+    def __init__(self, source: Input, indexes: Iterator[int], notices: list[str]) -> None:
+        self._table = source.table
         self._indexes = RowIndexes(indexes)
-        self._warnings = warnings
+        self._notices = notices
         self._malformed = 0
         self.count = 0
 
@@ -45,29 +45,32 @@ class Matches:
                 "match needs at least one filter, so that no edit hits every row by chance."
             )
         with open_database(inputs, context, t=source) as db:
-            (query,), warnings = unambiguous(
+            (query,), notices = unambiguous(
                 db,
-                source.table,
+                source,
                 lambda fields: (f"SELECT n FROM t WHERE {where(match, fields)} ORDER BY n",),
             )
-            yield cls(source, db.numbers(query), warnings)
+            yield cls(source, db.numbers(query), notices)
 
     def editor(self, change: Callable[[int, list[str]], Change]) -> Editor:
         """Apply `change(row_number, cells)` to each match that is well formed."""
 
-        def edit(start: int, batch: tabular.Batch) -> dict[int, Change]:
-            changes, malformed = {}, malformed_indexes(batch)
-            for at in self._indexes.within(start, len(batch.rows)):
+        def edit(start: int, block: tabular.TextBlock) -> dict[int, Change]:
+            indexes = list(self._indexes.within(start, block.row_count))
+            if not indexes:
+                return {}
+            changes, malformed = {}, malformed_indexes(block.batch)
+            for at in indexes:
                 if at in malformed:
                     self._malformed += 1
                     continue
                 self.count += 1
-                if (new := change(start + at + self._first, batch.rows[at])) != {}:
+                if (new := change(self._table.row_number(start + at), block.batch.rows[at])) != {}:
                     changes[at] = new
             return changes
 
         return edit
 
-    def warnings(self) -> list[str]:
+    def notices(self) -> list[str]:
         untouched = f"{self._malformed:,} malformed row(s) matched too, and were left as they are."
-        return [*self._warnings, untouched] if self._malformed else self._warnings
+        return [*self._notices, untouched] if self._malformed else self._notices

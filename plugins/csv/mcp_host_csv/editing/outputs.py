@@ -1,20 +1,18 @@
-"""Writing a file: beside its destination, parsed back, hashed, and only then renamed."""
+"""A tool's output file: written through tabular, within this plugin's limits, and hashed."""
 
-import csv
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NotRequired, TextIO
 
 from typing_extensions import TypedDict
 
 from mcp_host import Context, ToolError, tabular
-from mcp_host_csv.editing.formulas import FormulaGuard
-from mcp_host_csv.inputs import SUFFIXES, Input, Inputs
+from mcp_host_csv.editing.formulas import FormulaGuard, Policy
+from mcp_host_csv.inputs import Inputs
 
 
 class Written(TypedDict):
@@ -30,20 +28,29 @@ class Counted(Written):
 
 @dataclass
 class Output:
-    """A file in the making. In a dry run it has no draft, and its text goes nowhere."""
+    """A file in the making. In a dry run there is no `file`, and text goes nowhere."""
 
-    inputs: Inputs
     context: Context
+    limits: tabular.Limits
     name: str
-    draft: Path | None
+    destination: Path
+    format: tabular.OutputFormat
+    file: tabular.Output | None
     sha256: str = ""
-    warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def guard(self, policy: Policy) -> FormulaGuard:
+        """Only in delimited text can a cell be taken for a formula."""
+        return FormulaGuard(policy if self.format.delimiter else "preserve")
 
     @contextmanager
     def text(self, encoding: tabular.Encoding) -> Iterator[TextIO]:
-        """Strictly encoded, so that a dry run refuses what the real one would."""
+        """For exact bytes. It is strictly encoded, so a dry run refuses what the real one would."""
         try:
-            with open(self.draft or os.devnull, "w", encoding=encoding.codec, newline="") as stream:
+            with (
+                self._path() as path,
+                open(path, "w", encoding=encoding.codec, newline="") as stream,
+            ):
                 stream.write(encoding.bom)
                 yield stream
         except UnicodeEncodeError as error:
@@ -52,89 +59,43 @@ class Output:
                 "the file's encoding. Nothing was written. Use another character, or first "
                 "make a UTF-8 copy with query_csv and output_file."
             ) from None
+        self._finish()
 
-    def verify(self, layout: tabular.Layout, rows: int, malformed: int = 0) -> None:
-        """Parse the draft as `layout` says, and take its hash if it has the expected rows."""
-        if self.draft is None:
-            return
-        self.inputs.check_size(self.name, self.draft)
-        if rows > layout.limits.max_rows:
-            raise layout.limits.refusal(f"{self.name} would have {rows:,} rows", "max_rows")
-        found = broken = 0
-        progress = partial(self.context.progress, message=f"Checking {self.name}")
-        for batch in tabular.batches(replace(layout, path=self.draft), progress):
-            found += len(batch.rows)
-            broken += len(batch.malformed)
-        if (found, broken) != (rows, malformed):
-            raise ToolError(
-                f"{self.name} was not written: it read back as {found:,} rows "
-                f"({broken:,} malformed), not {rows:,} ({malformed:,}). "
-                "If the source has an unclosed quote, fix that first."
-            )
-        with self.draft.open("rb") as stream:
-            self.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
-
-    def table(
-        self,
-        names: Sequence[str],
-        chunks: Iterable[Sequence[Sequence[str]]],
-        guard: FormulaGuard,
-        columns: Sequence[tabular.Column],
-        like: Input | None = None,
-    ) -> int:
-        """Write a new UTF-8 file with cells from `columns`, and return its number of rows."""
-        assert self.draft
-        commas = [column.name for column in columns if _has_decimal_commas(column)]
-        # Under any other delimiter, a later reader could take 1.234 for a fraction.
-        european = like and (commas or like.layout.dialect.delimiter == ";")
-        delimiter = "\t" if self.name.lower().endswith(".tsv") else ";" if european else ","
-        if commas and delimiter != ";":
-            self.warnings.append(
-                f'"{commas[0]}" has decimal commas in {self.name} too. To read that column, '
-                'pass options.decimal_separator=",".'
-            )
-        count = 0
-        # Whoever had a mark or a legacy encoding likely uses Excel, which needs the mark.
-        marked = like and (like.layout.encoding.bom or like.layout.encoding.codec != "utf-8")
-        with self.text(tabular.Encoding("utf-8", "utf-8", "\ufeff" if marked else "")) as stream:
-            lines = _LineEnds(stream, like.layout.newline if like else "\n")
-            plain = csv.writer(lines, delimiter=delimiter)
-            quoted = csv.writer(lines, delimiter=delimiter, quoting=csv.QUOTE_ALL)
-            # A single column has no delimiter to show, so one in a cell would be taken for it.
-            plain = plain if len(names) > 1 else quoted
-            plain.writerow(names)
-            for chunk in chunks:
-                guard.count_copied(chunk)
-                count += len(chunk)
-                for row in chunk:  # without quotes, a row of empty cells would be a blank line
-                    (plain if row[0].strip() or "".join(row).strip() else quoted).writerow(row)
-        exact_options = tabular.Options(
-            encoding="utf-8", delimiter=delimiter, escapechar="", trim_spaces=False, skip_rows=0
-        )
-        self.verify(tabular.detect(self.draft, exact_options, self.inputs.limits), count)
+    def table(self, cells: tabular.Cells) -> int:
+        """Write a new table, and return its number of rows."""
+        if self.file is None:
+            return sum(map(len, cells.chunks))
+        count = self.file.write(cells)
+        self._finish()
         return count
 
-    def result(self, *warnings: Iterable[str]) -> Written:
-        every = [warning for group in (*warnings, self.warnings) for warning in group]
+    def check_rows(self, rows: int) -> None:
+        if rows > self.limits.max_rows:
+            raise self.limits.refusal(f"{self.name} would have {rows:,} rows", "max_rows")
+
+    def result(self, *notices: Iterable[str]) -> Written:
+        every = [notice for group in (*notices, self.notices) for notice in group]
         written = Written(
-            output_file=self.name,
-            file_written=bool(self.draft),
-            warnings=list(dict.fromkeys(every)),
+            output_file=self.name, file_written=bool(self.file), warnings=tabular.warnings(every)
         )
-        if self.draft:
+        if self.file:
             written["sha256"] = self.sha256
         return written
 
+    @contextmanager
+    def _path(self) -> Iterator[Path | str]:
+        if self.file is None:
+            yield os.devnull
+            return
+        with self.file.native(warn_of_formulas=False) as path:
+            yield path
 
-@dataclass
-class _LineEnds:
-    """csv quotes only the line ends that it writes itself, so it writes CRLF and this converts."""
-
-    stream: TextIO
-    newline: str
-
-    def write(self, line: str) -> None:
-        self.stream.write(line[:-2] + self.newline)
+    def _finish(self) -> None:
+        if self.file:
+            self.limits.check_size(self.name, self.file.draft.stat().st_size)
+            self.notices += self.file.notices
+            with self.file.draft.open("rb") as stream:
+                self.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @contextmanager
@@ -142,28 +103,30 @@ def output(
     inputs: Inputs, context: Context, path: str, *, overwrite: bool, dry_run: bool = False
 ) -> Iterator[Output]:
     """Hold the destination's lock for the block. Read the source inside it: it may be the same."""
-    workspace = inputs.host.workspace
+    workspace, tables = inputs.host.workspace, inputs.tables(context)
     real = workspace.destination(path, overwrite=overwrite or dry_run)
-    if real.suffix.lower() not in SUFFIXES:
-        raise ToolError(f'output_file must end in .csv or .tsv; "{path}" does not.')
-    name = workspace.display(real)
+    name, output_format = workspace.display(real), tabular.OutputFormat.of(real.name)
+    out = Output(context, tables.limits, name, real, output_format, None)
     if dry_run:
-        out = Output(inputs, context, name, None)
         if real.exists() and not overwrite:
-            out.warnings.append(f"{name} exists, so writing will need overwrite=true.")
+            out.notices.append(f"{name} exists, so writing will need overwrite=true.")
         yield out
     else:
-        with workspace.write(path, overwrite=overwrite) as draft:
-            yield Output(inputs, context, name, draft)
+        with tables.output(path, overwrite=overwrite) as out.file:
+            yield out
 
 
-def default_name(inputs: Inputs, path: str, ending: str) -> str:
-    file = inputs.file(path)
-    return f"output/{file.stem}-{ending}{file.suffix}"
+@contextmanager
+def optional_output(
+    inputs: Inputs, context: Context, path: str | None, *, overwrite: bool
+) -> Iterator[Output | None]:
+    if not path:
+        yield None
+        return
+    with output(inputs, context, path, overwrite=overwrite) as out:
+        yield out
 
 
-def _has_decimal_commas(column: tabular.Column) -> bool:
-    numbers = column.notation
-    return (
-        isinstance(numbers, tabular.Numbers) and numbers.marked and numbers.decimal_separator == ","
-    )
+def own_file(out: Output | None) -> list[Path]:
+    """What a pattern must not match."""
+    return [out.destination] if out else []

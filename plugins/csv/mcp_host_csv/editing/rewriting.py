@@ -1,90 +1,128 @@
 """Copying a file with some rows changed, and every other byte as it was."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from mcp_host import ToolError, tabular
 from mcp_host_csv.editing.cells import CellWriter
-from mcp_host_csv.editing.formulas import FormulaGuard
 from mcp_host_csv.editing.outputs import Output
 from mcp_host_csv.inputs import Input
 
 Change = Mapping[int, str] | None
 """New text for a row's cells by column index, or None to remove the row."""
 
-Editor = Callable[[int, tabular.Batch], Mapping[int, Change]]
-"""Takes the index of a batch's first row and the batch; gives changes by index in `batch.rows`."""
+Editor = Callable[[int, tabular.TextBlock], Mapping[int, Change]]
+"""Takes the index of a block's first row and the block; gives changes by index among its rows."""
 
 
 @dataclass
 class Rewriter:
     source: Input
     out: Output
-    guard: FormulaGuard
     trim: bool = False
     """Also take out the spaces that a file typed as "a, b" has around its cells."""
 
     def __post_init__(self) -> None:
         self._layout = self.source.layout
         self._writer = CellWriter(self._layout.dialect, len(self._layout.columns))
-        self._removed = 0
-        if not self._layout.columns:
-            raise ToolError(f"{self.source.name} is empty. Start it with create_csv.")
+        self._formulas = tabular.FormulaCounter()
+        self._rows = 0
 
-    def rewrite(
-        self,
-        edit: Editor | None = None,
-        *,
-        names: Mapping[int, str] | None = None,
-        appended: list[list[str]] | None = None,
-    ) -> int:
-        """Write the edited file, check it, and return its number of rows."""
+    def rewrite(self, edit: Editor, names: Mapping[int, str], appended: Sequence[list[str]]) -> int:
+        """Write the edited file, checking all that is not a copy, and return its number of rows."""
         layout = self._layout
         title, header, footer = tabular.margins(layout)
-        if names:
-            header = self._edited(tabular.Record(1, list(layout.header), header), names)
-        header = self._writer.trim(header) if self.trim else header
+        new_rows = "".join(self._new_rows(appended, header)) if appended else ""
+        header = self._header(header, names)
         with self.out.text(layout.encoding) as stream:
-            last = title + header
-            stream.write(last)
-            for text in self._body(edit):
-                stream.write(text)
-                last = text or last
-            if appended:
-                unended = last and not last.endswith(("\n", "\r"))
-                stream.write(layout.newline if unended else "")
-                stream.writelines(self._new_rows(appended, header))
+            stream.write(title)
+            if not self.source.table.row_count and appended:
+                header = self._ended(header) + new_rows
+                self._rows, new_rows = len(appended), ""
+            stream.write(header)
+            stream.writelines(self._body(edit, new_rows, len(appended)))
             stream.write(footer)
-        rows = self.source.table.row_count - self._removed + len(appended or ())
-        if self.out.draft:
-            self.out.verify(self._layout_of_draft(), rows, self.source.table.malformed_count)
-        self.source.check_unchanged()
-        return rows
+            self.out.check_rows(self._rows)
+        self.out.notices += self._formulas.notices()
+        return self._rows
 
-    def _body(self, edit: Editor | None) -> Iterator[str]:
-        start = 0
+    def _header(self, text: str, names: Mapping[int, str]) -> str:
+        """The header may have more rows, such as one of units. Those stay as they are."""
+        header = self._layout.header
+        if not header or not (names or self.trim):
+            return text
+        end = len(text) - len(self._writer.split(text)[1].lstrip("\r\n"))
+        first, rest = text[:end], text[end:]
+        if names:
+            unnamed = [""] * (len(self._layout.columns) - len(header))
+            if unnamed and names.keys() - range(len(header)):
+                raise ToolError("A column that the header does not name cannot be renamed.")
+            first = self._edited(tabular.Record(1, list(header), first), names)
+        return (self._writer.trim(first) if self.trim else first) + rest
+
+    def _body(self, edit: Editor, new_rows: str, added: int) -> Iterator[str]:
+        table, start = self.source.table, 0
         progress = partial(self.out.context.progress, message=f"Writing {self.out.name}")
-        for batch in tabular.batches(self._layout, progress):
-            self.guard.count_copied(batch.rows)
-            changes = edit(start, batch) if edit else None
-            start += len(batch.rows)
-            yield self._changed(batch, changes or {}) if changes or self.trim else batch.text
+        for block in table.blocks(progress):
+            self._formulas.add_block(block)
+            changes = edit(start, block)
+            start += block.row_count
+            self._rows += block.row_count
+            takes_new_rows = bool(new_rows) and start == table.row_count
+            if not (changes or self.trim or takes_new_rows):
+                yield block.text
+                continue
+            texts = self._changed(block.batch, changes)
+            growth = -sum(change is None for change in changes.values())
+            if takes_new_rows:
+                self._insert(texts, block.batch, new_rows)
+                new_rows, growth = "", growth + added
+            self._rows += growth
+            yield self._checked(block, "".join(texts), growth)
 
-    def _changed(self, batch: tabular.Batch, changes: Mapping[int, Change]) -> str:
+    def _changed(self, batch: tabular.Batch, changes: Mapping[int, Change]) -> list[str]:
+        """The new text of each record."""
         texts, gone, index = [], [], 0
         for record in batch.records:
             if not record.cells or index not in changes:
                 texts.append(self._finished(record, record.text))
             elif (change := changes[index]) is None:
-                self._removed += 1
+                texts.append("")
                 gone.append(record.cells)
             else:
                 texts.append(self._finished(record, self._edited(record, change)))
                 gone.append([record.cells[at] for at in change])
-            index += bool(record.cells)
-        self.guard.count_copied(gone, sign=-1)
-        return "".join(texts)
+            if record.cells:
+                index += 1
+        self._formulas.remove(gone)
+        return texts
+
+    def _insert(self, texts: list[str], batch: tabular.Batch, new_rows: str) -> None:
+        """After the last row of data, so that totals stay below."""
+        last = max(at for at, record in enumerate(batch.records) if record.cells)
+        if not self.source.table.totals:
+            last = len(texts) - 1
+        texts[last] = self._ended(texts[last]) + new_rows
+
+    def _ended(self, text: str) -> str:
+        return text + self._layout.newline if text and not text.endswith(("\n", "\r")) else text
+
+    def _checked(self, block: tabular.TextBlock, text: str, growth: int) -> str:
+        """The block's new text, if it parses as the old one did with `growth` more rows."""
+        rows, malformed = block.row_count, 0
+        if not block.is_plain:
+            old = block.with_text(block.text)
+            rows, malformed = len(old.rows), len(old.malformed)
+        new = block.with_text(text)
+        if (len(new.rows), len(new.malformed)) != (rows + growth, malformed):
+            raise ToolError(
+                f"{self.out.name} was not written: from line {block.line} it read back as "
+                f"{len(new.rows):,} rows ({len(new.malformed):,} malformed), not "
+                f"{rows + growth:,} ({malformed:,}). "
+                "If the source has an unclosed quote, fix that first."
+            )
+        return text
 
     def _finished(self, record: tabular.Record, text: str) -> str:
         tight = self.trim and record.cells and not record.problem
@@ -101,7 +139,7 @@ class Rewriter:
             )
         return text
 
-    def _new_rows(self, rows: list[list[str]], header: str) -> Iterator[str]:
+    def _new_rows(self, rows: Sequence[list[str]], header: str) -> Iterator[str]:
         """Quote the columns that the file's first row quotes without needing to."""
         layout, writer = self._layout, self._writer
         first = next((batch.records for batch in tabular.batches(layout)), [])
@@ -116,9 +154,3 @@ class Rewriter:
         quoted = [*quoted, *[False] * layout.width][: layout.width]
         padding = [""] * (layout.width - len(layout.columns))
         return (writer.row([*row, *padding], quoted) + layout.newline for row in rows)
-
-    def _layout_of_draft(self) -> tabular.Layout:
-        assert self.out.draft
-        layout = replace(self._layout, path=self.out.draft, last_line=None)
-        footer_rows = self.source.options.skip_footer_rows
-        return layout.without_footer(footer_rows) if footer_rows else layout

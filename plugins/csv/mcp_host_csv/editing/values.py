@@ -42,11 +42,13 @@ class ValueFormatter:
             at = self.index(name)
             if at in texts:
                 raise ToolError(f'The column "{self.columns[at].name}" is given twice.')
-            is_float = isinstance(value, float)
-            text = text_of(value, self._decimal_separator(self.columns[at]) if is_float else ".")
-            self._check(at, text)
-            texts[at] = (text, type(value) in (int, float))
+            texts[at] = self.text(at, value)
+            self.check(at, texts[at][0])
         return texts
+
+    def text(self, at: int, value: Value) -> tuple[str, bool]:
+        separator = self._decimal_separator(self.columns[at]) if isinstance(value, float) else "."
+        return text_of(value, separator), type(value) in (int, float)
 
     def guarded(self, at: int, text: str, is_number: bool = False) -> str:
         column = self.columns[at]
@@ -63,7 +65,8 @@ class ValueFormatter:
                 return other.notation.decimal_separator
         return self.options.decimal_separator or "."
 
-    def _check(self, at: int, text: str) -> None:
+    def check(self, at: int, text: str) -> None:
+        """Warn if the text does not fit its column, or refuse it if the type was declared."""
         column = self.columns[at]
         notation = column.notation
         if notation is None or not text or text in (*column.missing, *self.options.null_values):

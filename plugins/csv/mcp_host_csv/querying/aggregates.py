@@ -1,11 +1,12 @@
 """The seven aggregations: exact in SQL, and exact again on the way out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from decimal import Context, Decimal, Inexact
 from typing import Any, Literal
 
 from mcp_host import ToolError
-from mcp_host.tabular import Numbers
+from mcp_host.tabular import Column, Numbers, Times
 from mcp_host_csv.querying.fields import Field, Fields
 
 Function = Literal["count", "sum", "mean", "minimum", "maximum", "median", "unique_count"]
@@ -41,55 +42,95 @@ class Aggregate:
     order: str
 
     @classmethod
-    def plan(cls, wanted: Aggregation, fields: Fields) -> "Aggregate":
+    def plan(cls, wanted: Aggregation, fields: Fields, rows: str = "true") -> "Aggregate":
+        """`rows` is the condition of the rows that take part."""
         function = wanted.function
         if wanted.column is None or wanted.column == "*":
             if function != "count":
                 raise ToolError(f"{function} needs a column. Only count works without one.")
             return cls(function, None, "[count(*)]::VARCHAR[]", "count(*)", "count(*)")
+        if function == "unique_count":
+            field = fields.key(wanted.column, rows)
+            return cls._counting(function, field, f"count(DISTINCT {field.key})")
         field = fields.get(wanted.column)
-        notation, value = field.column.notation, field.value
-        if function in ("count", "unique_count"):
-            count = (
-                f"count({field.present})" if function == "count" else f"count(DISTINCT {field.key})"
-            )
-            return cls(function, field, f"[{count}]::VARCHAR[]", f"count({field.present})", count)
-        if function in ARITHMETIC and not isinstance(notation, Numbers):
-            if field.column.kind != "unknown":
-                raise ToolError(f'{function} needs numbers, and "{field.column.name}" holds none.')
-            value = "NULL::BIGINT"
-        if function in ARITHMETIC and not field.column.readable and field.column.strays:
-            raise ToolError(
-                f'{function} needs numbers, and "{field.column.name}" holds text such as '
-                f'"{field.column.example}". Remove units or other text first, with clean_csv.'
-            )
+        if function == "count":
+            fields.notices += field.column.key_notes
+            return cls._counting(function, field, f"count({field.present})")
         fields.warn_if_text(field)
-        extreme = "min" if function == "minimum" else "max"
-        middle = f"quantile_disc({value}, [0.5, 0.500000000001])"  # the lower and the upper
+        if function in ARITHMETIC:
+            return cls._arithmetic(function, field)
+        return cls._extreme(function, field)
+
+    @classmethod
+    def _counting(cls, function: Function, field: Field, count: str) -> "Aggregate":
+        return cls(function, field, f"[{count}]::VARCHAR[]", f"count({field.present})", count)
+
+    @classmethod
+    def _arithmetic(cls, function: Function, field: Field) -> "Aggregate":
+        value = _number_of(function, field)
         if function == "median":
-            parts, order = middle, f"list_sum({middle})"
-        elif function in ARITHMETIC:
-            order = f"{'sum' if function == 'sum' else 'avg'}({value})"
+            parts = f"quantile_disc({value}, [0.5, 0.500000000001])"  # the lower and the upper
+            order = f"list_sum({parts})"
+        else:
             parts = f"[sum({value})::VARCHAR, count({value})::VARCHAR]"
-        elif isinstance(notation, Numbers) or notation is None:
-            parts, order = f"[{extreme}({value})]", f"{extreme}({value})"
-        else:  # a date comes back as the file writes it
-            first = f"{{'value': {value}, 'row': {'n' if extreme == 'min' else '-n'}}}"
-            parts = f"[arg_{extreme}({field.cell}, {first}) FILTER ({value} IS NOT NULL)]"
-            order = f"{extreme}({value})"
+            order = f"{'sum' if function == 'sum' else 'avg'}({value})"
         return cls(function, field, f"{parts}::VARCHAR[]", f"count({value})", order)
+
+    @classmethod
+    def _extreme(cls, function: Function, field: Field) -> "Aggregate":
+        value, notation = field.value, field.column.notation
+        extreme, row = ("min", "n") if function == "minimum" else ("max", "-n")
+        parts = f"[{extreme}({value})]"
+        if notation and not isinstance(notation, Numbers):  # a date comes back as the file has it
+            first = f"{{'value': {value}, 'row': {row}}}"
+            parts = f"[arg_{extreme}({field.cell}, {first}) FILTER ({value} IS NOT NULL)]"
+        return cls(function, field, f"{parts}::VARCHAR[]", f"count({value})", f"{extreme}({value})")
+
+    def column(self, name: str) -> Column:
+        """What its results are, for writing them."""
+        if self.field is None or self.function in ("count", "unique_count"):
+            return Column(name, "integer", Numbers())
+        own = self.field.column
+        if isinstance(own.notation, Numbers):
+            is_whole = own.notation.scale == 0 and self.function not in ("mean", "median")
+            return Column(name, "integer" if is_whole else "decimal", Numbers(marked=not is_whole))
+        if self.function in ARITHMETIC:
+            return Column(name, "duration", Times(duration=True))
+        return replace(own, name=name, strays=0)
 
     def finish(self, parts: list[Any] | None) -> Result:
         if not parts or parts[0] is None:
             return None
         if self.field is None or self.function in ("count", "unique_count"):
             return int(parts[0])
-        if not isinstance(self.field.column.notation, Numbers):
-            return str(parts[0])
+        notation = self.field.column.notation
+        if isinstance(notation, Times) and self.function in ARITHMETIC:
+            return notation.format(timedelta(microseconds=round(self._number(parts))))
+        return self._number(parts) if isinstance(notation, Numbers) else str(parts[0])
+
+    def _number(self, parts: list[Any]) -> Decimal:
         first, exact = Decimal(parts[0]), Context(prec=700)
         if self.function == "median":
             return exact.divide(exact.add(first, Decimal(parts[1])), 2)
         return _mean(first, int(parts[1])) if self.function == "mean" else first
+
+
+def _number_of(function: Function, field: Field) -> str:
+    """The field as something to add up. A time counts in microseconds."""
+    column = field.column
+    if column.kind == "unknown":
+        return "NULL::BIGINT"
+    if isinstance(column.notation, Times):
+        return f"epoch_us({field.value})"
+    if not isinstance(column.notation, Numbers):
+        raise ToolError(f'{function} needs numbers, and "{column.name}" holds none.')
+    if column.strays and not column.readable:
+        cause = " ".join(column.notes) or "Remove units or other text first, with clean_csv."
+        raise ToolError(
+            f'{function} needs numbers, and "{column.name}" holds text such as '
+            f'"{column.example}". {cause}'
+        )
+    return field.value
 
 
 def as_json(result: Result) -> int | float | str | None:

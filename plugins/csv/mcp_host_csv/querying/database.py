@@ -41,7 +41,8 @@ class Database:
         table = source.table
         if not table.columns:
             raise ToolError(f"{source.name} is empty.")
-        if source.identity.size < COPY_FROM_BYTES:
+        size = table.plain_file.stat().st_size
+        if size < COPY_FROM_BYTES:
             self.run(
                 f"CREATE VIEW {view} AS SELECT *, row_number() OVER () - 1 AS n "
                 f"FROM {table.sql_source()}"
@@ -49,7 +50,7 @@ class Database:
             return
 
         def build(folder: Path) -> None:
-            rows = _ROW_GROUP_BYTES * table.row_count // source.identity.size
+            rows = _ROW_GROUP_BYTES * table.row_count // size
             [(copied,)] = self.run(
                 f"COPY (FROM {table.sql_source()}) TO {sql_text(str(folder / 'rows.parquet'))} "
                 f"(FORMAT parquet, ROW_GROUP_SIZE {min(max(rows, 2048), 122_880)})"
@@ -70,6 +71,13 @@ class Database:
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
         return self._execute(sql).fetchall()
+
+    def remembered(self, source: Input, sql: str) -> list[Any]:
+        """`run` for a query of one table's view alone, once for each version of that table."""
+        cache, file = self._inputs.host.cache, source.table.plain_file
+        if file.stat().st_size < COPY_FROM_BYTES:
+            return self.run(sql)
+        return cache.value("csv.query", file, lambda: self.run(sql), key=sql)
 
     def chunks(self, sql: str) -> Iterator[list[tuple[Any, ...]]]:
         """A large result, a few thousand rows at a time. Run nothing else until it ends."""

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from mcp_host import ToolError, tabular
+from mcp_host_csv.inputs import Input
 from mcp_host_csv.querying.database import Database
 
 Queries = TypeVar("Queries", bound=tuple[str, ...])
-
-_NOUNS = {"Numbers": "a number", "Dates": "a date", "Booleans": "true or false"}
 
 
 @dataclass(frozen=True)
@@ -37,13 +36,9 @@ class Field:
         return self.column.sql(self.cell) if self.column.notation else self.present
 
     @property
-    def is_typed(self) -> bool:
-        return self.column.notation is not None and self.column.kind != "string"
-
-    @property
     def key(self) -> str:
         """Equal for equal values: 1.1 and 1.10 are one number, but two versions."""
-        return self.value if self.is_typed and not self.column.strays else self.present
+        return self.value if self.column.is_typed and not self.column.strays else self.present
 
 
 class Fields:
@@ -53,71 +48,89 @@ class Fields:
         self._table = table
         self._use_alternatives = use_alternatives
         self.ambiguous: list[tabular.Column] = []
-        self.warnings: dict[str, None] = dict.fromkeys(table.warnings)
+        self.notices: list[str] = []
+        self.keys: list[tuple[Field, str]] = []
+        """The fields whose equal values count as one, each with the condition of its rows."""
 
     def get(self, name: str) -> Field:
         at = self._table.layout.index(name)
         column = self._table.columns[at]
         if column.rival:
             self.ambiguous.append(column)
-            column = replace(column, notation=column.rival) if self._use_alternatives else column
-        if column.padded and not column.notation:
-            self.warn(
-                f'Some cells of "{column.name}" begin or end with a space, which counts when they '
-                "are compared; options.trim_spaces=true ignores it."
-            )
-        for note in column.notes:
-            self.warn(note)
+            if self._use_alternatives:
+                column = replace(column, notation=column.rival)
+        self.notices += column.notes
         return Field(column, f"c{at}")
 
-    def warn(self, warning: str) -> None:
-        self.warnings[warning] = None
+    def tested(self, name: str) -> Field:
+        """A field that is filtered, grouped or validated."""
+        field = self.get(name)
+        self.notices += field.column.key_notes
+        self.warn_if_padded(field)
+        return field
+
+    def key(self, name: str, rows: str = "true") -> Field:
+        """A field by which `rows` are grouped or counted."""
+        field = self.tested(name)
+        self.keys.append((field, rows))
+        return field
+
+    def warn_if_padded(self, field: Field) -> None:
+        column = field.column
+        if column.padded and not column.notation:
+            fact = (
+                f'Some cells of "{column.name}" begin or end with a space, which counts when they '
+                "are compared"
+            )
+            advice = "" if self._table.layout.origin else "{options}.trim_spaces=true ignores it."
+            self.notices.append(tabular.Notice("padded", fact, advice, column=column.name))
 
     def warn_if_text(self, field: Field) -> None:
         """For a comparison in a text column whose cells look like numbers or dates."""
-        column = field.column
-        if column.lookalike:
-            self.warn(
-                f'"{column.name}" has cells such as "{column.lookalike}" and was compared as text; '
-                "options.column_types or options.date_formats reads it as values."
-            )
-
-    def warn_of_missing(self, column: tabular.Column) -> None:
-        for note in describe_missing(column):
-            self.warn(note)
+        if field.column.lookalike:
+            self.notices.append(field.column.order_notice())
 
     def warn_of_strays(self, field: Field, consequence: str) -> None:
         if field.column.strays:
-            self.warn(f"{describe_strays(field.column)}; {consequence}.")
+            self.notices.append(field.column.strays_notice(consequence))
 
 
-def describe_strays(column: tabular.Column) -> str:
-    noun = _NOUNS[type(column.notation).__name__]
-    return (
-        f'{column.strays:,} cell(s) of "{column.name}" are not {noun}, such as "{column.example}"'
-    )
-
-
-def describe_missing(column: tabular.Column) -> list[str]:
+def describe_missing(column: tabular.Column) -> list[tabular.Notice]:
     words = " or ".join(f'"{word}"' for word in column.missing[:5])
-    return [f'In "{column.name}", {words} means no value.'] if words and column.notation else []
+    if not (words and column.notation):
+        return []
+    return [tabular.Notice("missing", f'In "{column.name}", {words} means no value')]
 
 
 def unambiguous(
-    db: Database, table: tabular.Table, plan: Callable[[Fields], Queries]
+    db: Database, source: Input, plan: Callable[[Fields], Queries]
 ) -> tuple[Queries, list[str]]:
-    """The planned queries and their warnings, provided that no other reading changes their rows."""
-    fields = Fields(table)
+    """The planned queries and their notices, provided that no other reading changes their rows."""
+    fields = Fields(source.table)
     queries = plan(fields)
     if fields.ambiguous:
         try:
-            others = plan(Fields(table, use_alternatives=True))
+            others = plan(Fields(source.table, use_alternatives=True))
         except ToolError:
             raise fields.ambiguous[0].ambiguity() from None
         for query, other in zip(queries, others, strict=True):
             if query != other and _fingerprint(db, query) != _fingerprint(db, other):
                 raise fields.ambiguous[0].ambiguity()
-    return queries, list(fields.warnings)
+    for field, rows in dict.fromkeys(fields.keys):
+        fields.notices += key_notices(db, source, "t", field, rows)
+    return queries, fields.notices
+
+
+def key_notices(
+    db: Database, source: Input, view: str, field: Field, rows: str = "true"
+) -> list[tabular.Notice]:
+    """Spellings of this key that count as one, or that look as if they should, among `rows`."""
+    check = tabular.KeyCheck.of(field.column, field.cell, view)
+    found = db.remembered(source, check.sql) if check else []
+    if found and rows != "true":
+        check = tabular.KeyCheck.of(field.column, field.cell, f"{view} WHERE {rows}")
+        found = db.run(check.sql) if check else []
+    return [check.notice(row) for row in found if check]
 
 
 def _fingerprint(db: Database, query: str) -> object:

@@ -2,19 +2,18 @@
 
 import math
 import operator
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime, time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Annotated, Literal
 
 from mcp_host import Brief, ToolError
-from mcp_host.tabular import Dates, Numbers, sql_text
+from mcp_host.tabular import Dates, Label, Numbers, Times, sql_text
 from mcp_host_csv.arguments import Value, text_of
-from mcp_host_csv.querying.fields import Field, Fields
+from mcp_host_csv.querying.fields import Field, Fields, describe_missing
 
 Operator = Literal[
     "=", "!=", ">", ">=", "<", "<=", "between", "in", "not_in",
@@ -23,6 +22,7 @@ Operator = Literal[
 
 _ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _OPPOSITES = {"!=": "=", "not_in": "in", "not_null": "is_null"}
+Typed = Decimal | datetime | timedelta | bool
 _EXACT = Context(prec=100)
 
 
@@ -55,6 +55,7 @@ def order_by(field: Field, direction: str, fields: Fields, within: str = "") -> 
     """Values in order, then stray text, then cells with no value. `within` aggregates the keys."""
     fields.warn_of_strays(field, "they sort last")
     fields.warn_if_text(field)
+    fields.warn_if_padded(field)
     keys = [field.value, field.present] if field.column.strays else [field.value]
     return [f"{within}({key}) {direction} NULLS LAST" for key in keys]
 
@@ -68,6 +69,18 @@ def compared_with_numbers(filters: Sequence[Filter] | None) -> Iterator[str]:
             yield one.column
 
 
+def labels_in(filters: Sequence[Filter] | None) -> list[Label]:
+    """The texts that filters ask for. One that names a total by its word brings that row back."""
+    labels = []
+    for one in filters or ():
+        labels += labels_in([*(one.any or ()), *(one.all or ())])
+        if one.column and one.operator in ("=", "in", "contains", "starts_with", "ends_with"):
+            values = one.value if isinstance(one.value, list) else [one.value]
+            exact = one.operator in ("=", "in")
+            labels += [Label(text, one.column, exact) for text in values if isinstance(text, str)]
+    return labels
+
+
 def _condition(one: Filter, fields: Fields) -> str:
     forms = [one.column is not None, bool(one.any), bool(one.all)]
     if sum(forms) != 1 or (one.column is None) != (one.operator is None):
@@ -76,7 +89,7 @@ def _condition(one: Filter, fields: Fields) -> str:
         )
     if one.column is None or one.operator is None:
         return where(one.any or one.all, fields, "OR" if one.any else "AND")
-    field, name = fields.get(one.column), _OPPOSITES.get(one.operator, one.operator)
+    field, name = fields.tested(one.column), _OPPOSITES.get(one.operator, one.operator)
     values = one.value if isinstance(one.value, list) else [one.value]
     wants_list = name in ("in", "between")
     if name != "is_null" and (
@@ -94,10 +107,14 @@ def _condition(one: Filter, fields: Fields) -> str:
 
 def _test(field: Field, name: str, values: Sequence[Value], fields: Fields) -> str:
     if name == "is_null":
-        fields.warn_of_missing(field.column)
+        fields.notices += describe_missing(field.column)
         return f"{field.present} IS NULL"
     if name in ("=", "in"):
-        return one_of(field, values, fields)
+        condition = one_of(field, values, fields)
+        if field.column.notation:
+            as_number = replace(field, column=replace(field.column, kind="decimal"))
+            fields.keys.append((as_number, f"({condition})"))
+        return condition
     if name == "between":
         low, high = values
         return f"{_ordering(field, '>=', low, fields)} AND {_ordering(field, '<=', high, fields)}"
@@ -111,7 +128,9 @@ def one_of(field: Field, values: Sequence[Value], fields: Fields) -> str:
     for value in values:
         # In a column with strays, a text is matched as it is: version 3.1 is not 3.10.
         notation = field.column.notation
-        as_text = not field.is_typed and isinstance(notation, Numbers) and isinstance(value, str)
+        as_text = (
+            not field.column.is_typed and isinstance(notation, Numbers) and isinstance(value, str)
+        )
         if as_text and field.column.parse(str(value)) is not None:
             fields.warn_of_strays(
                 field, "so it was matched as text. A JSON number matches by value"
@@ -164,7 +183,7 @@ def _ordering(field: Field, name: str, value: Value, fields: Fields) -> str:
     return f"{_subject(field, value, typed)} {name} {_literal(field, typed)}"
 
 
-def _parse(field: Field, value: Value) -> Decimal | datetime | bool | None:
+def _parse(field: Field, value: Value) -> Typed | None:
     """A filter's value in the column's kind. It may be in the file's notation or the usual one."""
     notation = field.column.notation
     if isinstance(notation, Numbers) and _is_number(value):
@@ -182,7 +201,7 @@ def _parse(field: Field, value: Value) -> Decimal | datetime | bool | None:
         with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(text)
             return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-        return Dates((re.split("[ T]%[HI]", notation.formats[0])[0],)).parse(text)
+        return Dates(notation.days).parse(text)
     return own
 
 
@@ -192,7 +211,7 @@ def _subject(field: Field, value: Value, typed: object) -> str:
     return f"CAST({field.value} AS DATE)" if whole_day else field.value
 
 
-def _literal(field: Field, typed: Decimal | datetime | bool) -> str | None:
+def _literal(field: Field, typed: Typed) -> str | None:
     """None for a number that no cell of the column can equal."""
     notation = field.column.notation
     if isinstance(typed, Decimal) and isinstance(notation, Numbers):
@@ -201,6 +220,8 @@ def _literal(field: Field, typed: Decimal | datetime | bool) -> str | None:
         return (
             f"CAST('{typed:f}' AS {notation.sql_type})" if fits or not notation.is_exact else None
         )
+    if isinstance(typed, timedelta) and isinstance(notation, Times):
+        return f"{notation.sql_type} '{notation.format(typed)}'"
     return f"TIMESTAMP '{typed.isoformat(' ')}'" if isinstance(typed, datetime) else str(typed)
 
 

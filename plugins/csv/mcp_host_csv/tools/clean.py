@@ -11,10 +11,11 @@ from pydantic import Field
 
 from mcp_host import Context, ToolError, tabular
 from mcp_host_csv.arguments import ColumnTypes, ReadOptions, text_of
-from mcp_host_csv.editing.formulas import FormulaGuard, Policy
+from mcp_host_csv.editing.edits import EditRequest, editing
+from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.matches import RowIndexes
-from mcp_host_csv.editing.outputs import Written, default_name, output
-from mcp_host_csv.editing.rewriting import Change, Rewriter
+from mcp_host_csv.editing.outputs import Written
+from mcp_host_csv.editing.rewriting import Change
 from mcp_host_csv.editing.values import ValueFormatter, with_types
 from mcp_host_csv.inputs import Input, Inputs
 from mcp_host_csv.querying.database import Database, open_database
@@ -52,8 +53,9 @@ class Cleaned(Written):
 class _Step:
     at: int
     transform: Callable[[str], str]
-    number: str | None = None
-    """What it writes, if that came as a JSON number."""
+    value: str | None = None
+    """What it writes, if the caller gave that."""
+    is_number: bool = False
 
 
 class _Operations:
@@ -118,47 +120,58 @@ def clean_csv(
         operations: columns defaults to all. fill puts value in empty cells; replace puts it for
             cells equal to find (or within them, with substring); rename makes it the name.
     """
-    name, changed_cells = output_file or default_name(inputs, path, "clean"), 0
-
-    def edit(start: int, batch: tabular.Batch) -> dict[int, Change]:
-        nonlocal changed_cells
-        dropped = set(duplicates.within(start, len(batch.rows)))
-        untouched = dropped | malformed_indexes(batch)
-        old: Columns = list(zip(*batch.rows, strict=True))
-        new, changes = plan.apply(old) if old else [], dict[int, dict[int, str]]()
-        for at in touched if old else ():
-            for row, (before, after) in enumerate(zip(old[at], new[at], strict=True)):
-                if before != after and row not in untouched:
-                    changes.setdefault(row, {})[at] = formatter.guarded(at, after, after in numbers)
-                    changed_cells += 1
-        return {**changes, **dict.fromkeys(dropped)}
-
-    with ExitStack() as stack:
-        out = stack.enter_context(
-            output(inputs, context, name, overwrite=overwrite, dry_run=dry_run)
-        )
-        source = inputs.open(path, with_types(options, column_types), context)
-        guard = FormulaGuard(spreadsheet_formula_policy)
-        trims_all = any(op.operation == "trim_whitespace" and not op.columns for op in operations)
-        rewriter = Rewriter(source, out, guard, trims_all and source.layout.dialect.trim_spaces)
-        formatter = ValueFormatter.of(source, guard)
+    options, policy = with_types(options, column_types), spreadsheet_formula_policy
+    request = EditRequest(path, "clean", output_file, dry_run, overwrite, policy, options)
+    with editing(inputs, context, request) as edit, ExitStack() as stack:
+        source, formatter = edit.source, edit.formatter
         plan = _Operations(operations, source, formatter)
-        touched = {step.at for step in plan.steps}
-        numbers = {step.number for step in plan.steps}
         duplicates = RowIndexes(iter(()))
         if plan.key_count:
             db = stack.enter_context(open_database(inputs, context))
             duplicates = RowIndexes(_duplicates(db, context, source, plan))
+        cleaner = _Cleaner(plan, duplicates, formatter)
         pairs = enumerate(zip(source.layout.columns, plan.names, strict=True))
-        renamed = {at: guard.protect(new, new) for at, (old, new) in pairs if new != old}
-        count = rewriter.rewrite(edit, names=renamed)
+        renamed = {at: formatter.guard.protect(new, new) for at, (old, new) in pairs if new != old}
+        trims_all = any(op.operation == "trim_whitespace" and not op.columns for op in operations)
+        trim = trims_all and source.layout.dialect.trim_spaces
+        count = edit.apply(cleaner.edit, names=renamed, trim=trim)
     return Cleaned(
         input_rows=source.table.row_count,
         output_rows=count,
         removed_duplicates=source.table.row_count - count,
-        changed_cells=changed_cells,
-        **out.result(source.table.warnings, formatter.warnings, guard.warnings()),
+        changed_cells=cleaner.changed_cells,
+        **edit.result(),
     )
+
+
+@dataclass
+class _Cleaner:
+    plan: _Operations
+    duplicates: RowIndexes
+    formatter: ValueFormatter
+    changed_cells: int = 0
+
+    def edit(self, start: int, block: tabular.TextBlock) -> dict[int, Change]:
+        dropped = set(self.duplicates.within(start, block.row_count))
+        changes: dict[int, dict[int, str]] = {}
+        if self.plan.steps and block.row_count:
+            changes = self._changes(block.batch, dropped | malformed_indexes(block.batch))
+        return {**changes, **dict.fromkeys(dropped)}
+
+    def _changes(self, batch: tabular.Batch, untouched: set[int]) -> dict[int, dict[int, str]]:
+        old: Columns = list(zip(*batch.rows, strict=True))
+        new = self.plan.apply(old)
+        changes: dict[int, dict[int, str]] = {}
+        for at in {step.at for step in self.plan.steps}:
+            given = {step.value: step for step in self.plan.steps if step.at == at}
+            for row, (before, after) in enumerate(zip(old[at], new[at], strict=True)):
+                if before != after and row not in untouched:
+                    is_number = after in given and given[after].is_number
+                    if after in given:
+                        self.formatter.check(at, after)
+                    changes.setdefault(row, {})[at] = self.formatter.guarded(at, after, is_number)
+                    self.changed_cells += 1
+        return changes
 
 
 def _step(one: Operation, at: int, source: Input, formatter: ValueFormatter) -> _Step:
@@ -169,20 +182,18 @@ def _step(one: Operation, at: int, source: Input, formatter: ValueFormatter) -> 
     if one.operation == "replace" and one.substring:
         find, part = one.find or "", text_of(one.value)
         return _Step(at, lambda cell: cell.replace(find, part))
-    text, is_number = formatter.texts({source.layout.columns[at]: one.value})[at]
+    text, is_number = formatter.text(at, one.value)
     if one.operation == "fill":
         formatter.warnings |= dict.fromkeys(describe_missing(source.table.columns[at]))
     old = {one.find} if one.operation == "replace" else {"", *source.table.columns[at].missing}
-    return _Step(at, lambda cell: text if cell in old else cell, text if is_number else None)
+    return _Step(at, lambda cell: text if cell in old else cell, text, is_number)
 
 
 def _duplicates(db: Database, context: Context, source: Input, plan: _Operations) -> Iterator[int]:
     """The indexes of repeated rows, in order. The keys go through disk, so memory stays flat."""
     file, start = db.scratch / "keys.csv", 0
     with file.open("w") as stream:
-        for batch in tabular.batches(
-            source.layout, partial(context.progress, message="Finding duplicates")
-        ):
+        for batch in source.table.batches(partial(context.progress, message="Finding duplicates")):
             if batch.rows:
                 keys = zip(*plan.keys(list(zip(*batch.rows, strict=True))), strict=True)
                 untouched = malformed_indexes(batch)

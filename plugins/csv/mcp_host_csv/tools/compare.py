@@ -7,12 +7,12 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import Context, ToolError
+from mcp_host import Context, ToolError, tabular
 from mcp_host.tabular import sql_text
-from mcp_host_csv.arguments import Count, ReadOptions
-from mcp_host_csv.inputs import Input, Inputs, named_warnings
+from mcp_host_csv.arguments import Count, FileOptions, ReadOptions
+from mcp_host_csv.inputs import Input, Inputs
 from mcp_host_csv.querying.database import Database, open_database
-from mcp_host_csv.rows import Row, as_row, first_row_number, select
+from mcp_host_csv.rows import Row, as_row, select
 
 
 class Difference(TypedDict):
@@ -40,13 +40,14 @@ def compare_csv(
     key_columns: Annotated[list[str], Field(min_length=1)],
     sample_limit: Count = 20,
     options: ReadOptions = None,
+    file_options: FileOptions = None,
 ) -> Comparison:
     """Find the rows added, removed and changed from left to right, by a unique key, as text."""
     most = inputs.page_size("sample_limit", sample_limit, 20)
-    left, right = (inputs.open(path, options, context) for path in (left_path, right_path))
+    left, right = inputs.open_all([left_path, right_path], options, file_options, context)
     keys = [left.layout.columns[at] for at in select(left.layout, key_columns)]
     shared = [name for name in left.layout.columns if name in right.layout.columns]
-    warnings = named_warnings([left, right])
+    warnings = [text for one in (left, right) for text in one.warnings(shown=one.table.columns)]
     if alone := sorted({*left.layout.columns, *right.layout.columns} - {*shared, *keys}):
         warnings.append(f"Columns that only one file has were not compared: {', '.join(alone)}.")
     with open_database(inputs, context, l=left, r=right) as db:
@@ -79,7 +80,7 @@ def compare_csv(
             differences=[Difference(key=_key(a, left, keys), left=a, right=b) for a, b in both],
             added_keys=[_key(row, right, keys) for row in sample("r", right, "l IS NULL")],
             removed_keys=[_key(row, left, keys) for row in sample("l", left, "r IS NULL")],
-            warnings=warnings,
+            warnings=tabular.warnings(warnings),
         )
 
 
@@ -103,10 +104,10 @@ def _refuse_duplicates(db: Database, view: str, source: Input, keys: Sequence[st
         key = json.dumps(
             _key(_fetch(db, view, source, [first])[0], source, keys), ensure_ascii=False
         )
-        offset = first_row_number(source.layout)
+        first, last = map(source.table.row_number, (first, last))
         raise ToolError(
-            f"The key {key} occurs {times} times in {source.name}, as in rows {first + offset} and "
-            f"{last + offset}. Add key columns, or drop the duplicates with clean_csv."
+            f"The key {key} occurs {times} times in {source.name}, as in rows {first} and "
+            f"{last}. Add key columns, or drop the duplicates with clean_csv."
         )
 
 

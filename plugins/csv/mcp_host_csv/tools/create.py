@@ -1,17 +1,17 @@
 """Making a new file from supplied rows."""
 
 import codecs
-from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Annotated
 
 from pydantic import Field
 
-from mcp_host import Context, tabular
+from mcp_host import Context, ToolError, tabular
 from mcp_host_csv.arguments import ColumnType, ReadOptions, Value
 from mcp_host_csv.editing.cells import CellWriter
-from mcp_host_csv.editing.formulas import FormulaGuard, Policy
-from mcp_host_csv.editing.outputs import Counted, output
+from mcp_host_csv.editing.formulas import Policy
+from mcp_host_csv.editing.outputs import Counted, Output, output
 from mcp_host_csv.editing.values import ValueFormatter, with_types
 from mcp_host_csv.inputs import Inputs
 from mcp_host_csv.rows import require_distinct
@@ -36,47 +36,67 @@ def create_csv(
         column_types: Values must fit. Negative numbers in numeric columns are not escaped.
     """
     require_distinct(columns, "Column names")
-    options, guard = with_types(options, column_types), FormulaGuard(spreadsheet_formula_policy)
+    options = with_types(options, column_types)
     index = partial(tabular.find_column, names=columns, file=output_file)
     declared = {index(name): "date" for name in options.date_formats}
     declared |= {index(name): kind for name, kind in options.column_types.items()}
     described = [
         _column(name, declared.get(at, "string"), options) for at, name in enumerate(columns)
     ]
-    formatter = ValueFormatter(described, index, declared, options, guard)
-    has_header = options.header_mode == "first_row"
-    table = [[guard.protect(name, name) for name in columns]] if has_header else []
-    table += [formatter.row(row) for row in rows or ()]
+    with output(inputs, context, output_file, overwrite=overwrite) as out:
+        guard = out.guard(spreadsheet_formula_policy)
+        formatter = ValueFormatter(described, index, declared, options, guard)
+        table = [formatter.row(row) for row in rows or ()]
+        out.check_rows(len(table))
+        if out.format.delimiter:
+            header = [guard.protect(name, name) for name in columns]
+            _write_text(out, header, table, options, out.format.delimiter)
+        else:
+            for at in set(range(len(columns))) - set(declared):
+                values = [value for row in rows or () for n, value in row.items() if index(n) == at]
+                described[at] = _column(columns[at], _kind_of(values), options)
+            out.table(tabular.Cells(described, [table]))
+    return Counted(row_count=len(table), **out.result(guard.warnings()))
 
-    delimiter = options.delimiter or ("\t" if output_file.lower().endswith(".tsv") else ",")
+
+def _write_text(
+    out: Output, header: list[str], rows: list[list[str]], options: tabular.Options, usual: str
+) -> None:
+    """In the dialect and the encoding that the options give."""
+    if len(header) > out.limits.max_columns:
+        raise out.limits.refusal(f"{out.name} has {len(header):,} columns", "max_columns")
     escapechar = options.escapechar if options.escapechar != options.quotechar else None
-    writer = CellWriter(
-        tabular.Dialect(
-            delimiter, options.quotechar, escapechar or None, options.doublequote, False
-        ),
-        len(columns),
+    dialect = tabular.Dialect(
+        options.delimiter or usual,
+        options.quotechar,
+        escapechar or None,
+        options.doublequote,
+        False,
     )
+    writer = CellWriter(dialect, len(header))
+    table = [header, *rows] if options.header_mode == "first_row" else rows
+    lines = [writer.row(row, [False] * len(row)) + "\n" for row in table]
+    if list(dialect.reader(lines)) != table:
+        raise ToolError(f"{out.name} was not written: it would not read back. Check options.")
+    if (
+        longest := max(map(len, chain.from_iterable(table)), default=0)
+    ) > out.limits.max_field_length:
+        raise out.limits.refusal(f"A cell has {longest:,} characters", "max_field_length")
     name = options.encoding or "utf-8"
     codec = codecs.lookup(name).name
-    encoding = tabular.Encoding(
-        name, _MARKED.get(codec, codec), "\ufeff" if codec in _MARKED else ""
-    )
-    with output(inputs, context, output_file, overwrite=overwrite) as out:
-        with out.text(encoding) as stream:
-            stream.writelines(writer.row(row, [False] * len(row)) + "\n" for row in table)
-        assert out.draft
-        exact_options = replace(
-            options,
-            encoding=name,
-            delimiter=delimiter,
-            escapechar=escapechar or "",
-            trim_spaces=False,
-            skip_rows=0,
-            skip_footer_rows=0,
-            column_names=columns,
-        )
-        out.verify(tabular.detect(out.draft, exact_options, inputs.limits), len(rows or ()))
-    return Counted(row_count=len(rows or ()), **out.result(guard.warnings()))
+    mark = "\ufeff" if codec in _MARKED else ""
+    with out.text(tabular.Encoding(name, _MARKED.get(codec, codec), mark)) as stream:
+        stream.writelines(lines)
+
+
+def _kind_of(values: list[Value]) -> str:
+    """The type that JSON gave these values."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {bool}:
+        return "boolean"
+    if types and types <= {int, float}:
+        return "decimal" if float in types else "integer"
+    return "string"
 
 
 def _column(name: str, kind: str, options: tabular.Options) -> tabular.Column:
@@ -85,13 +105,13 @@ def _column(name: str, kind: str, options: tabular.Options) -> tabular.Column:
         "%Y-%m-%d",
         *(f"%Y-%m-%d{gap}%H:%M{rest}" for gap in "T " for rest in ("", ":%S", ":%S%z")),
     )
-    dates = tabular.Dates(
-        (options.date_formats[name],) if name in options.date_formats else iso[::-1]
-    )
+    dates = tabular.Dates(tuple(options.formats_of(name)) or iso[::-1])
     notations: dict[str, tabular.Notation] = {
         "integer": numbers,
         "decimal": numbers,
         "date": dates,
+        "time": tabular.Times(),
+        "duration": tabular.Times(duration=True),
         "boolean": tabular.Booleans(digits=True),
     }
     return tabular.Column(name, kind, notations.get(kind))  # type: ignore[arg-type]

@@ -7,13 +7,14 @@ from typing_extensions import TypedDict
 
 from mcp_host import Context
 from mcp_host_csv.arguments import ColumnTypes, ReadOptions, Value
-from mcp_host_csv.editing.formulas import FormulaGuard, Policy
+from mcp_host_csv.editing.edits import EditRequest, editing
+from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.matches import Matches
-from mcp_host_csv.editing.outputs import Counted, Written, default_name, output
-from mcp_host_csv.editing.rewriting import Change, Rewriter
-from mcp_host_csv.editing.values import ValueFormatter, with_types
+from mcp_host_csv.editing.outputs import Counted, Written
+from mcp_host_csv.editing.rewriting import Change
+from mcp_host_csv.editing.values import with_types
 from mcp_host_csv.inputs import Inputs
-from mcp_host_csv.querying.filters import Match, compared_with_numbers
+from mcp_host_csv.querying.filters import Match
 from mcp_host_csv.rows import Row, as_row, shown
 
 _SAMPLE_ROWS = 5
@@ -55,14 +56,11 @@ def append_rows(
     options: ReadOptions = None,
 ) -> Appended:
     """Add rows to a copy, by default in output/. To edit in place, name the file as output_file."""
-    name = output_file or default_name(inputs, path, "appended")
-    with output(inputs, context, name, overwrite=overwrite, dry_run=dry_run) as out:
-        source = inputs.open(path, with_types(options, column_types), context)
-        guard = FormulaGuard(spreadsheet_formula_policy)
-        rewriter, formatter = Rewriter(source, out, guard), ValueFormatter.of(source, guard)
-        count = rewriter.rewrite(appended=[formatter.row(row) for row in rows])
-    written = out.result(source.table.warnings, formatter.warnings, guard.warnings())
-    return Appended(appended_rows=len(rows), row_count=count, **written)
+    options, policy = with_types(options, column_types), spreadsheet_formula_policy
+    request = EditRequest(path, "appended", output_file, dry_run, overwrite, policy, options)
+    with editing(inputs, context, request) as edit:
+        count = edit.apply(appended=[edit.formatter.row(row) for row in rows])
+    return Appended(appended_rows=len(rows), row_count=count, **edit.result())
 
 
 def update_rows(
@@ -79,7 +77,8 @@ def update_rows(
     options: ReadOptions = None,
 ) -> Updated:
     """Set cells in matching rows of a copy, by default in output/. All other bytes stay."""
-    name = output_file or default_name(inputs, path, "updated")
+    options, policy = with_types(options, column_types), spreadsheet_formula_policy
+    request = EditRequest(path, "updated", output_file, dry_run, overwrite, policy, options, match)
     most = inputs.settings.max_returned_rows
     changes: list[CellChange] = []
     changed_rows = changed_cells = 0
@@ -87,7 +86,7 @@ def update_rows(
     def change(number: int, cells: list[str]) -> Change:
         nonlocal changed_rows, changed_cells
         new = {
-            at: formatter.guarded(at, *given)
+            at: edit.formatter.guarded(at, *given)
             for at, given in wanted.items()
             if given[0] != cells[at]
         }
@@ -96,32 +95,27 @@ def update_rows(
             changed_rows += 1
         changed_cells += len(new)
         for at in list(new)[: max(0, most - len(changes))]:
-            old, text = shown(cells[at], source.options), shown(new[at], source.options)
+            old, text = shown(cells[at], request.options), shown(new[at], request.options)
             changes.append(
                 CellChange(
                     row_number=number,
-                    column=source.layout.columns[at],
+                    column=edit.source.layout.columns[at],
                     old_value=old,
                     new_value=text,
                 )
             )
         return new
 
-    with output(inputs, context, name, overwrite=overwrite, dry_run=dry_run) as out:
-        source = inputs.open(
-            path, with_types(options, column_types), context, compared_with_numbers(match)
-        )
-        guard = FormulaGuard(spreadsheet_formula_policy)
-        rewriter, formatter = Rewriter(source, out, guard), ValueFormatter.of(source, guard)
-        wanted = formatter.texts(set)
-        with Matches.found(inputs, context, source, match) as matches:
-            rewriter.rewrite(matches.editor(change))
+    with editing(inputs, context, request) as edit:
+        wanted = edit.formatter.texts(set)
+        with Matches.found(inputs, context, edit.source, match) as matches:
+            edit.apply(matches.editor(change))
     return Updated(
         matched_rows=matches.count,
         changed_rows=changed_rows,
         changes=changes,
         changes_truncated=changed_cells > len(changes),
-        **out.result(matches.warnings(), formatter.warnings, guard.warnings()),
+        **edit.result(matches.notices()),
     )
 
 
@@ -138,18 +132,18 @@ def delete_rows(
     options: ReadOptions = None,
 ) -> Deleted:
     """Remove matching rows from a copy, by default in output/. row_count is what is left."""
-    name, sample = output_file or default_name(inputs, path, "filtered"), list[Row]()
+    options, policy = with_types(options, column_types), spreadsheet_formula_policy
+    request = EditRequest(path, "filtered", output_file, dry_run, overwrite, policy, options, match)
+    sample: list[Row] = []
 
     def remove(_number: int, cells: list[str]) -> None:
         if len(sample) < _SAMPLE_ROWS:
-            sample.append(as_row(source.layout.columns, cells, source.options))
+            sample.append(as_row(edit.source.layout.columns, cells, request.options))
 
-    with output(inputs, context, name, overwrite=overwrite, dry_run=dry_run) as out:
-        source = inputs.open(
-            path, with_types(options, column_types), context, compared_with_numbers(match)
-        )
-        guard = FormulaGuard(spreadsheet_formula_policy)
-        with Matches.found(inputs, context, source, match) as matches:
-            count = Rewriter(source, out, guard).rewrite(matches.editor(remove))
-    written = out.result(matches.warnings(), guard.warnings())
+    with (
+        editing(inputs, context, request) as edit,
+        Matches.found(inputs, context, edit.source, match) as matches,
+    ):
+        count = edit.apply(matches.editor(remove))
+    written = edit.result(matches.notices())
     return Deleted(matched_rows=matches.count, row_count=count, sample_rows=sample, **written)

@@ -1,6 +1,6 @@
 """What a file is: how it was read, what its columns hold, and what is wrong with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NotRequired
 
@@ -11,7 +11,7 @@ from mcp_host_csv.arguments import Count
 from mcp_host_csv.inputs import Input, Inputs
 from mcp_host_csv.querying.aggregates import Aggregate, Aggregation, as_json
 from mcp_host_csv.querying.database import Database, open_database
-from mcp_host_csv.querying.fields import Fields, describe_missing, describe_strays
+from mcp_host_csv.querying.fields import Fields, describe_missing
 from mcp_host_csv.rows import Row, as_row
 from mcp_host_csv.tools.preview import records
 
@@ -38,6 +38,9 @@ class Metadata(TypedDict):
 
 
 class Inspection(Metadata):
+    sheets: NotRequired[list[dict[str, Any]]]
+    tables: NotRequired[list[dict[str, Any]]]
+    files: NotRequired[list[str]]
     profile: NotRequired[dict[str, dict[str, Any]]]
     sample_rows: list[Row]
 
@@ -50,19 +53,24 @@ def inspect_csv(
     profile: bool = False,
     options: tabular.Options | None = None,
 ) -> Inspection:
-    """Report how a file is read, its row count and malformed rows, and each column's type.
+    """Report how a table is read, its row count, each column's type, and a workbook's sheets.
 
     Args:
+        path: Here and in every tool, a CSV, Excel, Parquet, JSON, SQLite, gz or zip file; a part of
+            one (a.xlsx#Sheet, a.xlsx#Sheet!B3:F20, a.zip#b.csv, a.db#table, a.json#key); or a
+            pattern (in/*.csv), whose matches are stacked.
         profile: Add each column's nulls, distinct count, range and commonest values.
         options: Overrides for what is detected; rarely needed. skip_rows counts the lines above
-            the header. date_formats maps a column to a strptime format.
+            the header. date_formats maps a column to strptime formats.
+            totals and notes say whether a report's totals and notes are data.
     """
     size = inputs.page_size("sample_rows", sample_rows, 100)
     source = inputs.open(path, options, context)
     names = source.layout.columns
-    sample = islice(records(source.layout, Context()), size)
+    sample = islice(records(tabular.batches(source.layout)), size)
     rows = [as_row(names, record.cells, source.options) for record in sample]
     inspection = Inspection(**_metadata(source), sample_rows=rows)  # type: ignore[typeddict-item]
+    _add_parts(inspection, inputs.tables(context), source.table.sources)
     if profile and names:
         with open_database(inputs, context, t=source) as db:
             inspection["profile"] = {name: _profile(db, source, name) for name in names}
@@ -80,42 +88,58 @@ def schema(inputs: Inputs, context: Context, name: str) -> dict[str, Any]:
     return {key: found[key] for key in ("file", "columns", "possible_types")}
 
 
+def _add_parts(
+    inspection: Inspection, tables: tabular.Tables, sources: Sequence[tabular.Source]
+) -> None:
+    """A workbook's sheets, a file's other tables, or a pattern's matches."""
+    if sources[0].is_match:
+        inspection["files"] = [source.name for source in sources]
+        return
+    for part in tables.parts(sources[0].name):
+        entry = {key: value for key, value in vars(part).items() if value is not None}
+        if part.kind == "sheet":
+            del entry["kind"]
+            inspection.setdefault("sheets", []).append(entry)
+        else:
+            inspection.setdefault("tables", []).append(entry)
+
+
 def _metadata(source: Input) -> Metadata:
-    table, layout = source.table, source.layout
+    table, layout, origin = source.table, source.layout, source.layout.origin
     settled = {column.name: column.notation for column in table.columns if not column.rival}
     points = [
         n.decimal_separator for n in settled.values() if isinstance(n, tabular.Numbers) and n.marked
     ]
-    notes = [note for column in table.columns for note in _notes(column)]
+    notes = tabular.warnings(note for column in table.columns for note in _notes(column))
     if len(notes) > _MOST_WARNINGS:
         notes[_MOST_WARNINGS:] = [f"And {len(notes) - _MOST_WARNINGS} more about other columns."]
     return Metadata(
         file=source.name,
-        size_bytes=source.identity.size,
+        size_bytes=sum({one.file: one.identity.size for one in table.sources}.values()),
         encoding=layout.encoding.name,
         delimiter=layout.dialect.delimiter,
         quotechar=layout.dialect.quotechar,
         has_header=bool(layout.header),
-        skip_rows=layout.skipped_lines,
+        skip_rows=origin.first_row - origin.top_row if origin else layout.skipped_lines,
         columns=list(layout.columns),
         row_count=table.row_count,
         malformed_rows=table.malformed_count,
-        malformed_lines=[line for line, _ in table.malformed],
+        malformed_lines=[layout.source_line(line) for line, _ in table.malformed],
         possible_types={column.name: column.kind for column in table.columns},
         decimal_separator=source.options.decimal_separator or max(".,", key=points.count),
         date_formats={
             name: n.formats[-1] for name, n in settled.items() if isinstance(n, tabular.Dates)
         },
-        warnings=[*table.warnings, *notes],
+        warnings=tabular.warnings(source.warnings(notes)),
     )
 
 
 def _notes(column: tabular.Column) -> Iterator[str]:
     yield from column.notes
     if column.rival:
-        yield str(column.ambiguity())
+        yield column.ambiguity().args[0]
     if column.strays:
-        yield f"{describe_strays(column)}."
+        yield column.strays_notice()
     yield from describe_missing(column)
 
 

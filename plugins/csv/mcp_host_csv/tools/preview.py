@@ -1,6 +1,8 @@
 """Pages of rows, read without the engine and no further than needed."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Annotated
@@ -12,6 +14,10 @@ from mcp_host import Context, tabular
 from mcp_host_csv.arguments import Count, ReadOptions
 from mcp_host_csv.inputs import Inputs
 from mcp_host_csv.rows import Row, as_row, select
+
+# Up to here a page costs the whole file anyway, so its notes and later tables are known too.
+_SMALL_BYTES = 1 << 18
+_OF_OTHER_PAGES = ("malformed", "blank_rows")
 
 
 class Page(TypedDict):
@@ -59,9 +65,9 @@ def first_rows(inputs: Inputs, context: Context, name: str) -> Page:
     return _page(inputs, context, name, 0, 10, None, None)
 
 
-def records(layout: tabular.Layout, context: Context, offset: int = 0) -> Iterator[tabular.Record]:
+def records(batches: Iterable[tabular.Batch], offset: int = 0) -> Iterator[tabular.Record]:
     """The records that are rows, after the first `offset` of them."""
-    for batch in tabular.batches(layout, partial(context.progress, message="Reading")):
+    for batch in batches:
         if offset < len(batch.rows):
             yield from islice((record for record in batch.records if record.cells), offset, None)
         offset = max(0, offset - len(batch.rows))
@@ -76,27 +82,44 @@ def _page(
     columns: list[str] | None,
     options: tabular.Options | None,
 ) -> Page:
-    file, options = inputs.file(path), options or tabular.Options()
-
-    def read(*, whole: bool) -> tuple[tabular.Layout, list[tabular.Record]]:
-        layout = tabular.detect(file, options, inputs.limits, whole=whole)
-        return layout, list(islice(records(layout, context, offset), limit + 1))
-
-    try:
-        layout, found = read(whole=False)
-    except tabular.WrongEncodingError:
-        layout, found = read(whole=True)
-    indexes, page = select(layout, columns), found[:limit]
-    names = [layout.columns[at] for at in indexes]
-    warnings = list(layout.notes)
-    if malformed := [f"line {record.line} {record.problem}" for record in page if record.problem]:
-        warnings.append(f"{len(malformed)} row(s) here are malformed: {'; '.join(malformed[:5])}.")
+    tables, options = inputs.tables(context), options or tabular.Options()
+    source = tables.find(path)[0]
+    if source.format == "csv" and not source.is_match and source.path.stat().st_size > _SMALL_BYTES:
+        layout, found = _read_start(tables, source, options, range(offset, offset + limit + 1))
+        indexes, notices = select(layout, columns), list(layout.notes)
+    else:
+        unlimited = replace(tables, limits=replace(tables.limits, max_rows=sys.maxsize))
+        table = unlimited.open(path, replace(options, totals="keep"))
+        layout, found = table.layout, list(islice(records(table.batches(), offset), limit + 1))
+        indexes = select(layout, columns)
+        notices = [n for n in table.warnings if getattr(n, "code", "") not in _OF_OTHER_PAGES]
+        notices += [note for at in indexes for note in table.columns[at].cell_notes]
+    page, names = found[:limit], [layout.columns[at] for at in indexes]
+    if malformed := [f"{layout.place(r.line)} {r.problem}" for r in page if r.problem]:
+        notices.append(f"{len(malformed)} row(s) here are malformed: {'; '.join(malformed[:5])}.")
     return Page(
-        file=inputs.host.workspace.display(file),
+        file=path if source.is_match else source.name,
         columns=names,
         rows=[as_row(names, (record.cells[at] for at in indexes), options) for record in page],
         offset=offset,
         returned_rows=len(page),
         has_more=len(found) > limit,
-        warnings=warnings,
+        warnings=tabular.warnings(notices),
     )
+
+
+def _read_start(
+    tables: tabular.Tables, source: tabular.Source, options: tabular.Options, rows: range
+) -> tuple[tabular.Layout, list[tabular.Record]]:
+    assert tables.context
+    progress = partial(tables.context.progress, message="Reading")
+
+    def read(*, whole: bool) -> tuple[tabular.Layout, list[tabular.Record]]:
+        layout = tabular.detect(source.path, options, tables.limits, whole=whole)
+        found = records(tabular.batches(layout, progress), rows.start)
+        return layout, list(islice(found, len(rows)))
+
+    try:
+        return read(whole=False)
+    except tabular.WrongEncodingError:
+        return read(whole=True)

@@ -6,15 +6,21 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import Context
+from mcp_host import Context, tabular
 from mcp_host_csv import rows
 from mcp_host_csv.arguments import Count, ReadOptions
-from mcp_host_csv.editing.formulas import FormulaGuard
-from mcp_host_csv.editing.outputs import output
+from mcp_host_csv.editing.outputs import optional_output, own_file
 from mcp_host_csv.inputs import Inputs
 from mcp_host_csv.querying.database import open_database
 from mcp_host_csv.querying.fields import Fields, unambiguous
-from mcp_host_csv.querying.filters import Filter, Sort, compared_with_numbers, order_by, where
+from mcp_host_csv.querying.filters import (
+    Filter,
+    Sort,
+    compared_with_numbers,
+    labels_in,
+    order_by,
+    where,
+)
 
 Limit = Annotated[int, Field(ge=1)] | None
 
@@ -53,10 +59,13 @@ def query_csv(
     size = inputs.page_size("limit", None if output_file else limit, 10 if output_file else 100)
     size = min(size, limit or size)
     with ExitStack() as stack:
-        out = output_file and stack.enter_context(
-            output(inputs, context, output_file, overwrite=overwrite)
+        out = stack.enter_context(
+            optional_output(inputs, context, output_file, overwrite=overwrite)
         )
-        source = inputs.open(path, options, context, compared_with_numbers(filters))
+        numeric, labels = compared_with_numbers(filters), labels_in(filters)
+        source = inputs.open(
+            path, options, context, numeric=numeric, labels=labels, skip=own_file(out)
+        )
         db = stack.enter_context(open_database(inputs, context, t=source))
         indexes = rows.select(source.layout, select)
         names = [source.layout.columns[at] for at in indexes]
@@ -71,7 +80,7 @@ def query_csv(
             page = f"SELECT {cells} {matches} ORDER BY {', '.join([*keys, 'n'])} {bounds}"
             return page, f"SELECT count(*) {matches}"
 
-        (page, count), warnings = unambiguous(db, source.table, plan)
+        (page, count), notices = unambiguous(db, source, plan)
         found = db.run(f"FROM ({page}) LIMIT {size}" if out else page)
         is_all = len(found) < size and (found or not offset)
         matched = offset + len(found) if is_all else db.run(count)[0][0]
@@ -81,14 +90,13 @@ def query_csv(
             returned_rows=len(found),
             matched_rows=matched,
             has_more=offset + len(found) < matched,
-            warnings=warnings,
+            warnings=[],
         )
+        columns = [source.table.columns[at] for at in indexes]
+        notices = source.warnings(notices, columns)
         if out:
-            guard = FormulaGuard()
-            guard.count_copied([names])
-            result["row_count"] = out.table(
-                names, db.chunks(page), guard, [source.table.columns[at] for at in indexes], source
-            )
+            result["row_count"] = out.table(tabular.Cells(columns, db.chunks(page), source.layout))
             result["output_file"], result["sha256"] = out.name, out.sha256
-            warnings += [*out.warnings, *guard.warnings()]
+            notices += out.notices
+        result["warnings"] = tabular.warnings(notices)
     return result

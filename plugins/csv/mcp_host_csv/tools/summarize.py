@@ -8,15 +8,22 @@ from typing import Annotated, Any, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import Brief, Context, ToolError, did_you_mean
+from mcp_host import Brief, Context, ToolError, did_you_mean, tabular
 from mcp_host_csv.arguments import Count, ReadOptions
-from mcp_host_csv.editing.formulas import FormulaGuard, Policy
-from mcp_host_csv.editing.outputs import output
+from mcp_host_csv.editing.formulas import Policy
+from mcp_host_csv.editing.outputs import optional_output, own_file
 from mcp_host_csv.inputs import Input, Inputs
 from mcp_host_csv.querying.aggregates import ARITHMETIC, Aggregate, Aggregation, Result, as_json
 from mcp_host_csv.querying.database import open_database
 from mcp_host_csv.querying.fields import Fields, unambiguous
-from mcp_host_csv.querying.filters import Filters, Sort, compared_with_numbers, order_by, where
+from mcp_host_csv.querying.filters import (
+    Filters,
+    Sort,
+    compared_with_numbers,
+    labels_in,
+    order_by,
+    where,
+)
 from mcp_host_csv.rows import require_distinct, select, shown
 from mcp_host_csv.tools.query import Limit
 
@@ -57,11 +64,12 @@ def summarize_csv(
         if one.function in ARITHMETIC and one.column not in (None, "*")
     ]
     with ExitStack() as stack:
-        out = output_file and stack.enter_context(
-            output(inputs, context, output_file, overwrite=overwrite)
+        out = stack.enter_context(
+            optional_output(inputs, context, output_file, overwrite=overwrite)
         )
+        numeric = [*filter(None, added), *compared_with_numbers(filters)]
         source = inputs.open(
-            path, options, context, [*filter(None, added), *compared_with_numbers(filters)]
+            path, options, context, numeric=numeric, labels=labels_in(filters), skip=own_file(out)
         )
         db = stack.enter_context(open_database(inputs, context, t=source))
         groups = (
@@ -75,47 +83,50 @@ def summarize_csv(
         aggregates = [Aggregate.plan(one, Fields(source.table)) for one in aggregations]
 
         def plan(fields: Fields) -> tuple[str, str]:
-            matches = f"FROM t WHERE {where(filters, fields)}"
-            planned = [Aggregate.plan(one, fields) for one in aggregations]
+            condition = where(filters, fields)
+            planned = [Aggregate.plan(one, fields, condition) for one in aggregations]
             return _queries(
-                fields, matches, groups, planned, _positions(sort, names, source), bounds
+                fields, condition, groups, planned, _positions(sort, names, source), bounds
             )
 
-        (page, totals), warnings = unambiguous(db, source.table, plan)
+        (page, totals), notices = unambiguous(db, source, plan)
         found = db.run(f"FROM ({page}) LIMIT {size}" if out else page)
         is_all = not offset and len(found) < size
         group_count, *left_out = _add_up(found, aggregates) if is_all else db.run(totals)[0]
-        warnings += _left_out_warnings(aggregates, left_out)
+        notices += _left_out_warnings(aggregates, left_out)
         result = Summary(
             rows=[dict(zip(names, _shown(row, aggregates, source), strict=True)) for row in found],
             group_by=groups,
             returned_rows=len(found),
             group_count=group_count,
             has_more=offset + len(found) < group_count,
-            warnings=warnings,
+            warnings=[],
         )
+        notices = source.warnings(notices)
         if out:
-            guard = FormulaGuard(spreadsheet_formula_policy)
-            guard.count_copied([groups])
-            header = [*groups, *(guard.protect(name, name) for name in names[len(groups) :])]
+            guard = out.guard(spreadsheet_formula_policy)
+            columns = [source.table.column(name) for name in groups]
+            for aggregate, name in zip(aggregates, names[len(groups) :], strict=True):
+                columns.append(aggregate.column(guard.protect(name, name)))
             chunks = ([_written(row, aggregates) for row in chunk] for chunk in db.chunks(page))
-            labels = [source.table.column(name) for name in groups]
-            result["row_count"] = out.table(header, chunks, guard, labels)
+            result["row_count"] = out.table(tabular.Cells(columns, chunks))
             result["output_file"], result["sha256"] = out.name, out.sha256
-            warnings += [*out.warnings, *guard.warnings()]
+            notices += [*out.notices, *guard.warnings()]
+        result["warnings"] = tabular.warnings(notices)
     return result
 
 
 def _queries(
     fields: Fields,
-    matches: str,
+    condition: str,
     groups: Sequence[str],
     aggregates: Sequence[Aggregate],
     sort: Sequence[tuple[int, str]],
     bounds: str,
 ) -> tuple[str, str]:
     """A page of groups, each with its labels, parts and left-out counts; and the totals of all."""
-    group_fields = [fields.get(name) for name in groups]
+    matches = f"FROM t WHERE {condition}"
+    group_fields = [fields.key(name, condition) for name in groups]
     # Cells with no value are grouped by their text, so that "NA" is not counted as "-".
     by = [
         f"{field.key}, CASE WHEN {field.present} IS NULL THEN {field.cell} END"
@@ -134,7 +145,9 @@ def _queries(
         else:
             keys.append(f"{aggregates[at - len(group_fields)].order} {direction} NULLS LAST")
     columns = ", ".join([*labels, *(aggregate.parts for aggregate in aggregates), *left_out])
-    page = f"SELECT {columns} {matches} {grouping} ORDER BY {', '.join([*keys, 'min(n)'])} {bounds}"
+    # Numbering the rows keeps DuckDB from reading them in parallel, so one group goes without.
+    ordering = f"ORDER BY {', '.join([*keys, 'min(n)'])}" if group_fields else ""
+    page = f"SELECT {columns} {matches} {grouping} {ordering} {bounds}"
     counts = ", ".join(f"{sql} AS out{at}" for at, sql in enumerate(left_out))
     return page, f"SELECT count(*), sum(COLUMNS(*)) FROM (SELECT {counts} {matches} {grouping})"
 

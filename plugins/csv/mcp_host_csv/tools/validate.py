@@ -14,7 +14,6 @@ from mcp_host_csv.inputs import Input, Inputs
 from mcp_host_csv.querying.database import open_database
 from mcp_host_csv.querying.fields import Field, Fields, unambiguous
 from mcp_host_csv.querying.filters import one_of
-from mcp_host_csv.rows import first_row_number
 
 
 @dataclass(frozen=True)
@@ -61,14 +60,15 @@ def validate_csv(
             if rule.required:
                 issues.append(Issue(row=None, message=str(absent)))
             else:
-                warnings.append(f"{absent} Its rule was not applied.")
+                fact = f"{absent} Its rule was not applied"
+                warnings.append(tabular.Notice("unapplied_rule", fact))
     count, found = len(issues) + source.table.malformed_count, []
     if rules:
         source = inputs.open(path, _declared(source, rules), context)
         with open_database(inputs, context, t=source) as db:
-            (failures,), notes = unambiguous(
+            (failures,), notices = unambiguous(
                 db,
-                source.table,
+                source,
                 lambda fields: (_failures(fields, rules, source.options.null_values),),
             )
             found = db.run(
@@ -79,10 +79,13 @@ def validate_csv(
             else:
                 count += db.run(f"SELECT count(*) FROM ({failures})")[0][0]
     else:
-        notes = list(source.table.warnings)
+        notices = []
     issues += _located(source, context, found, most)
     return Validation(
-        valid=not count, issue_count=count, issues=issues[:most], warnings=warnings + notes
+        valid=not count,
+        issue_count=count,
+        issues=issues[:most],
+        warnings=tabular.warnings([*warnings, *source.warnings(notices)]),
     )
 
 
@@ -100,7 +103,7 @@ def _declared(source: Input, rules: Mapping[str, Rule]) -> tabular.Options:
 def _failures(fields: Fields, rules: Mapping[str, Rule], null_values: list[str]) -> str:
     selects = ["SELECT 0 AS n, 0 AS rule, '' AS name, '' AS message, '' AS cell WHERE false"]
     for name, rule in rules.items():
-        field = fields.get(name)
+        field = fields.key(name) if rule.unique and rule.type != "string" else fields.tested(name)
         for message, rows in _checks(fields, field, rule, null_values):
             columns = (
                 f"n, {len(selects)}, {sql_text(name)}, {sql_text(message)}, left({field.cell}, 80)"
@@ -146,20 +149,21 @@ def _located(
 ) -> list[Issue]:
     """The failures and the malformed rows, in the file's order and with their lines."""
     failures: dict[int, list[Issue]] = {}
-    first = first_row_number(source.layout)
+    table = source.table
     for n, name, message, cell in found:
         text = f'{message}: "{cell}"' if cell and cell.strip() else message
-        failures.setdefault(n, []).append(Issue(row=n + first, column=name, message=text))
+        failures.setdefault(n, []).append(Issue(row=table.row_number(n), column=name, message=text))
     issues: list[Issue] = []
     start, wanted = 0, min(most, len(found) + source.table.malformed_count)
-    for batch in tabular.batches(source.layout, lambda *_: context.check_cancelled()):
+    for batch in table.batches(lambda *_: context.check_cancelled()):
         if len(issues) >= wanted:
             break
         if batch.malformed or not failures.keys().isdisjoint(range(start, start + len(batch.rows))):
             for n, record in enumerate((r for r in batch.records if r.cells), start):
+                line = source.layout.source_line(record.line)
                 if record.problem:
                     message = f"malformed row: it {record.problem}"
-                    issues.append(Issue(row=n + first, line=record.line, message=message))
-                issues += [Issue(**{**issue, "line": record.line}) for issue in failures.get(n, ())]
+                    issues.append(Issue(row=table.row_number(n), line=line, message=message))
+                issues += [Issue(**{**issue, "line": line}) for issue in failures.get(n, ())]
         start += len(batch.rows)
     return issues

@@ -13,10 +13,11 @@ from typing import Any
 import duckdb
 
 from mcp_host import ToolError
-from mcp_host_duckdb.jobs import DatabaseJob
+from mcp_host_duckdb.jobs import CaseClashError, DatabaseJob, ParseJob
 from mcp_host_duckdb.worker.database import AttachedDatabase
 from mcp_host_duckdb.worker.errors import as_tool_error
 from mcp_host_duckdb.worker.files import query_files
+from mcp_host_duckdb.worker.statements import Parser
 
 # Calls come in bursts, and those after the first find the catalog and the data in memory.
 _STAY_ATTACHED_SECONDS = 0.25
@@ -38,7 +39,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=[messages], daemon=True).start()
     send(os.getpid())
     limits = messages.get()
-    database = AttachedDatabase(limits)
+    database, parser = AttachedDatabase(limits), Parser(limits)
     while True:
         database.prepare_cursor()
         try:
@@ -48,10 +49,14 @@ def main() -> None:
             job = messages.get()
         try:
             if isinstance(job, DatabaseJob):
-                send(database.query(job))
+                send((database.query(job),))
+            elif isinstance(job, ParseJob):
+                send((parser.tree_of(job.query),))
             else:
                 database.release()
-                send(query_files(job, limits))
+                send((query_files(job, limits),))
+        except CaseClashError as clash:
+            send(clash)
         except ToolError as error:
             send(ToolError(str(error)))  # a subclass would make the server import the engine
         except Exception as error:

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 import duckdb
 
 from mcp_host import ToolError
+from mcp_host_duckdb.jobs import ValueMisfitError
 
+_NO_ROOM = re.compile("No space left on device|File too large|Disk quota exceeded")
 _POSITION = re.compile(r"^LINE (\d+): (.*)\n( *)(\^+)", re.MULTILINE)
 
 
@@ -26,6 +28,10 @@ def as_tool_error(error: Exception) -> ToolError:
     if "but it exists in the" in str(error) and "extension" in str(error):
         cause = str(error).partition("\n")[0]
         return ToolError(f"{cause}\nThis server loads no extensions.")
+    if isinstance(error, duckdb.BinderException | duckdb.ConversionException):
+        return ValueMisfitError(str(error))
+    if no_room := _NO_ROOM.search(str(error)):
+        return ToolError(f"The result could not be written: {no_room[0]}. Nothing was changed.")
     if isinstance(error, duckdb.Error):
         return ToolError(str(error))
     return ToolError(f"{type(error).__name__}: {error}")

@@ -2,27 +2,37 @@
 
 import glob
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from mcp_host import ToolError
-from mcp_host_duckdb.jobs import FilesJob, FilesResult, InputFile, ResourceLimits
-from mcp_host_duckdb.queries import literal, quote
+from mcp_host_duckdb.jobs import CaseClashError, FilesJob, FilesResult, InputFile, ResourceLimits
+from mcp_host_duckdb.parquet_names import column_names
+from mcp_host_duckdb.queries import Query, literal, quote
 from mcp_host_duckdb.worker.database import attach, catalog_name, files_of
 from mcp_host_duckdb.worker.engine import locked_engine
 from mcp_host_duckdb.worker.export import export
 from mcp_host_duckdb.worker.json_files import select_json
-from mcp_host_duckdb.worker.statements import prepare
+from mcp_host_duckdb.worker.statements import Statement, prepare
 from mcp_host_duckdb.worker.values import fetch
+
+Answer = tuple[FilesResult, list[list[Any]]]
+"""The result, and the rows of each of the job's checks."""
+
+# DuckDB has no sum of intervals. A macro hides the built-in, so it is made only where that failed.
+_SUM_OF_INTERVALS = (
+    "CREATE TEMP MACRO sum(x INTERVAL) AS to_microseconds(system.main.sum(epoch_us(x))::BIGINT), "
+    "(x) AS system.main.sum(x)"
+)
 
 
 class _NoSuchTableError(ToolError):
     """The query names a table that the engine does not have."""
 
 
-def query_files(job: FilesJob, limits: ResourceLimits) -> FilesResult:
+def query_files(job: FilesJob, limits: ResourceLimits) -> Answer:
     """The database is opened only for a query that needs it, so that its writer is not kept out."""
     try:
         return _run(job, limits, None)
@@ -32,7 +42,7 @@ def query_files(job: FilesJob, limits: ResourceLimits) -> FilesResult:
     return _run(job, limits, job.database)
 
 
-def _run(job: FilesJob, limits: ResourceLimits, database: Path | None) -> FilesResult:
+def _run(job: FilesJob, limits: ResourceLimits, database: Path | None) -> Answer:
     files = [str(source.file) for source in job.inputs]
     # DuckDB checks a name both as the pattern that we give it and as the file that it finds.
     files += [glob.escape(file) for file in files]
@@ -48,7 +58,7 @@ def _run(job: FilesJob, limits: ResourceLimits, database: Path | None) -> FilesR
         for source in job.inputs:
             warnings += _create_view(cursor, source)
         try:
-            statement = prepare(cursor, job.query)
+            statement = _prepare(cursor, job.query)
         except duckdb.CatalogException as error:
             if "Table with name" not in str(error):
                 raise
@@ -61,8 +71,27 @@ def _run(job: FilesJob, limits: ResourceLimits, database: Path | None) -> FilesR
             result = export(cursor, statement, job.output, job.query.limit)
         else:
             result = cast(FilesResult, fetch(cursor, statement, job.query.limit))
+        found = [_check(cursor, sql) for sql in job.checks]
     result["warnings"] = warnings + result.get("warnings", [])
-    return result
+    return result, found
+
+
+def _prepare(cursor: Cursor, query: Query) -> Statement:
+    try:
+        return prepare(cursor, query)
+    except duckdb.BinderException as error:
+        if "sum(INTERVAL)" not in str(error):
+            raise
+    cursor.execute(_SUM_OF_INTERVALS)
+    return prepare(cursor, query)
+
+
+def _check(cursor: Cursor, sql: str) -> list[Any]:
+    """A check rests on a rough reading of the query, and its failure must not cost the answer."""
+    try:
+        return cursor.execute(sql).fetchall()
+    except (duckdb.ProgrammingError, duckdb.DataError):
+        return []
 
 
 def _create_view(cursor: Cursor, source: InputFile) -> list[str]:
@@ -72,6 +101,9 @@ def _create_view(cursor: Cursor, source: InputFile) -> list[str]:
     warnings: list[str] = []
     try:
         if source.format == "parquet":
+            names = column_names(cursor, source.file)
+            if len({name.lower() for name in names}) < len(names):
+                raise CaseClashError(source.name)
             select = f"FROM read_parquet({file})"
         elif source.format == "json":
             select, warnings = select_json(cursor, source, file)

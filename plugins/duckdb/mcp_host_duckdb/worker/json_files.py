@@ -7,8 +7,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection as Cursor
 from duckdb.sqltypes import DuckDBPyType
 
-from mcp_host import ToolError
-from mcp_host_duckdb.jobs import InputFile
+from mcp_host_duckdb.jobs import CaseClashError, InputFile
 from mcp_host_duckdb.queries import literal, quote
 from mcp_host_duckdb.worker.values import retype
 
@@ -28,7 +27,20 @@ def select_json(cursor: Cursor, source: InputFile, file: str) -> tuple[str, list
             f"{source.name}: the values of {', '.join(mixed[:10])} have no common type, so they "
             "are JSON, where a string keeps its quotes. Use ->> '$' to get plain text."
         )
-    return select, warnings
+    return select, warnings + _pointer_to_records(cursor, source, select, types)
+
+
+def _pointer_to_records(
+    cursor: Cursor, source: InputFile, select: str, types: dict[str, str]
+) -> list[str]:
+    """A file such as {"data": [...]} is one row here, which is seldom what was meant."""
+    lists = [name for name, type_ in types.items() if re.fullmatch(r"STRUCT\(.*\)\[\]", type_)]
+    if not lists or len(cursor.execute(f"SELECT 1 {select} LIMIT 2").fetchall()) != 1:
+        return []
+    return [
+        f"{source.name}: the file is one row, with a list of records in {quote(lists[0])}. "
+        f"To have those as the rows, end its path in #{lists[0]}."
+    ]
 
 
 def _check_keys(cursor: Cursor, source: InputFile, file: str, names: list[str]) -> None:
@@ -45,11 +57,7 @@ def _check_keys(cursor: Cursor, source: InputFile, file: str, names: list[str]) 
     listed = cursor.execute(f"SELECT DISTINCT unnest(json_keys(json)) FROM {records}").fetchall()
     keys = {key for (key,) in listed}
     if not keys.issuperset(suspects):
-        lost = ", ".join(map(quote, sorted(keys - set(names))))
-        raise ToolError(
-            f"{source.name}: the key {lost} differs from another only in case, which SQL ignores. "
-            "Rename it in the file."
-        )
+        raise CaseClashError(source.name)
 
 
 def _columns(cursor: Cursor, file: str) -> dict[str, str]:

@@ -61,6 +61,12 @@ def check_read_only(cursor: Cursor, text: str) -> CheckedQuery:
     return CheckedQuery(text, kind == "SELECT")
 
 
+def serialize(cursor: Cursor, text: str) -> str:
+    """The statement's syntax tree as JSON."""
+    query = "SELECT system.main.json_serialize_sql(?, skip_empty := true, skip_null := true)"
+    return str(cursor.execute(query, [text]).fetchall()[0][0])
+
+
 def _kind(cursor: Cursor, text: str) -> str:
     statements = cursor.extract_statements(text)
     if not statements:
@@ -96,8 +102,7 @@ def _check_tree(cursor: Cursor, text: str) -> None:
         nodes.append(node)
         return node
 
-    serialize = "SELECT system.main.json_serialize_sql(?, skip_empty := true, skip_null := true)"
-    tree = json.loads(cursor.execute(serialize, [text]).fetchall()[0][0], object_hook=collect)
+    tree = json.loads(serialize(cursor, text), object_hook=collect)
     if tree["error"]:
         raise _refusal("This statement", tree["error_message"])
     for node in nodes:

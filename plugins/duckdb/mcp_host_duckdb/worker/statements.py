@@ -1,5 +1,6 @@
 """From the caller's text to a table expression that our own SQL can select from."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,10 @@ import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 from duckdb.sqltypes import DuckDBPyType
 
+from mcp_host_duckdb.jobs import ResourceLimits
 from mcp_host_duckdb.queries import Query
-from mcp_host_duckdb.worker.read_only import check_read_only
+from mcp_host_duckdb.worker.engine import locked_engine
+from mcp_host_duckdb.worker.read_only import check_read_only, serialize
 
 _RESULT = "mcp_host_result"
 
@@ -22,6 +25,19 @@ class Statement:
     names: list[str]
     """As the query gives them. In `source`, those that repeat are numbered."""
     types: list[DuckDBPyType]
+
+
+class Parser:
+    """Gives syntax trees. It keeps its engine, which takes longer to start than a tree to make."""
+
+    def __init__(self, limits: ResourceLimits) -> None:
+        self._limits = limits
+        self._engine: Cursor | None = None
+
+    def tree_of(self, query: Query) -> dict[str, Any] | None:
+        self._engine = self._engine or locked_engine(self._limits, [])
+        tree: dict[str, Any] = json.loads(serialize(self._engine, query.text))
+        return None if tree["error"] or len(tree.get("statements", ())) != 1 else tree
 
 
 def prepare(cursor: Cursor, query: Query) -> Statement:

@@ -1,0 +1,142 @@
+"""What every edit does around its changes: choose the output, open the table, keep the totals."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mcp_host import Context, ToolError, tabular
+from mcp_host_csv.editing.converting import Converter
+from mcp_host_csv.editing.formulas import Policy
+from mcp_host_csv.editing.outputs import Output, Written, output
+from mcp_host_csv.editing.rewriting import Change, Editor, Rewriter
+from mcp_host_csv.editing.values import ValueFormatter
+from mcp_host_csv.inputs import Input, Inputs
+from mcp_host_csv.querying.filters import Filter, compared_with_numbers, labels_in
+
+_WORKBOOKS = ("xlsm", "xlsb", "xls", "ods")
+
+
+@dataclass(frozen=True)
+class EditRequest:
+    path: str
+    ending: str
+    """What the default output's name ends in, such as "updated"."""
+    output_file: str | None
+    dry_run: bool
+    overwrite: bool
+    policy: Policy
+    options: tabular.Options
+    match: Sequence[Filter] = ()
+
+
+@dataclass
+class Edit:
+    source: Input
+    out: Output
+    formatter: ValueFormatter
+    _scratch: Path
+    _touched: set[int] = field(default_factory=set)
+    """The columns with changed cells; all of them once a row comes or goes."""
+
+    def apply(
+        self,
+        edit: Editor | None = None,
+        *,
+        names: Mapping[int, str] | None = None,
+        appended: Sequence[list[str]] = (),
+        trim: bool = False,
+    ) -> int:
+        """Write the edited table, and return its number of rows."""
+        every_column = range(len(self.source.layout.columns))
+
+        def noting(start: int, block: tabular.TextBlock) -> Mapping[int, Change]:
+            changes = edit(start, block) if edit else {}
+            for change in changes.values() if self.source.table.totals else ():
+                self._touched.update(every_column if change is None else change)
+            return changes
+
+        if appended:
+            self._touched.update(every_column)
+        writer: Rewriter | Converter = Converter(self.source, self.out, self._scratch)
+        if self._keeps_format():
+            writer = Rewriter(self.source, self.out, trim)
+        count = writer.rewrite(noting, names or {}, appended)
+        self.source.check_unchanged()
+        return count
+
+    def result(self, notices: Iterable[str] = ()) -> Written:
+        shown = () if self._keeps_format() else self.source.table.columns
+        about_input = self.source.warnings(notices, shown)
+        about_input = [n for n in about_input if getattr(n, "code", "") != "totals"]
+        formatter = self.formatter
+        own = [*self._totals_notices(), *formatter.warnings, *formatter.guard.warnings()]
+        return self.out.result(about_input, own)
+
+    def _keeps_format(self) -> bool:
+        source, wanted = self.source.table.sources[0], self.out.format
+        if source.format != "csv" or wanted.delimiter is None:
+            return False
+        suffix = source.path.suffix.lower().removeprefix(".")
+        delimiter = self.source.layout.dialect.delimiter
+        return (
+            suffix == wanted.suffix
+            or delimiter == wanted.delimiter
+            or (wanted.suffix == "csv" and delimiter != "\t")
+        )
+
+    def _totals_notices(self) -> Iterator[tabular.Notice]:
+        table = self.source.table
+        if not table.totals:
+            return
+        places = ", ".join(table.layout.place(total.line) for total in table.totals[:5])
+        fact = f"{len(table.totals):,} row(s) of totals ({places} of the source) were left in place"
+        additive = tabular.Numbers | tabular.Times
+        if any(isinstance(table.columns[at].notation, additive) for at in self._touched):
+            advice = "A total that does not add up is read as data: update it or delete it."
+            yield tabular.Notice("stale_totals", f"{fact}, and may now be stale", advice)
+        else:
+            yield tabular.Notice("totals", fact)
+
+
+@contextmanager
+def editing(inputs: Inputs, context: Context, request: EditRequest) -> Iterator[Edit]:
+    found = inputs.tables(context).find(request.path)[0]
+    if found.is_match:
+        raise ToolError(
+            f'"{request.path}" is a pattern, and an edit takes one table. Name one file, or first '
+            "save the stack with query_csv and output_file."
+        )
+    name = request.output_file or _default_name(found, request.ending)
+    if not found.is_text_file and inputs.host.workspace.resolve(name) == found.file:
+        raise ToolError(
+            f"An edit cannot replace {found.file.name}, which would lose all but this table, such "
+            "as other sheets and styles. Name a new output_file."
+        )
+    with (
+        output(inputs, context, name, overwrite=request.overwrite, dry_run=request.dry_run) as out,
+        inputs.host.cache.scratch() as scratch,
+    ):
+        numeric, labels = compared_with_numbers(request.match), labels_in(request.match)
+        source = inputs.open(request.path, request.options, context, numeric=numeric, labels=labels)
+        if not source.layout.columns:
+            raise ToolError(f"{source.name} is empty. Start it with create_csv.")
+        yield Edit(source, out, ValueFormatter.of(source, out.guard(request.policy)), scratch)
+
+
+def _default_name(source: tabular.Source, ending: str) -> str:
+    """In the source's format where that can be written."""
+    stem, suffix = source.path.stem, source.path.suffix
+    if source.part:
+        stem += "-" + re.sub(r"\W+", "-", source.part).strip("-")
+    if source.format != "csv":
+        suffix = ".xlsx" if source.format in _WORKBOOKS else f".{source.format}"
+    try:
+        if (tabular.OutputFormat.of(f"table{suffix}").delimiter is None) == (
+            source.format == "csv"
+        ):
+            suffix = ".csv"
+    except ToolError:
+        suffix = ".csv"
+    return f"output/{stem}-{ending}{suffix}"

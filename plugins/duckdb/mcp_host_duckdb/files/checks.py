@@ -1,0 +1,80 @@
+"""Looking into a query's keys for what would mislead: spellings, and repeats that multiply rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from mcp_host.tabular import KeyCheck, repeated_key_notice, sql_text
+from mcp_host_duckdb.files.usage import Name, Usage, mentions
+from mcp_host_duckdb.files.views import View
+from mcp_host_duckdb.jobs import InputFile
+from mcp_host_duckdb.queries import quote
+
+
+@dataclass(frozen=True)
+class Check:
+    sql: str
+    """It gives no row if all is well."""
+    notice: Callable[[Sequence[Any]], str]
+
+
+def key_checks(view: View) -> Iterator[Check]:
+    usage, source = view.usage, view.table.sql_source()
+    for at in view.used():
+        column, name = view.table.columns[at], view.sql_names[at]
+        if column.is_typed != view.is_typed(at):
+            continue
+        rows = source
+        if not mentions(usage.keys, view.name, name):
+            asked = [
+                v
+                for one, values in usage.equal_to
+                if mentions({one}, view.name, name)
+                for v in values
+            ]
+            if not (asked and column.is_typed):
+                continue
+            wanted = ", ".join(f"TRY_CAST({sql_text(str(value))} AS DOUBLE)" for value in asked)
+            rows += f" WHERE TRY_CAST({column.sql(f'c{at}')} AS DOUBLE) IN ({wanted})"
+        if check := KeyCheck.of(column, f"c{at}", rows):
+            yield Check(check.sql, partial(_worded, view, check))
+
+
+def _worded(view: View, check: KeyCheck, row: Sequence[Any]) -> str:
+    return view.wording.word(check.notice(row))
+
+
+def join_checks(
+    usage: Usage, inputs: Sequence[InputFile], columns: dict[str, set[str]]
+) -> Iterator[Check]:
+    """`columns` has the lower-case names of each table's columns, where they are known."""
+    names = {file.name.lower(): file.name for file in inputs}
+
+    def table_of(column: Name) -> str:
+        owners = [table for table, own in columns.items() if column.column in own]
+        return column.table or (owners[0] if len(owners) == 1 else "")
+
+    added = set(map(table_of, usage.added))
+    for pairs in usage.joins:
+        lefts, rights = zip(*pairs, strict=True)
+        left, right = ({table_of(column) for column in side} for side in (lefts, rights))
+        if len(left) > 1 or len(right) > 1 or left == right or not (left | right) <= names.keys():
+            continue
+        one, other = min(left), min(right)
+        # Many rows for one are what a join is for, unless that one's numbers are then added up.
+        if one in added or other not in added:
+            yield _repeats(names[other], rights, names[one], lefts)
+        if other in added:
+            yield _repeats(names[one], lefts, names[other], rights)
+
+
+def _repeats(table: str, keys: Sequence[Name], other: str, other_keys: Sequence[Name]) -> Check:
+    own = [f"a.{quote(key.column)}" for key in keys]
+    on = " AND ".join(f"{a} = b.{quote(b.column)}" for a, b in zip(own, other_keys, strict=True))
+    sql = (
+        f"SELECT concat_ws(', ', {', '.join(own)}), count(*) OVER () FROM {quote(table)} a "
+        f"SEMI JOIN {quote(other)} b ON {on} GROUP BY {', '.join(own)} HAVING count(*) > 1 "
+        "ORDER BY 1 LIMIT 1"
+    )
+    return Check(sql, lambda row: repeated_key_notice(table, other, *row))
