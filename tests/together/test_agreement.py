@@ -65,7 +65,7 @@ def test_the_same_rows_and_sums(data_plugins, tmp_path, name):
 @pytest.mark.parametrize(
     ("cells", "form"),
     [
-        (["9:05", "10:05"], "%H:%M"),
+        (["9h05", "10h05"], "%Hh%M"),
         (["Dec 2023", "Apr 2024"], "%b %Y"),
         (["Sunday, December 31, 2023", "Friday, March 1, 2024"], "%A, %B %d, %Y"),
         (["Sunday 31 December 2023", "Friday 1 March 2024"], "%A %d %B %Y"),

@@ -92,7 +92,7 @@ def test_warnings_about_the_file_are_passed_on(call, write):
     write("r.csv", "a,b\n1,2\n3\nTotal,2\n")
     warnings = " ".join(call("qsv_count", input_file="r.csv")["warnings"])
     assert "line 3 has 1 of 2 cells" in warnings
-    assert "read_options.skip_footer_rows=1" in warnings
+    assert 'read_options.totals="keep"' in warnings
 
 
 def test_a_very_large_file_is_judged_by_its_start_and_says_so(start, write):

@@ -186,7 +186,7 @@ class _Reader:
             groups = selected
         if "DISTINCT_MODIFIER" in modifiers:
             groups = [*groups, *modifiers["DISTINCT_MODIFIER"].get("distinct_on_targets", selected)]
-        self.usage.keys.update(self._all_bare(groups))
+        self.usage.keys.update(self._all_bare([group.get("child", group) for group in groups]))
         orders = [
             order["expression"] for order in modifiers.get("ORDER_MODIFIER", {}).get("orders", ())
         ]

@@ -38,6 +38,8 @@ class ColumnInfo:
 
 
 def describe_column(column: tabular.Column) -> ColumnInfo:
+    if isinstance(column.notation, tabular.Times):  # qsv has no type for them
+        return ColumnInfo(column.name, "string", bool(column.missing), "9:05")
     info = ColumnInfo(column.name, str(column.kind), bool(column.missing), column.lookalike)
     ambiguity = str(column.ambiguity()) if column.rival else ""
     notes = [*column.notes, *_decide_kind(info, column, ambiguity)]
