@@ -8,6 +8,7 @@ from typing import Any
 import anyio
 import httpx2
 import platformdirs
+from anyio.abc import ObjectReceiveStream
 from mcp.client import oauth
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
@@ -42,21 +43,8 @@ class Transport:
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Streams]:
-        sender, receiver = anyio.create_memory_object_stream[Any]()
-
-        async def relay(messages: Any) -> None:
-            with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-                try:
-                    async for message in messages:
-                        await sender.send(message)
-                finally:
-                    self._on_end()
-
-        with sender, receiver:
-            async with self._streams() as (read, write), anyio.create_task_group() as tasks:
-                tasks.start_soon(relay, read)
-                yield receiver, write
-                tasks.cancel_scope.cancel()
+        async with self._streams() as (read, write):
+            yield _Watched(read, self._on_end), write
 
     def explain(self, error: BaseException) -> str:
         """Why the server did not start. Never its URL, which may hold a secret."""
@@ -139,6 +127,24 @@ class Transport:
     async def _log_in(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
         self._on_login(_LOGIN_SECONDS)
         await oauth.authorize_in_browser(auth, challenge, timeout=_LOGIN_SECONDS)
+
+
+class _Watched(ObjectReceiveStream[Any]):
+    """A stream that says when it has ended."""
+
+    def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
+        self._stream = stream
+        self._on_end = on_end
+
+    async def receive(self) -> Any:
+        try:
+            return await self._stream.receive()
+        except (anyio.EndOfStream, anyio.ClosedResourceError):
+            self._on_end()
+            raise
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 def _sentence(error: BaseException) -> str:
