@@ -41,6 +41,13 @@ def echo(text: str) -> str:
 def mcp_tools():
     return [Tool(echo, name=f"echo_{number}", read_only=True) for number in range(30)]
 """
+PASSING = """
+from mcp_host import hookimpl
+
+@hookimpl
+def mcp_middleware():
+    return [lambda call, proceed: proceed(call)]
+"""
 
 
 def launch(command: list[str], env: dict[str, str]) -> float:
@@ -110,6 +117,21 @@ def main(work: Path) -> None:
             }
             times = interleave(calls, 1000)
         compare(f"A trivial call, {era}", times["ours"][50:], times["peer"][50:], 0.7)
+    compare_middleware(work, trivial, env | {"PYTHONPATH": os.fspath(work / "site")})
+
+
+def compare_middleware(work: Path, trivial: list[str], env: dict[str, str]) -> None:
+    install_plugin(work / "site", "passing", PASSING)
+    with (
+        ServerProcess([*trivial, "--plugins=passing"], env=env) as wrapped,
+        ServerProcess(trivial, env=env) as bare,
+    ):
+        calls = {
+            "wrapped": lambda: wrapped.call("echo_1", text="hi"),
+            "bare": lambda: bare.call("echo_1", text="hi"),
+        }
+        times = interleave(calls, 4000)
+    compare("A trivial call with a middleware, to without", times["wrapped"], times["bare"], 1.05)
 
 
 if __name__ == "__main__":
