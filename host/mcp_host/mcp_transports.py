@@ -1,7 +1,7 @@
 """Reaching a server of an `mcpServers` config: the SDK's transports, and its login."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from http import HTTPStatus
 from typing import Any
 

@@ -170,3 +170,31 @@ def test_the_inner_call_gets_middleware_progress_and_questions(compact, era):
     session = compact(Watch, era=era, answer=lambda *_: {"n": "Ada"})
     assert session.call("call_read_tool", name="confirm") == "Ada"
     assert (seen, session.progress[0]) == ({"confirm"}, (1, 1, None))
+
+
+def test_another_servers_odd_schema_breaks_neither_the_list_nor_the_search(compact):
+    properties = {
+        "point": {"$ref": "#/$defs/point"},
+        "either": {"anyOf": [True, {"type": "integer"}], "enum": None},
+        "broken": {"type": "object", "properties": None},
+    }
+    schema = {"type": "object", "properties": properties, "$defs": {"point": {"type": "object"}}}
+
+    class Other:
+        @hookimpl
+        def mcp_tools(self):
+            meta = {"ui": {"visibility": None}}
+            return [Tool(lambda **given: given, name="plot", input_schema=schema, meta=meta)]
+
+    session = compact(Other)
+    listed = session.tools()["plot"]["inputSchema"]
+    assert [part["type"] for part in listed["properties"].values()] == [
+        "string",
+        "string",
+        "object",
+    ]
+    assert "$ref" not in json.dumps(listed)
+    assert names(session.call("find_tools", query="point")) == ["plot"]
+    assert session.call("plot", point='{"x": 1}') == {"point": {"x": 1}}
+    with pytest.raises(ToolError, match='Missing argument "name"'):
+        session.call("call_read_tool")

@@ -47,10 +47,10 @@ class Dispatcher:
             work = partial(self._invoker.call_tool, entry, call.arguments)
             return await self._engine.runner.run(call.name, work, channel)
 
+        call = self._meant(name, given)
+        if name == CALL_READ and call.name != name and not channel.why_read_only:
+            channel.why_read_only = f"{CALL_READ} only reads. Use {CALL_WRITE}."
         try:
-            call = self._meant(name, given)
-            if name == CALL_READ and call.name != name and not channel.why_read_only:
-                channel.why_read_only = f"{CALL_READ} only reads. Use {CALL_WRITE}."
             return await channel.middleware(call, proceed)
         except ToolError as error:
             return self._budget.fit_error(str(error))
@@ -70,7 +70,7 @@ class Dispatcher:
         if self._engine.settings.tool_list == "full" or entry is None:
             return Call("tool", name, dict(given))
         if name in (CALL_READ, CALL_WRITE):
-            return Call("tool", *inner_call(given))
+            return inner_call(given) or Call("tool", name, dict(given))
         return Call("tool", name, with_lists_restored(dict(given), entry.signature.input_schema))
 
     async def read_resource(self, uri: str, channel: Channel) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from mcp_host.contributions import Paging, Tool
 from mcp_host.errors import ToolError, did_you_mean
 from mcp_host.loading.catalog import CALL_READ, CALL_WRITE, DOORS, Catalog
 from mcp_host.loading.tool_list import Listing, full_list, is_for_widgets_only
+from mcp_host.middleware import Call
 from mcp_host.schema.arguments import decode
 
 _MOST_FOUND = 5
@@ -26,7 +27,7 @@ class Doors:
         self._catalog = catalog
 
     def tools(self) -> Sequence[Tool]:
-        # Each has a title, without which ChatGPT drops it. The dispatcher answers the last two.
+        # ChatGPT drops them without a title. The dispatcher runs what the last two carry.
         return [
             Tool(
                 self.find_tools,
@@ -36,7 +37,7 @@ class Doors:
                 paging=Paging("tools"),
             ),
             Tool(
-                inner_call,
+                _refuse_nesting,
                 name=CALL_READ,
                 title="Call a tool that reads",
                 description="Call a tool from find_tools. Refuses any call that would write.",
@@ -44,7 +45,7 @@ class Doors:
                 input_schema=_CALL_SCHEMA,
             ),
             Tool(
-                inner_call,
+                _refuse_nesting,
                 name=CALL_WRITE,
                 title="Call a tool that writes",
                 description="Call a tool from find_tools that creates, changes or deletes data.",
@@ -81,12 +82,19 @@ class Doors:
         return {"plugins": plugins, "message": advice}
 
 
-def inner_call(given: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The name and the arguments that a call of `call_read_tool` or `call_write_tool` carries."""
-    inner = decode(given, _CALL_SCHEMA)
+def inner_call(given: Mapping[str, Any]) -> Call | None:
+    """What `call_read_tool` or `call_write_tool` carries. None if it is called wrongly."""
+    try:
+        inner = decode(given, _CALL_SCHEMA)
+    except ToolError:
+        return None
     if inner["name"] in (CALL_READ, CALL_WRITE):
-        raise ToolError(f"Call {inner['name']} itself, with the name of a tool from find_tools.")
-    return inner["name"], inner.get("arguments", {})
+        return None
+    return Call("tool", inner["name"], inner.get("arguments", {}))
+
+
+def _refuse_nesting(name: str, arguments: object = None) -> None:
+    raise ToolError(f"Call {name} itself, with the name of a tool from find_tools.")
 
 
 def _found(query: str, listings: dict[str, Listing], catalog: Catalog) -> dict[str, Any]:

@@ -120,9 +120,10 @@ def _texts(schema: Any) -> Iterator[str]:
     if not isinstance(schema, dict):
         return
     yield str(schema.get("description", ""))
-    yield from map(str, schema.get("enum", ()))
-    for name, part in schema.get("properties", {}).items():
-        yield name
-        yield from _texts(part)
+    yield str(schema.get("enum", ""))
+    if isinstance(properties := schema.get("properties"), dict):
+        for name, part in properties.items():
+            yield name
+            yield from _texts(part)
     yield from _texts(schema.get("items"))
     yield from _texts(schema.get("additionalProperties"))

@@ -19,6 +19,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator, model_v
 from pydantic.fields import FieldInfo
 
 from mcp_host.errors import StartupError, did_you_mean
+from mcp_host.loading.addresses import HostNames, OAuthScope, Origins, PrivateUrl
 
 logger = logging.getLogger("mcp_host")
 Model = TypeVar("Model", bound=BaseModel)
@@ -35,9 +36,6 @@ _FOLDERS: dict[str, Callable[[], object]] = {
     "TMPDIR": tempfile.gettempdir,
 }
 _FOLDER_VARIABLE = re.compile(rf"\$\{{({'|'.join(_FOLDERS)})\}}|\$(HOME)\b")
-
-
-_Scope = Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]
 
 
 @dataclass(frozen=True)
@@ -93,10 +91,10 @@ class HostSettings(BaseModel):
     max_pattern_files: int = Field(
         default=5000, ge=1, description="Files that a pattern such as `*.csv` may match."
     )
-    allowed_hosts: list[str] = Field(
+    allowed_hosts: HostNames = Field(
         default=[], description="HTTP: names that clients may use, besides localhost and addresses."
     )
-    allowed_origins: list[str] = Field(
+    allowed_origins: Origins = Field(
         default=[], description="HTTP: web pages that may call, such as https://chat.example.com."
     )
     max_request_bytes: int = Field(
@@ -112,33 +110,24 @@ class HostSettings(BaseModel):
         default=5, ge=0, description="HTTP: how long calls may go on after SIGTERM."
     )
     log_arguments: bool = Field(default=False, description="HTTP: log each call's arguments too.")
-    public_url: str | None = Field(
+    public_url: PrivateUrl | None = Field(
         default=None, description="HTTP: the endpoint's address, as https://mcp.example.com/mcp."
     )
-    oauth_issuer: str | None = Field(
+    oauth_issuer: PrivateUrl | None = Field(
         default=None, description="HTTP: accept the access tokens of this OAuth issuer."
     )
     oauth_audience: str | None = Field(
         default=None, description="OAuth: a token's `aud`, if that is not `public_url`."
     )
-    oauth_read_scope: _Scope = Field(default="mcp:read", description="OAuth: lets a caller read.")
-    oauth_write_scope: _Scope = Field(
+    oauth_read_scope: OAuthScope = Field(
+        default="mcp:read", description="OAuth: lets a caller read."
+    )
+    oauth_write_scope: OAuthScope = Field(
         default="mcp:write", description="OAuth: lets a caller read and write."
     )
-    oauth_advertised_scopes: list[_Scope] = Field(
+    oauth_advertised_scopes: list[OAuthScope] = Field(
         default=[], description="OAuth: the scopes that clients ask for, if not those two."
     )
-
-    @field_validator("public_url", "oauth_issuer")
-    @classmethod
-    def _safe_address(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        if not re.fullmatch(r"[\w.:/~%\[\]-]+", url, re.ASCII) or not is_private_in_transit(url):
-            raise ValueError(
-                f'"{url}" must be an https address (or http on loopback), with no query'
-            )
-        return url
 
     @model_validator(mode="after")
     def _complete_oauth(self) -> Self:
@@ -159,29 +148,6 @@ class HostSettings(BaseModel):
         except ValueError as error:
             raise ValueError(f"{error}. Common ones: cp1252, cp1251, shift_jis, gbk") from None
         return names
-
-    @field_validator("allowed_hosts")
-    @classmethod
-    def _bare_names(cls, names: list[str]) -> list[str]:
-        for name in names:
-            if not re.fullmatch(r"[\w.-]+|\[[0-9A-Fa-f:.]+\]", name, re.ASCII):
-                raise ValueError(f'"{name}" must be a name alone, such as mcp.example.com')
-        return names
-
-    @field_validator("allowed_origins")
-    @classmethod
-    def _whole_origins(cls, origins: list[str]) -> list[str]:
-        for origin in origins:
-            if not re.fullmatch(r"[A-Za-z][\w+.-]*://[\w.:\[\]-]+/?", origin, re.ASCII):
-                raise ValueError(f'"{origin}" must be like https://chat.example.com[:PORT]')
-        return [origin.lower().removesuffix("/") for origin in origins]
-
-
-def is_private_in_transit(url: str) -> bool:
-    parts = urlsplit(url)
-    if parts.scheme == "http":
-        return parts.hostname in ("localhost", "127.0.0.1", "::1")
-    return parts.scheme == "https" and bool(parts.hostname)
 
 
 def expand_path(text: str) -> Path:

@@ -40,7 +40,8 @@ def compact_list(catalog: Catalog, listings: Mapping[str, Listing]) -> dict[str,
 
 
 def is_for_widgets_only(listing: Listing) -> bool:
-    return "model" not in _ui(listing.get("_meta")).get("visibility", ["model"])
+    visibility = _ui(listing.get("_meta")).get("visibility")
+    return isinstance(visibility, list) and "model" not in visibility
 
 
 def _rank(entry: ToolEntry) -> tuple[bool, bool, int]:

@@ -126,8 +126,10 @@ def without_booleans(schema: Schema) -> Schema:
     return schema | {"properties": spelt}
 
 
-def types_of(schema: Mapping[str, Any]) -> list[str]:
+def types_of(schema: Mapping[str, Any] | bool) -> list[str]:
     """The JSON types that a schema allows; none when it does not say."""
+    if isinstance(schema, bool):
+        return []
     if "type" in schema:
         return [schema["type"]] if isinstance(schema["type"], str) else list(schema["type"])
     branches = [types_of(branch) for branch in schema.get("anyOf") or schema.get("oneOf") or ()]

@@ -8,6 +8,7 @@ from typing import Any
 from mcp_host.schema.json_schema import ANY_TYPE, Schema, types_of
 
 _BRANCHES = ("anyOf", "oneOf")
+_INDIRECT = (*_BRANCHES, "allOf", "$ref", "$defs", "definitions")
 _KEYWORDS_OF = {"array": ("items",), "object": ("properties", "required", "additionalProperties")}
 _AS_JSON = "Write a list or an object as JSON."
 
@@ -16,14 +17,14 @@ def with_single_types(schema: Schema) -> Schema:
     """Text stands for any choice that includes it, since all else can be written as text."""
     types = [name for name in types_of(schema) or ANY_TYPE if name != "null"] or ["null"]
     chosen = next((name for name in ("string", "number") if name in types), types[0])
-    single = {key: value for key, value in schema.items() if key not in _BRANCHES}
+    single = {key: value for key, value in schema.items() if key not in _INDIRECT}
     single = _branch_of_type(schema, chosen) | single | {"type": chosen}
     for other, keywords in _KEYWORDS_OF.items():
         if other != chosen:
             single = {key: value for key, value in single.items() if key not in keywords}
     if chosen == "string" and _KEYWORDS_OF.keys() & types:
         single["description"] = f"{single.get('description', '')} {_AS_JSON}".strip()
-    if "properties" in single:
+    if isinstance(single.get("properties"), dict):
         properties = single["properties"].items()
         single["properties"] = {name: _part(part) for name, part in properties}
     if chosen == "array":
@@ -66,4 +67,4 @@ def _branch_of_type(schema: Schema, name: str) -> Schema:
     fitting = [b for b in branches if isinstance(b, dict) and name in types_of(b)]
     if len(fitting) != 1:
         return {}
-    return {key: value for key, value in fitting[0].items() if key not in _BRANCHES}
+    return {key: value for key, value in fitting[0].items() if key not in _INDIRECT}

@@ -11,7 +11,7 @@ import jwt
 
 from mcp_host.context import Caller
 from mcp_host.errors import describe
-from mcp_host.loading.settings import is_private_in_transit
+from mcp_host.loading.addresses import is_private_in_transit
 
 logger = logging.getLogger("mcp_host")
 

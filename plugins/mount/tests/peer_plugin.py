@@ -38,7 +38,10 @@ def refuse():
 
 def interview(context: Context) -> str:
     note("interview")
-    answers = [context.ask(part, NAME) for part in ("First?", "Last?")]
+    try:
+        answers = [context.ask(part, NAME) for part in ("First?", "Last?")]
+    finally:
+        Path("interview.ended").touch()
     return " ".join(answer["name"] if answer else "declined" for answer in answers)
 
 

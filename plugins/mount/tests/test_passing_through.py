@@ -154,3 +154,10 @@ def test_a_tool_counts_as_writing_unless_the_operator_says_otherwise(mount, peer
     assert mounted == ["peer_add", "peer_export", "odd_table"]
     with pytest.raises(ToolError, match="read-only"):
         session.call("peer_export", output_file="x")
+
+
+def test_a_question_that_cannot_be_asked_is_not_left_waiting(mount, peer, wait, tmp_path):
+    session = mount({"peer": peer | {"mode": "legacy"}})
+    with pytest.raises(ToolError, match="cannot ask it: First"):
+        session.call("peer_interview")
+    wait(lambda: (tmp_path / "interview.ended").exists())

@@ -174,7 +174,9 @@ def test_the_read_scope_gets_what_a_read_only_server_serves(guarded, issuer, tmp
     assert client.call("export", text="file") == "file"
     client.headers |= bearer(issuer.token(scope="mcp:read"))  # in the same legacy session
     assert client.call("whoami") == "ada ['mcp:read']"
-    tools = {tool["name"]: tool for tool in client.request("tools/list")["result"]["tools"]}
+    listed = client.request("tools/list")["result"]
+    tools = {tool["name"]: tool for tool in listed["tools"]}
+    assert listed.get("cacheScope") == {"modern": "private", "legacy": None}[era]
     assert "append" not in tools
     assert tools["export"]["annotations"]["readOnlyHint"]
     assert attempt(client, "export", text="")[0] == 200
