@@ -49,9 +49,10 @@ class Background:
         self._deadline = time.monotonic() + self._timeout_seconds
         self._released.set()
 
-    def wait(self) -> None:
-        """Wait for the plugins that start in the background. For a command that lists once."""
-        wait(self._running, max(0, self._deadline - time.monotonic()))
+    def wait(self, until: Callable[[], bool] = lambda: False) -> None:
+        """Wait for the plugins that start in the background, as a command must before it lists."""
+        while self.starting and not until():
+            time.sleep(0.02)
 
     def close(self) -> None:
         self._context.cancel()

@@ -43,8 +43,7 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
     from mcp_host.server.process import until_signalled
 
     with own_stdout() as out, started(options) as engine:
-        if tool not in engine.catalog.tools:
-            engine.background.wait()
+        engine.background.wait(until=lambda: tool in engine.catalog.tools)
         schema = engine.catalog.tool_listings.get(tool, {}).get("inputSchema", {})
         given = parse_pairs(pairs, schema.get("properties", {}))
         with TerminalChannel() as channel:

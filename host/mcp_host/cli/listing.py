@@ -32,7 +32,7 @@ def tools(name: str | None, options: RunOptions, as_json: bool) -> None:
     from mcp_host.schema.json_values import encode
 
     with own_stdout() as out, started(options) as engine:
-        engine.background.wait()
+        engine.background.wait(until=lambda: name in engine.catalog.tools)
         listings = engine.catalog.tool_listings
         if name is None:
             listings = {tool["name"]: tool for tool in engine.tool_list(engine.catalog)}

@@ -104,13 +104,18 @@ def test_over_http_mounting_is_opt_in(mount, odd):
     assert "odd_add_two" in session.tools()
 
 
-def test_the_command_line_waits_for_the_servers(servers, odd, tmp_path):
+def test_the_command_line_waits_only_for_the_server_that_it_needs(servers, odd, tmp_path):
+    (slow := tmp_path / "slow").mkdir()
+    file = servers({"odd": odd, "slow": odd | {"cwd": str(slow)}})
     (tmp_path / "empty.toml").touch()
-    options = ["--plugins=mount", f"--set=mount.servers={servers({'odd': odd})}"]
+    options = ["--plugins=mount", f"--set=mount.servers={file}"]
+    options += ["--set=host.hook_timeout_seconds=600", "--set=mount.connect_timeout_seconds=600"]
     options += [f"--config={tmp_path / 'empty.toml'}", f"--set=host.cache_dir={tmp_path / 'cache'}"]
 
     def run(*words):
-        return subprocess.check_output([sys.executable, "-m", "mcp_host", *words, *options])
+        return subprocess.check_output(
+            [sys.executable, "-m", "mcp_host", *words, *options], timeout=120
+        )
 
     assert json.loads(run("call", "odd_add_two", "context=a")) == ["add.two", {"context": ["a"]}]
     assert b"context (array)" in run("tools", "odd_add_two")
