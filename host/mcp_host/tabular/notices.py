@@ -101,7 +101,11 @@ class Wording:
 
 def warnings(notices: Iterable[str]) -> list[str]:
     """The texts for a result's `warnings`: each once, and the most serious first."""
-    return [str(notice) for notice in sorted(dict.fromkeys(notices), key=_rank)]
+    return list(map(str, by_seriousness(notices)))
+
+
+def by_seriousness(notices: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(dict.fromkeys(notices), key=_rank))
 
 
 def condensed(notices: Iterable[Notice]) -> list[Notice]:

@@ -14,6 +14,7 @@ from mcp_host.tabular.delimited.scanning import scan_file
 from mcp_host.tabular.notices import Notice, excerpt, listed
 from mcp_host.tabular.options import DeclaredType, Limits, Options
 from mcp_host.tabular.origin import ColumnOrigin, Origin
+from mcp_host.tabular.reports.cells import is_word
 from mcp_host.tabular.reports.endings import Ending, Line, find_ending
 from mcp_host.tabular.reports.names import position_of
 from mcp_host.tabular.reports.totals import Chunk, Findings, Label, Marks, Total, find_totals
@@ -118,12 +119,16 @@ def _survey(request: Request, layout: Layout, progress: Progress | None) -> Surv
         survey.left_out += hidden
     if survey.left_out:
         survey.scan = _scan(request, survey.layout, survey.left_out, progress)
-    if any(isinstance(note, Notice) and note.code == "units" for note in layout.notes):
+    if _has_note(layout, "units"):
         survey.once_text = list(range(len(layout.columns)))
     elif survey.scan is not first_scan:
         before = request.columns(layout, first_scan.column_stats)
         survey.once_text = [at for at, column in enumerate(before) if column.kind == "string"]
     return survey
+
+
+def _has_note(layout: Layout, code: str) -> bool:
+    return any(isinstance(note, Notice) and note.code == code for note in layout.notes)
 
 
 def _scan(
@@ -149,7 +154,9 @@ def _leave_out_notes(survey: Survey, request: Request, progress: Progress | None
         survey.layout = replace(layout, last_line=ending.last_line)
         survey.scan = _scan(request, survey.layout, (), progress)
         survey.notices += _ending_notices(layout, ending)
-    if repeated := survey.scan.repeated_headers:
+    repeated = survey.scan.repeated_headers
+    is_data = not any(map(is_word, layout.header)) or len(repeated) == survey.scan.row_count
+    if repeated and not is_data and not _has_note(layout, "header"):
         rows = [(line, layout.header) for line in repeated]
         what = "repeat the header and were left out"
         survey.notices.append(rows_notice(layout, "skipped_rows", what, rows, KEEP_NOTES))

@@ -15,7 +15,7 @@ from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.delimited.plain_copy import is_plain, write_plain_copy
 from mcp_host.tabular.delimited.records import Batch
 from mcp_host.tabular.formats.references import Source
-from mcp_host.tabular.notices import Notice
+from mcp_host.tabular.notices import Notice, by_seriousness
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.reports.totals import Total
 from mcp_host.tabular.sql import sql_path
@@ -125,7 +125,7 @@ def load_table(request: Request, cache: "Cache", progress: Progress | None = Non
         row_count=saved["row_count"],
         malformed_count=saved["malformed_count"],
         malformed=tuple((line, problem) for line, problem in saved["malformed"]),
-        warnings=(*layout.notes, *(Notice(**notice) for notice in saved["notices"])),
+        warnings=by_seriousness([*layout.notes, *(Notice(**one) for one in saved["notices"])]),
         plain_file=copy if copy.exists() else request.path,
         # A character takes four bytes at most, and so does an empty cell or a doubled quote.
         longest_row=4 * (longest + len(columns)),

@@ -168,6 +168,9 @@ def _with_columns(layout: Layout, sample: _Sample, span: range, options: Options
     if is_report and not options.column_names and headers.looks_like_data(layout.header, body):
         advice = 'If it is, pass {options}.header_mode="none".'
         notes.append(Notice("header", "The header looks like data", advice))
+    if may_have_units and body and headers.continues_header(layout.header, body[0], body[1:]):
+        fact = f"The first row, {excerpt(body[0])}, looks like more of the header"
+        notes.append(Notice("extra_column", fact, "{options}.header_rows=2 joins the two."))
 
     is_quoted = _is_quoted_by_r(sample, span, layout)
     cells, width, extra_notes = _header_cells(layout, body, options, is_quoted=is_quoted)

@@ -131,7 +131,7 @@ class Batch:
             problem = "has a stray or unclosed quote"
             if len(lines) > 1:
                 problem += f", which joins it with the next {len(lines) - 1:,} line(s)"
-        elif len(cells) < size:
+        elif len(cells) < min(size, len(layout.header) or size):
             problem = f"has {len(cells)} of {size} cells"
         elif len(cells) > layout.width or "".join(cells[size:]).strip():
             extra = dialect.delimiter.join(cells[size:])[:40]

@@ -96,7 +96,7 @@ class RowPattern:
         forms = [re.escape(word) for word in safe]
         if self._has_quotes:
             forms += [f'"{form}"' for form in forms]
-        return f"(?:{'|'.join(forms) or '(?!)'})"
+        return f"(?:{'|'.join(forms)})" if forms else "(?!)"
 
     def _text(self, stats: ColumnStats) -> str:
         """Any text, but for a first space at an end or a first word for no value."""

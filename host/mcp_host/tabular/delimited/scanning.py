@@ -91,8 +91,7 @@ def _read_lines_to(
 
 def _later_spans(layout: Layout) -> list[range]:
     size = layout.path.stat().st_size
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    parts = min(cores or 1, _MOST_PROCESSES, size // PART_BYTES)
+    parts = min(_count_cores(), _MOST_PROCESSES, size // PART_BYTES)
     if parts < 2 or layout.last_line is not None or not layout.encoding.is_splittable:
         return []
     # This process gets a little more, since it is already running.
@@ -101,6 +100,10 @@ def _later_spans(layout: Layout) -> list[range]:
     if layout.first_line > 1000 or cuts != sorted(set(cuts)) or cuts[-1] >= size:
         return []
     return [range(start, stop) for start, stop in pairwise([*cuts, size])]
+
+
+def _count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _row_start_near(layout: Layout, position: int) -> int:

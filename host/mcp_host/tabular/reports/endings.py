@@ -108,7 +108,12 @@ def _gaps(run: Sequence[Line]) -> list[int]:
 def _next_header(table: _Table, rows: Rows) -> int | None:
     """Among the rows after a gap, the header of another table, which may have titles above it."""
     top = next((at for at, row in enumerate(rows[:6]) if filled(row) > 1), None)
-    if top is None or any(_is_data(row, table) for row in rows[:top] if not _is_label(row)):
+    is_under_title = filled(table.header) == 1 < len(table.header)
+    if (
+        top is None
+        or is_under_title
+        or any(_is_data(row, table) for row in rows[:top] if not _is_label(row))
+    ):
         return None
     header, below = _trimmed(rows[top]), rows[top + 1 : top + 6]
     if not below or filled(below[0]) < 2 or repeats_header(header, table.header):
@@ -185,7 +190,7 @@ def _is_note(row: Row, table: _Table, *, after_gap: bool) -> bool:
         return after_gap or not _is_sentence(row) or len(row) != len(table.header)
     if after_gap:
         return is_unsplit or is_long or 0 in table.typed or first.endswith((":", "."))
-    return is_long and (is_unsplit or 0 in table.typed or first.endswith("."))
+    return is_long and (first.endswith(".") or (": " in first and is_unsplit) or 0 in table.typed)
 
 
 def _is_label(row: Row) -> bool:

@@ -47,7 +47,8 @@ def _find_header(rows: Rows) -> int:
     used = [at for at, row in enumerate(rows) if filled(row)]
     if len(used) < 2:
         return used[0] if used else 0
-    used = used[_count_preamble([rows[at] for at in used]) :]
+    if preamble := _count_preamble([rows[at] for at in used]):
+        return used[preamble]
     widths = Counter(len(rows[at]) for at in used)
     width = max(widths, key=lambda size: (widths[size] if size > 1 else 0, size))
     # Python's csv on Windows can leave a blank line after every row. Such gaps say nothing.
@@ -62,7 +63,32 @@ def _find_header(rows: Rows) -> int:
         narrowest = width if rows[at][0].startswith("#") else width - 1
         if len(rows[at]) >= narrowest and _is_header(rows[at], above, below, after_gap):
             return at
+    return _first_row_of_names(rows, used)
+
+
+def _first_row_of_names(rows: Rows, used: list[int]) -> int:
+    """A lone text over many columns is a title, even where the header has gaps or several rows."""
+    for at in used[:_MOST_TITLE_ROWS]:
+        names = [cell for cell in rows[at] if cell.strip()]
+        if len(names) > 1:
+            return (
+                at
+                if len(names) > 2
+                and all(map(is_word, names))
+                and rows[used[0]][0]
+                and not _is_prose(rows[at])
+                else used[0]
+            )
     return used[0]
+
+
+def continues_header(header: Row, row: Row, below: Rows) -> bool:
+    """Whether a row names columns of values that the header leaves without a name."""
+    unnamed = [
+        at for at in value_columns(row, below) if at < len(header) and not header[at].strip()
+    ]
+    has_values = any(is_value(row, at) for at in range(len(row)))
+    return not has_values and any(is_word(row[at]) for at in unnamed)
 
 
 def heads_values(row: Row, below: Rows) -> bool:
@@ -210,8 +236,12 @@ def regular_width(header: Row, body: Rows) -> int:
         return len(header)
     if len(wider) < len(body) / 2 and (len(with_content) < 3 or len(wider) < len(body) / 10):
         return len(header)
-    sizes = Counter(len(row) for row in with_content)
-    return max((size for size in sizes if sizes[size] > 1), default=min(sizes))
+    # An unquoted delimiter moves the later cells of its row into columns of another kind.
+    typed = value_columns(header, [row for row in body if len(row) == len(header)])
+    if any(is_word(row[at]) for row in with_content for at in typed):
+        return len(header)
+    [(size, count)] = Counter(len(row) for row in with_content).most_common(1)
+    return size if count >= 0.7 * len(with_content) else len(header)
 
 
 def has_row_names(header: Row, body: Rows, *, is_quoted: bool) -> bool:
@@ -226,5 +256,5 @@ def has_row_names(header: Row, body: Rows, *, is_quoted: bool) -> bool:
         return True
     if _LABEL_NAMES.fullmatch(header[0].strip()):
         return False
-    only_values = len(value_columns(body[0], body)) == len(header) and is_word(labels[0])
+    only_values = len(value_columns(body[0], body)) == len(header) > 1 and is_word(labels[0])
     return is_counted or is_quoted or only_values

@@ -88,14 +88,17 @@ class Figures:
     def __bool__(self) -> bool:
         return bool(self._values)
 
-    def are_total_of(self, closed: Sums) -> bool:
+    def are_total_of(self, closed: Sums, *, is_marked: bool) -> bool:
         """Some are sums, and any others are what a total row has instead: a mean or a rate."""
         if not closed.rows:
             return False
         sums = [at for at in self._values if self._is_sum(at, closed)]
         others = self._values.keys() - sums
-        if others and not any(self._values[at] for at in sums):
+        telling = sum(self._values[at] != 0 for at in sums)
+        if others and not telling:
             return False
+        if is_marked and closed.rows > 1 and telling >= max(2, len(others)):
+            return True  # no accident, whatever the others are
         return bool(sums) and all(self._is_derived(at, closed, sums) for at in others)
 
     def _is_sum(self, at: int, closed: Sums) -> bool:

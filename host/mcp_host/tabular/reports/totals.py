@@ -150,7 +150,15 @@ class _Search:
         totals = [t._replace(label=None) if _label_of(t) in shared else t for t in self._totals]
         # Where every row has such a label, it is a value like any other.
         suspects = self._suspects if len(self._suspects) < self._rows else []
-        return Findings(sorted(totals), suspects)
+        return Findings(sorted(totals), list(filter(self._is_worth_a_warning, suspects)))
+
+    def _is_worth_a_warning(self, row: Total) -> bool:
+        """Further along a full row, the word is more likely part of a name or a description."""
+        if row.label is None or not any(row.cells[: row.label]):
+            return True
+        is_bare_word = " " not in _label_of(row).lower().removeprefix("grand ")
+        has_gaps = not all(row.cells[at] for at in self._labels)
+        return bool(self._figures(row)) and (is_bare_word or has_gaps)
 
     def _add(self, lines: Sequence[int], rows: Rows) -> None:
         cells = list(zip(*rows, strict=True))
@@ -214,7 +222,9 @@ class _Search:
         starts = [*reversed(self._starts[1:][-_OPEN_GROUPS:]), self._starts[0], run_start]
         for start in starts:
             for closed in self._closed_since(start):
-                if (is_marked or closed.non_zero_rows >= 2) and figures.are_total_of(closed):
+                if (is_marked or closed.non_zero_rows >= 2) and figures.are_total_of(
+                    closed, is_marked=is_marked
+                ):
                     self._close(start)
                     self._totals.append(row)
                     if not is_marked:
@@ -286,7 +296,11 @@ class _Search:
             return
         first, rest = self._suspects[0], self._position.all - self._position.suspects
         is_on_top = any(start.all.rows == 1 for start in self._starts)
-        if is_on_top and rest.non_zero_rows >= 2 and self._figures(first).are_total_of(rest):
+        if (
+            is_on_top
+            and rest.non_zero_rows >= 2
+            and self._figures(first).are_total_of(rest, is_marked=True)
+        ):
             self._totals.append(self._suspects.pop())
 
     def _check_last_rows(self) -> None:

@@ -55,5 +55,5 @@ def with_date_formats(
             return declared
         return guessed
 
-    other = tabular.load(table.layout.path, cache, replace(options, date_formats=known))
+    other = tabular.load(table.layout.path, cache, replace(options, date_formats={**known}))
     return replace(table, columns=tuple(map(choose, table.columns, other.columns)))
