@@ -77,3 +77,21 @@ def test_the_tutorial_builds_runs_and_passes_its_own_tests(tmp_path, tmp_path_fa
     for words, shown in steps:
         assert python("mcp_host", *words).splitlines() == shown
     assert "2 passed" in python("pytest", "-q")
+
+
+def test_the_manuals_format_is_read_by_every_tool(spawn, tmp_path, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    example = r"`(ini_format.py)`:\n\n```python\n(.*?)```\n\n```toml\n.*?\n(.*?)```"
+    [(name, code, point)] = re.findall(example, read("docs/plugin-api.md"), re.DOTALL)
+    (site / name).write_text(code)
+    (info := site / "ini_format-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: ini-format\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[mcp_host.formats]\n" + point.replace('"', ""))
+    (tmp_path / "hosts.ini").write_text("[a]\nport = 80\n[b]\nport = 443\nuser = x\n")
+    server = spawn("--plugins", "csv,duckdb", env={"PYTHONPATH": str(site)})
+    rows = server.call("query_files", query="FROM t", files={"t": "hosts.ini"})["rows"]
+    assert rows == [["a", "80", None], ["b", "443", "x"]]
+    total = [{"column": "port", "function": "sum"}]
+    assert server.call("summarize_csv", path="*.ini", aggregations=total)["rows"] == [
+        {"sum_port": 523}
+    ]
