@@ -28,7 +28,7 @@ from mcp_host.loading.plugin import HOOKS
 from mcp_host.loading.settings import HostSettings
 from programs import QSV, conda_prefix, search_path
 
-PLUGINS = ["csv", "files", "duckdb", "qsv", "icf", "mount"]
+PLUGINS = ["csv", "files", "duckdb", "qsv", "icf", "excel", "mount"]
 MODULES = [
     "mcp_host",
     "mcp_host.mcp_servers",

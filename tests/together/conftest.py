@@ -33,11 +33,12 @@ def examples(tmp_path):
 
 @pytest.fixture
 def data_plugins(serve, qsv):
-    """Starts the five data plugins in one host."""
+    """Starts the data plugins in one host."""
     from mcp_host.loading import discovery
 
     plugins = [
-        discovery.load(discovery.PLUGINS, n) for n in ("csv", "files", "duckdb", "qsv", "icf")
+        discovery.load(discovery.PLUGINS, n)
+        for n in ("csv", "files", "duckdb", "qsv", "icf", "excel")
     ]
     return lambda: serve(*plugins, settings={"qsv.bin_path": qsv})
 

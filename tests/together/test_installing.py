@@ -1,14 +1,13 @@
 """Installed as users install it, far from this checkout."""
 
-import csv
 import json
 import subprocess
 import sys
 from collections import Counter
 from decimal import Decimal
-from pathlib import Path
 
 import anyio
+import openpyxl
 import pytest
 from mcp import Client, StdioServerParameters
 from uv import find_uv_bin
@@ -45,7 +44,7 @@ def test_pip_installs_chosen_plugins_from_a_git_url(clone, venv, examples, spawn
         cwd=venv,
     )
     server = spawn(command=[program(venv, "mcp-host"), "run"])
-    assert [plugin["name"] for plugin in server.call("host_status")["plugins"]] == ["csv"]
+    assert [plugin["name"] for plugin in server.call("host_status")["plugins"]] == ["csv", "excel"]
     assert server.call("query_csv", path="sales.csv")["matched_rows"] == 60
 
 
@@ -59,13 +58,11 @@ def test_the_readmes_commands_work_in_a_fresh_clone(clone, console):
         assert server.call("execute_sql", query="SELECT count(*) FROM location")["rows"] == [[7]]
 
 
-def test_the_walkthrough_from_wheels_through_the_official_client(
-    clone, venv, examples, console, qsv
-):
+def test_the_walkthrough_from_wheels_through_the_official_client(clone, venv, examples, console):
     wheels = run(sys.executable, clone / "scripts" / "build").splitlines()
     run(find_uv_bin(), "pip", "install", "--python", venv, *wheels, cwd=venv)
     before = {file: file.read_bytes() for file in examples.iterdir()}
-    env = {"MCP_HOST_CACHE_DIR": str(venv / "cache"), "QSV_MCP_BIN_PATH": qsv}
+    env = {"MCP_HOST_CACHE_DIR": str(venv / "cache"), "QSV_MCP_BIN_PATH": str(venv / "no-qsv")}
     env["MCP_HOST_STATE_DIR"] = str(venv / "state")
     server = StdioServerParameters(
         command=program(venv, "mcp-host"), args=["run"], cwd=examples, env=env
@@ -73,26 +70,21 @@ def test_the_walkthrough_from_wheels_through_the_official_client(
 
     async def work():
         async with Client(server) as client:
-            tools, saved = {tool.name: tool for tool in (await client.list_tools()).tools}, ""
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            assert "qsv_command" not in tools
             for (_call, tool, *pairs), shown in console("docs/walkthrough.md"):
-                pairs = [pair.replace("$SAVED", saved) for pair in pairs]
                 result = await client.call_tool(
                     tool, parse_pairs(pairs, tools[tool].input_schema["properties"])
                 )
                 data = result.structured_content or {}
                 text = f"Error: {result.content[0].text}" if result.is_error else result_text(data)
                 assert set(shown) <= set(text.splitlines()), text
-                saved = data.get("truncation", {}).get("file", saved)
 
     anyio.run(work)
     lines = dict.fromkeys(before[examples / "site-visits.csv"].decode("cp1252").splitlines()[3:])
     expected = Counter()
-    for _, _, site, region, _, _, cost in (line.split(";") for line in lines):
-        expected[region] += Decimal(cost.replace(".", "").replace(",", ".")) * (
-            site.strip() != "Old hut"
-        )
-    with Path(examples, "output", "report.csv").open(encoding="utf-8-sig") as report:
-        assert {
-            region: Decimal(cost) for region, cost, _ in list(csv.reader(report))[1:]
-        } == expected
+    for _, _, _, region, _, _, cost in (line.split(";") for line in lines):
+        expected[region] += Decimal(cost.replace(".", "").replace(",", "."))
+    _, *report = openpyxl.load_workbook(examples / "output" / "report.xlsx").active.values
+    assert {region: Decimal(str(cost)) for region, cost, _ in report} == expected
     assert {file: file.read_bytes() for file in examples.iterdir() if file.is_file()} == before

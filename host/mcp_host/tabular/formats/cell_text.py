@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from mcp_host.tabular.formats.drivers import Code, Nested, Value
 from mcp_host.tabular.values.columns import Column
@@ -58,9 +58,24 @@ def format_values(values: Iterable[Value], *, in_sheet: bool = False) -> list[st
     ]
 
 
-def types_in(values: Sequence[Value]) -> set[type]:
-    """The types of the values that are not empty."""
-    types: set[type] = set(map(type, values)) - {type(None)}
+def format_sheet_column(values: Sequence[Value], types: set[type]) -> Sequence[str]:
+    """As `format_values`, but several times as fast where all the values have one of `types`."""
+    if types <= {str, Code}:
+        return cast(Sequence[str], values)
+    if types == {float}:
+        text = "%.15g\n" * len(values) % tuple(values)
+        if "e" not in text and "-0\n" not in text:
+            return text.splitlines()
+    elif types in ({date}, {bool}):  # which have few different values
+        distinct = list(set(values))
+        texts = dict(zip(distinct, format_values(distinct), strict=True))
+        return list(map(texts.__getitem__, values))
+    return format_values(values, in_sheet=True)
+
+
+def types_in(values: Sequence[Value], all_types: set[type] | None = None) -> set[type]:
+    """The types of the values that are not empty. `all_types` spares finding those of all."""
+    types = (all_types or set(map(type, values))) - {type(None)}
     if str in types and not any(type(value) is str and value for value in values):
         types.remove(str)
     return types

@@ -52,6 +52,8 @@ class Grid:
     """Where the first value is."""
     top_row: int = 1
     """The row from which `skip_rows` counts: the first of the sheet, or of a range."""
+    starts_with_header: bool = False
+    """The first row is known to be the header, as in a named table."""
     merged: Sequence[tuple[Cell, Cell]] = ()
     """The first and last cell of each merged range."""
     hidden_rows: Sequence[int] = ()

@@ -14,6 +14,7 @@ from mcp_host.tabular.delimited.layout import Layout
 from mcp_host.tabular.formats.cell_text import (
     NUMBER_TYPES,
     delimited_text,
+    format_sheet_column,
     format_values,
     in_chunks,
     kind_of,
@@ -47,6 +48,10 @@ def convert_sheet(
     name: str, rows: Rows, options: Options, file: Path, on_chunk: OnChunk
 ) -> Conversion:
     grid, values = rows.grid, iter(rows.values)
+    if grid.starts_with_header:
+        options = replace(
+            options, skip_rows=options.skip_rows or 0, header_rows=options.header_rows or 1
+        )
     above = max(0, grid.top_row + (options.skip_rows or 0) - grid.first.row)
     skipped = [format_values(row, in_sheet=True) for row in islice(values, above)]
     top = grid.first.row + above
@@ -118,6 +123,14 @@ def _flagged_cells(grid: Grid) -> dict[str, list[tuple[int, int]]]:
     }
 
 
+def _needs_no_quotes(text: str, rows: int, width: int) -> bool:
+    """Whether cells that were simply joined hold no mark of their own, and no row is blank."""
+    blank = "," * (width - 1) + "\r\n"
+    if '"' in text or text.startswith(blank) or f"\n{blank}" in text:
+        return False
+    return text.count(",") == rows * (width - 1) and text.count("\r") == text.count("\n") == rows
+
+
 @dataclass
 class _Body:
     """Turns rows into text, and notes what each column's values were."""
@@ -134,6 +147,10 @@ class _Body:
         columns = [*zip_longest(*rows)]
         columns += [(None,) * len(rows)] * (self.width - len(columns))
         cells = list(zip(*(self._cells(at, c) for at, c in enumerate(columns)), strict=True))
+        text = "\r\n".join([*map(",".join, cells), ""])
+        if _needs_no_quotes(text, len(cells), len(columns)):
+            self.lines += len(cells)
+            return text
         stream = io.StringIO(newline="")
         # Unlike a record, a sheet's empty row is a blank row.
         csv.writer(stream).writerows(row if any(row) else () for row in cells)
@@ -159,14 +176,17 @@ class _Body:
             origins.append(ColumnOrigin(kind, separator))
         return origins
 
-    def _cells(self, at: int, values: Sequence[Value]) -> list[str]:
-        types = types_in(values)
+    def _cells(self, at: int, values: Sequence[Value]) -> Sequence[str]:
+        all_types: set[type] = set(map(type, values))
+        types = types_in(values, all_types)
         self.types.setdefault(at, set()).update(types)
-        cells = format_values(values, in_sheet=True)
+        cells = format_sheet_column(values, all_types)
         if not types & {float, Decimal}:
             return cells
         pairs = zip(values, cells, strict=True)
         if self.decimal_separator == ".":
+            if at in self.with_fractions or "." not in "".join(cells):
+                return cells
             if any("." in cell for value, cell in pairs if type(value) in NUMBER_TYPES):
                 self.with_fractions.add(at)
             return cells

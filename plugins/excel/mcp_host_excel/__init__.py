@@ -1,0 +1,1 @@
+"""Workbooks as tables: drivers for their formats, and a tool that writes several sheets."""

@@ -1,0 +1,88 @@
+"""The tool that writes a workbook of several sheets."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+from mcp_host import Brief, Context, Host, ToolError, did_you_mean, tabular
+from mcp_host_excel.sheet_names import check_sheet_names
+
+
+def create_workbook(
+    host: Host,
+    context: Context,
+    output_file: str,
+    sheets: dict[str, str],
+    options: Annotated[
+        dict[str, tabular.Options] | None, Brief("Reading options by sheet name.")
+    ] = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Write tables as the sheets of a new, formatted .xlsx workbook.
+
+    Args:
+        sheets: Sheet name to table, as in {"Sales":"a.csv","Plan":"b.xlsx#Q1"}.
+    """
+    options = options or {}
+    if not output_file.lower().endswith(".xlsx"):
+        raise ToolError(f'output_file must end in .xlsx; "{output_file}" does not.')
+    check_sheet_names(list(sheets))
+    for name in options.keys() - sheets.keys():
+        raise ToolError(f'options has "{name}", which is no sheet.{did_you_mean(name, [*sheets])}')
+
+    tables = tabular.Tables(host, context)
+    cells = {}
+    notices: list[str] = []
+    sources: list[tabular.Source] = []
+    with tables.output(output_file, overwrite=overwrite) as output:
+        for name, reference in sheets.items():
+            wording = tabular.Wording(reference, f"options[{json.dumps(name, ensure_ascii=False)}]")
+            with wording.errors():
+                table = tables.open(reference, options.get(name), skip=[output.destination])
+                _check_input(table, output)
+            sources += table.sources
+            notices += map(wording.word, _notices(table))
+            cells[name] = tabular.Cells(table.columns, _chunks(table))
+        counts = output.write_tables(cells)
+        for source in sources:
+            if source.has_changed:
+                raise ToolError(
+                    f"{source.name} was changed by another program during this call, "
+                    "so nothing was written. Try again."
+                )
+    return {
+        "output_file": output.name,
+        "sheets": [{"name": name, "row_count": count} for name, count in counts.items()],
+        "warnings": tabular.warnings([*notices, *output.notices]),
+    }
+
+
+def _check_input(table: tabular.Table, output: tabular.Output) -> None:
+    if output.destination.exists() and any(
+        source.file.samefile(output.destination) for source in table.sources
+    ):
+        raise ToolError(
+            "It is also output_file, and replacing it would lose its other sheets and its styles. "
+            "Choose another name."
+        )
+    # The writer would refuse these too, but could not say which input they are in.
+    for column in table.columns:
+        if column.rival and column.is_typed:
+            for chunk in _chunks(table):
+                cells = (row[table.columns.index(column)] for row in chunk)
+                if any(
+                    column.parse(cell) not in (None, column.rival.parse(cell)) for cell in cells
+                ):
+                    raise column.ambiguity()
+
+
+def _notices(table: tabular.Table) -> Iterator[str]:
+    yield from table.warnings
+    for column in table.columns:
+        yield from column.notes
+        if column.strays:
+            yield column.strays_notice("they were written as text")
+
+
+def _chunks(table: tabular.Table) -> Iterator[Sequence[Sequence[str]]]:
+    return (batch.rows for batch in table.batches())
