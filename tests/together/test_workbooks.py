@@ -95,7 +95,7 @@ def test_merged_labels_fill_and_merged_numbers_count_once(session, book):
 
 def test_inspect_lists_the_sheets(session, book):
     book([["who", "n"], ["a", 1]])
-    parts = session.call("inspect_csv", path="b.xlsx")["parts"]
+    parts = session.call("inspect_csv", path="b.xlsx")["sheets"]
     assert [(part["name"], part["rows"]) for part in parts] == [("Data", 2), ("Notes", 1)]
 
 

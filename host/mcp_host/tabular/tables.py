@@ -128,6 +128,10 @@ class Tables:
 
     def _open_source(self, source: Source, request: Request) -> Table:
         progress = self._progress(f"Reading {source.file.name}")
+        if source.file.is_relative_to(self.host.cache.folder):  # a saved result is all data
+            skip_rows = request.options.skip_rows or 0
+            as_it_is = replace(request.options, skip_rows=skip_rows, totals="keep", notes="keep")
+            request = replace(request, options=as_it_is) if source.is_text_file else request
         if source.format == registry.TEXT:
             return load_table(replace(request, path=source.path), self.host.cache, progress)
         options = request.options

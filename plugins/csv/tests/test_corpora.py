@@ -1,7 +1,10 @@
 """Other people's files, measured where MCP_HOST_CORPORA says they are."""
 
+import csv
+import io
 import json
 import os
+import re
 import sys
 from decimal import Decimal
 from pathlib import Path
@@ -107,3 +110,24 @@ def test_publicly_reported_faults(serve, tmp_path):
     assert {
         case: {key: found[case][key] for key in keys} for case, keys in expected.items()
     } == expected
+
+
+def test_no_clean_file_loses_a_row_or_is_taken_for_a_report(serve):
+    """Clean is a header over rows of its width, with no blank row and no word for total."""
+    session = serve(plugin, settings={"host.roots": [CORPORA / "dialects"]})
+    checked, alarms = 0, []
+    for case in manifest("dialects"):
+        text = (CORPORA / "dialects" / case["file"]).read_bytes().decode(errors="replace")
+        if case["delimiter"] not in (",", ";", "\t") or re.search(r"(?im)total|sum|^#|\\|\0", text):
+            continue
+        header, *rows = csv.reader(io.StringIO(text, newline=""), delimiter=case["delimiter"])
+        is_regular = all(len(row) == len(header) and row[0] and row != header for row in rows)
+        if not is_regular or len(rows) < 2 or len(header) < 2 or not all(header):
+            continue
+        checked += 1
+        found = session.call("inspect_csv", path=case["file"], sample_rows=0)
+        about_layout = [w for w in found["warnings"] if re.search("row|header was|table", w)]
+        if found["row_count"] != len(rows) or about_layout:
+            alarms.append((case["file"], found["row_count"], len(rows), about_layout))
+    assert checked > 150
+    assert alarms == []

@@ -4,8 +4,16 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
+from typing_extensions import TypedDict
+
 from mcp_host import Brief, Context, Host, ToolError, did_you_mean, tabular
 from mcp_host_excel.sheet_names import check_sheet_names
+
+
+class Written(TypedDict):
+    output_file: str
+    sheets: list[dict[str, Any]]
+    warnings: list[str]
 
 
 def create_workbook(
@@ -17,7 +25,7 @@ def create_workbook(
         dict[str, tabular.Options] | None, Brief("Reading options by sheet name.")
     ] = None,
     overwrite: bool = False,
-) -> dict[str, Any]:
+) -> Written:
     """Write tables as the sheets of a new, formatted .xlsx workbook.
 
     Args:

@@ -152,7 +152,7 @@ def test_an_output_is_what_its_name_says_and_reads_back(call, tmp_path, name):
 
 def test_a_misleading_name_is_refused(call):
     with pytest.raises(ToolError, match="to xlsx"):
-        call("qsv_select", input_file="sales.csv", selection="id", output_file="x.xlsx")
+        call("qsv_headers", input_file="sales.csv", output_file="x.xlsx")
 
 
 def test_invalid_rows_are_an_answer_with_files(call, tmp_path):

@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mcp_host import ToolError
+from mcp_host.tabular import has_driver
 
 TARGETS = Path(__file__).parents[3] / "examples" / "data" / "targets.xlsx"
 MESSY = {
@@ -120,9 +121,9 @@ def test_json_keeps_late_keys_digits_and_nesting(call, write):
     [
         ("a.jsonl", '{"a":1}\n{oops\n', "line 2"),
         ("a.json", "[1, 2]", "not a list of objects"),
-        ("a.xlsx", "not a workbook", "a.xlsx cannot be read"),
-        ("a.csv.gz", "not packed", "cannot be unpacked"),
-        ("a.zip", "PK", "Unpack it"),
+        ("a.xlsx", b"PK\x03\x04 cut short", "a.xlsx (cannot be read|is damaged)"),
+        ("a.csv.gz", gzip.compress(b"a\n1\n" * 99, mtime=0)[:-12], "damaged|unpacks to more"),
+        ("a.zip", b"PK\x03\x04 cut short", "damaged"),
     ],
 )
 def test_unreadable_files_are_explained(call, write, name, content, message):
@@ -140,17 +141,19 @@ def test_workbooks_are_written_and_read_by_sheet(call, write, sales, kind):
     )
     first = call("qsv_slice", input_file=book, start=0)
     assert first["output"] == sales.read_text()
-    assert "sheets sales, other" in first["warnings"][0]
+    assert "other" in first["warnings"][0]
+    assert ("mcp-host-excel" in first["warnings"][-1]) != has_driver(kind)
     for choice in ({"sheet": "OTHER"}, {"sheet": "-1"}, {"input_file": f"{book}#other"}):
         assert call("qsv_slice", **{"input_file": book} | choice, start=0)["output"] == "x\ny\n"
     assert (
         call("qsv_command", command="excel", input_file=book, sheet="other")["output"] == "x\ny\n"
     )
     for command in ("count", "excel"):
-        with pytest.raises(ToolError, match='No sheet "othr"'):
+        with pytest.raises(ToolError, match=r'"othr".* Did you mean "other"'):
             call("qsv_command", command=command, input_file=book, sheet="othr")
 
 
+@pytest.mark.skipif(has_driver("xlsx"), reason="This is about qsv's own conversion.")
 def test_numbers_typed_as_text_in_a_workbook_are_not_guessed(call, write):
     write("t.csv", 'n,m\nx,x\n10.800,"2,5"\n9.500,"1,25"\n')
     call("qsv_command", command="to xlsx", input_file="t.csv", output_file="t.xlsx")
@@ -206,3 +209,52 @@ def test_the_command_line_takes_several_inputs(
     arguments = ["qsv_cat", "subcommand=rows", "input_file=a.csv", f"input={more}"]
     printed = subprocess.check_output([*command, *arguments], cwd=tmp_path)
     assert json.loads(printed)["output"] == output
+
+
+REPORT = "Sales\n\nregion,n,price\nEast,10,$1\nWest,20,$2\nTotal,30,$3\n\nSource: us\n"
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [("n > 0", 30), ("region IN ('East', 'Total')", 40), ("NOT region = 'Total'", 30)],
+)
+def test_totals_count_only_where_sql_asks_for_them(call, write, condition, expected):
+    write("r.csv", REPORT)
+    result = call("qsv_sqlp", input_file="r.csv", sql=f"select sum(n) n from r where {condition}")
+    assert result["output"] == f"n\n{expected}\n"
+    assert not any("price" in warning for warning in result["warnings"])
+
+
+def test_a_slice_and_a_search_still_show_totals(call, write):
+    write("r.csv", REPORT)
+    assert call("qsv_slice", input_file="r.csv", start=-1)["output"].endswith("Total,30,$3\n")
+    assert call("qsv_search", input_file="r.csv", regex="^Total")["row_count"] == 1
+    chain = [{"command": "slice", "params": {"start": 0}}, {"command": "count"}]
+    assert call("qsv_pipeline", input_file="r.csv", steps=chain)["row_count"] == 2
+
+
+def test_a_pattern_is_one_table_without_the_output(call, write, tmp_path):
+    write("in/a.csv", "k;n\na;1,5\n")
+    write("in/b.csv.gz", gzip.compress(b"N,k\n2.25,b\n"))
+    for _ in range(2):
+        asked = {"sql": "select k, n from _t_1", "output_file": "in/all.csv.gz", "overwrite": True}
+        call("qsv_sqlp", input_file="in/*", **asked)
+        assert gzip.decompress((tmp_path / "in/all.csv.gz").read_bytes()) == b"k,n\na,1.5\nb,2.25\n"
+
+
+def test_what_is_written_reads_back_and_formulas_are_pointed_out(call, write, tmp_path):
+    write("a.csv", "k;n\n=a;3,625\nb;2,5\n")
+    result = call("qsv_search", input_file="a.csv", regex="a", output_file="b.csv")
+    assert any("formula-like" in warning for warning in result["warnings"])
+    assert call("qsv_sqlp", input_file="b.csv", sql="select n from b")["output"] == "n\n3.625\n"
+
+
+def test_keys_that_mislead_are_pointed_out(call, write):
+    def warnings(file, sql):
+        return " ".join(call("qsv_sqlp", input_file=file, sql=sql)["warnings"])
+
+    write("p.csv", "k,period\na,2013.1\nb,2013.10\n")
+    assert '"2013.1" and "2013.10"' in warnings("p.csv", "select count(distinct period) from p")
+    assert "2013.10" not in warnings("p.csv", "select k, max(period) from p group by k")
+    write("c.json", '[{"postCode": "A"}, {"postcode": "B"}]')
+    assert "only in case" in warnings("c.json", "select postcode from c")

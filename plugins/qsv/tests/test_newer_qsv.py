@@ -148,7 +148,8 @@ def test_pragmastat_gets_plain_numbers_and_its_result_is_collected(stand_in):
 
 
 def test_denull_sees_the_words_for_missing(stand_in):
-    assert "Bo,NA," in run(stand_in("denull", [], 'cat "$input"'), "denull")["output"]
+    seen = run(stand_in("denull", [], 'cat "$input"'), "denull")["output"]
+    assert "Bo,NA," in seen.replace('"', "")
 
 
 def test_stats_can_write_json_lines(stand_in, tmp_path):

@@ -172,5 +172,6 @@ def test_stacked_files_with_different_decimal_marks_are_not_read_alike(call, wri
         ("search", {"regex": "a"}),
         ("sqlp", {"sql": "select sum(v) from _t_1"}),
     )
-    with pytest.raises(ToolError, match="ambiguous"):
+    with pytest.raises(ToolError, match=r"as 12,5 in eu\.csv and as 12\.5 in us\.csv"):
         call("qsv_pipeline", input_file="eu.csv", steps=chain)
+    assert call("qsv_pipeline", input_file="??.csv", steps=chain[2:])["output"] == "v\n2006.234\n"

@@ -75,7 +75,7 @@ class Parquet(Format):
             cursor.execute(
                 f"COPY (SELECT {', '.join(casts)} FROM read_csv({sql_path(spool)}, header=false, "
                 f"auto_detect=false, quote='\"', escape='\"', columns={{{declared}}}, "
-                f"max_line_size={longest}, buffer_size={4 * longest})) "
+                f"new_line='\\r\\n', max_line_size={longest}, buffer_size={4 * longest})) "
                 f"TO {literal(path)} (FORMAT parquet, USE_TMP_FILE false)"
             )
         for name, column in zip(names, columns, strict=True):

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
 from mcp_host import tabular
 from mcp_host_qsv.inputs.notations import AMBIGUOUS
+
+WORDING = tabular.Wording(options="read_options")
+"""In the qsv tools, `options` are qsv's flags."""
 
 _FLOAT_DIGITS, _INTEGER_DIGITS = 15, 18
 _ISO_FORMATS = (("%Y-%m-%d",), ("%Y-%m-%d %H:%M:%S",))
@@ -39,17 +42,17 @@ class ColumnInfo:
 
 def describe_column(column: tabular.Column) -> ColumnInfo:
     if isinstance(column.notation, tabular.Times):  # qsv has no type for them
-        return ColumnInfo(column.name, "string", bool(column.missing), "9:05")
+        example = column.notation.format(timedelta(hours=9, minutes=5))
+        return ColumnInfo(column.name, "string", bool(column.missing), example)
     info = ColumnInfo(column.name, str(column.kind), bool(column.missing), column.lookalike)
-    ambiguity = str(column.ambiguity()) if column.rival else ""
-    notes = [*column.notes, *_decide_kind(info, column, ambiguity)]
-    info.notes = [rename_options(note) for note in notes]
+    ambiguity = WORDING.word(column.ambiguity().args[0]) if column.rival else ""
+    info.notes = [*map(WORDING.word, column.notes), *_decide_kind(info, column, ambiguity)]
     if column.padded and info.kind != "string":
         info.rewritten = True
     if isinstance(column.notation, tabular.Numbers):
         info.mostly = "numbers"
         info.scale = column.notation.scale
-        info.ambiguity = rename_options(ambiguity)
+        info.ambiguity = ambiguity
         if ambiguity:
             info.decimal_mark = AMBIGUOUS
         elif column.notation.marked:
@@ -69,7 +72,7 @@ def _decide_kind(info: ColumnInfo, column: tabular.Column, ambiguity: str) -> li
         return [
             f'"{column.name}" counts as text, since {column.strays:,} of its cells '
             f'(such as "{column.example}") are not like the rest. If they mean "no value", '
-            "list them in options.null_values."
+            "list them in read_options.null_values."
         ]
     if ambiguity:
         info.kind = "string"
@@ -108,8 +111,3 @@ def cell_formatter(column: tabular.Column, zoned: bool) -> Callable[[str], str]:
         return cell
 
     return format_cell
-
-
-def rename_options(text: str) -> str:
-    """In the qsv tools, `options` are qsv's flags."""
-    return text.replace(" options.", " read_options.").replace("(options.", "(read_options.")

@@ -1,19 +1,24 @@
-"""Turning workbooks, JSON, Parquet and compressed files into delimited text, once each."""
+"""The formats that qsv reads in its own way, and workbooks where no driver is installed."""
 
-import csv
-import gzip
 import json
 import re
 import shutil
-import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from mcp_host import Cache, Context, ToolError, did_you_mean
+from mcp_host import Cache, Context, ToolError, did_you_mean, tabular
 from mcp_host_qsv.binary.program import Binary
-from mcp_host_qsv.inputs.files import COLUMNAR, COMPRESSED, CONVERTED, WORKBOOKS, InputFile
+from mcp_host_qsv.inputs.files import WORKBOOKS, InputFile
+from mcp_host_qsv.inputs.json_records import write_records
+
+_SQL_READERS = {"parquet": "read_parquet", "arrow": "read_ipc", "ipc": "read_ipc"}
+_JSON = ("json", "jsonl", "ndjson")
+_LOSSES = (
+    "{name} was converted by qsv, which loses merged cells, hidden rows, durations, padded codes "
+    "and formulas with no stored result, and says nothing of them. The package mcp-host-excel "
+    'reads them: in a clone of mcp-host, run pip install ".[excel]".'
+)
 
 
 @dataclass(frozen=True)
@@ -22,22 +27,36 @@ class Converter:
     cache: Cache
     context: Context
 
-    def delimited(self, source: InputFile) -> tuple[Path, list[str]]:
-        """The source as delimited text, and what the caller should know about that."""
-        if source.suffix not in CONVERTED:
-            return source.file, []
-        inner = Path(source.file.stem).suffix.lower() if source.suffix in COMPRESSED else ""
-        name = source.stem + (inner if inner and inner not in COMPRESSED else ".csv")
-        sheet, notes = self.sheet(source) if source.suffix in WORKBOOKS else ("", [])
+    def converts(self, source: InputFile) -> bool:
+        """Whether the source is for `delimited`. Any other is for `tabular`."""
+        if source.is_pattern:
+            return False
+        if source.format in WORKBOOKS:
+            return not tabular.has_driver(source.format)
+        if source.format == "parquet":
+            return "sqlp" in self.binary.commands or not tabular.has_driver("parquet")
+        return source.format in (*_SQL_READERS, *_JSON, "sz") and not source.part
+
+    def delimited(self, source: InputFile) -> tuple[Path, str, list[str]]:
+        """The source as delimited text, the format that held its rows, and warnings."""
+        inner = Path(source.path.stem).suffix.lower() if source.format == "sz" else ""
+        name = source.stem + (inner if inner not in ("", ".sz") else ".csv")
+        sheet = ""
+        notes: list[str] = []
+        if source.format in WORKBOOKS:
+            sheet, notes = self.sheet(source)
+            notes.append(_LOSSES.format(name=source.name))
 
         def build(folder: Path) -> None:
             self._convert(source, sheet, folder / name)
 
-        key = f"1 {self.binary.version} {sheet}"
-        file = self.cache.entry("qsv.converted", source.file, build, key=key) / name
-        if inner in CONVERTED:
-            return self.delimited(InputFile(file, source.sheet))
-        return file, notes
+        key = f"2 {self.binary.version} {sheet}"
+        file = self.cache.entry("qsv.converted", source.path, build, key=key) / name
+        if source.format != "sz":
+            return file, source.format, notes
+        if inner[1:] in (*WORKBOOKS, *_SQL_READERS, *_JSON):
+            return self.delimited(replace(source, path=file, format=inner[1:]))
+        return file, "csv", notes
 
     def sheet(self, source: InputFile) -> tuple[str, list[str]]:
         """The name of the sheet to read. Given one that the workbook lacks, qsv reads the first."""
@@ -48,130 +67,53 @@ class Converter:
                 self._qsv(argv, source, folder / "sheets")
                 return [s["name"] for s in json.loads((folder / "sheets").read_bytes())["sheet"]]
 
-        names = self.cache.value("qsv.sheets", source.file, read_names)
-        folded = [name.casefold() for name in names]
+        names = self.cache.value("qsv.sheets", source.path, read_names)
         known = ", ".join(names)
-        if source.sheet is None:
-            note = (
-                f'{source.file.name} has the sheets {known}. The first was read; "sheet" chooses.'
-            )
+        if not source.part:
+            note = f'{source.name} has the sheets {known}. The first was read; "sheet" chooses.'
             return names[0], [note] if len(names) > 1 else []
-        if source.sheet.casefold() in folded:
-            return names[folded.index(source.sheet.casefold())], []
-        if re.fullmatch(r"-?\d+", source.sheet) and -len(names) <= int(source.sheet) < len(names):
-            return names[int(source.sheet)], []
+        if name := find_sheet(source.part, names):
+            return name, []
         raise ToolError(
-            f'No sheet "{source.sheet}" in {source.file.name}.'
-            f"{did_you_mean(source.sheet, names)} Sheets: {known}."
+            f'No sheet "{source.part}" in {source.name}.'
+            f"{did_you_mean(source.part, names)} Sheets: {known}."
         )
 
     def _convert(self, source: InputFile, sheet: str, target: Path) -> None:
         name = _staged_name(source)
-        if source.suffix in WORKBOOKS:
+        if source.format in WORKBOOKS:
             self._qsv(["excel", "--flexible", f"--sheet={sheet}", "--", name], source, target)
-        elif source.suffix in COLUMNAR:
-            sql = f"select * from {COLUMNAR[source.suffix]}('{name}')"
+        elif source.format in _SQL_READERS:
+            sql = f"select * from {_SQL_READERS[source.format]}('{name}')"
             self._qsv(["sqlp", "--", "SKIP_INPUT", sql], source, target)
-        elif source.suffix == ".sz":
+        elif source.format == "sz":
             self._qsv(["snappy", "decompress", "--", name], source, target)
-        elif source.suffix == ".gz":
-            self._gunzip(source.file, target)
         else:
-            self._tabulate(source.file, target)
+            write_records(source.path, target, self.context, as_lines=source.format != "json")
 
     def _qsv(self, argv: Sequence[str], source: InputFile, target: Path) -> None:
         if argv[0] not in self.binary.commands:
             raise ToolError(
-                f"Reading {source.file.name} needs `qsv {argv[0]}`, which this build lacks. "
+                f"Reading {source.name} needs `qsv {argv[0]}`, which this build lacks. "
                 "Install the full qsv, or save the file as CSV."
             )
         with self.cache.scratch() as folder:
-            shutil.copyfile(source.file, folder / _staged_name(source))
+            shutil.copyfile(source.path, folder / _staged_name(source))
             result = self.binary.run(argv, folder, self.context)
             if result.code:
-                raise ToolError(f"{source.file.name} cannot be read: {result.messages}")
+                raise ToolError(f"{source.name} cannot be read: {result.messages}")
             shutil.move(result.stdout, target)
 
-    def _gunzip(self, file: Path, target: Path) -> None:
-        try:
-            with gzip.open(file) as packed, target.open("wb") as plain:
-                while chunk := packed.read(1 << 20):
-                    self.context.check_cancelled()
-                    plain.write(chunk)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise ToolError(f"{file.name} cannot be unpacked: {error}.") from None
 
-    def _tabulate(self, file: Path, target: Path) -> None:
-        """`qsv jsonl` drops every key that the first record lacks, so this is done here."""
-        names = {name: None for record in self._records(file) for name in record}
-        with target.open("w", encoding="utf-8", errors="replace", newline="") as stream:
-            writer = csv.DictWriter(stream, list(names))
-            writer.writeheader()
-            writer.writerows(self._records(file))
-
-    def _records(self, file: Path) -> Iterator[dict[str, str]]:
-        try:
-            for record in _json_values(file):
-                self.context.check_cancelled()
-                if not isinstance(record, dict):
-                    raise ValueError("it is not a list of objects")
-                cells = list(_cells(record, ""))
-                if len(dict(cells)) < len(cells):
-                    raise ValueError("a key with a dot collides with a nested one")
-                yield dict(cells)
-        except (ValueError, RecursionError) as error:
-            raise ToolError(
-                f"{file.name} cannot be read as a table: {error}. "
-                'It must be strict JSON. The command "json" with "jaq" picks a table out of it.'
-            ) from None
+def find_sheet(wanted: str, names: Sequence[str]) -> str | None:
+    """The sheet of this name in any case, or at this position, from 0 or from the end."""
+    folded = [name.casefold() for name in names]
+    if wanted.casefold() in folded:
+        return names[folded.index(wanted.casefold())]
+    if re.fullmatch(r"-?\d+", wanted) and -len(names) <= int(wanted) < len(names):
+        return names[int(wanted)]
+    return None
 
 
 def _staged_name(source: InputFile) -> str:
-    return f"input{source.suffix}"
-
-
-class _Number(str):
-    """A JSON number with the digits that it was written with."""
-
-
-def _json_values(file: Path) -> Iterator[Any]:
-    decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number).decode
-    with file.open("rb") as head:
-        encoding = json.detect_encoding(head.read(4))
-    with file.open(encoding=encoding) as stream:
-        if file.suffix.lower() == ".json":
-            value = decode(stream.read())
-            # An API's answer often wraps its one list of records: {"data": [...]}.
-            if isinstance(value, dict) and len(value) == 1:
-                [inner] = value.values()
-                if isinstance(inner, list):
-                    value = inner
-            yield from value if isinstance(value, list) else [value]
-            return
-        for number, line in enumerate(stream, 1):
-            try:
-                if line.strip():
-                    yield decode(line)
-            except json.JSONDecodeError as error:
-                raise ValueError(f"line {number}: {error.msg}") from None
-
-
-def _cells(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-    for key, value in record.items():
-        if isinstance(value, dict) and value:
-            yield from _cells(value, f"{prefix}{key}.")
-        elif value is None:
-            yield prefix + key, ""
-        elif isinstance(value, str):
-            yield prefix + key, value
-        else:
-            yield prefix + key, _json(value)
-
-
-def _json(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{','.join(map(_json, value))}]"
-    if isinstance(value, dict):
-        members = [f"{_json(key)}:{_json(item)}" for key, item in value.items()]
-        return "{" + ",".join(members) + "}"
-    return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+    return f"input.{source.format}"

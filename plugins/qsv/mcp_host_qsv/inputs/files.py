@@ -1,4 +1,4 @@
-"""An input file, and the kinds of file that can be read."""
+"""An input of a call."""
 
 import os
 import re
@@ -6,28 +6,43 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-DELIMITED = frozenset({".csv", ".tsv", ".tab", ".ssv", ".psv", ".txt"})
-WORKBOOKS = frozenset({".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"})
-COMPRESSED = frozenset({".gz", ".sz"})
-JSON = frozenset({".json", ".jsonl", ".ndjson"})
-COLUMNAR = {".parquet": "read_parquet", ".arrow": "read_ipc", ".ipc": "read_ipc"}
-CONVERTED = WORKBOOKS | COMPRESSED | JSON | frozenset(COLUMNAR)
+WORKBOOKS = ("xlsx", "xls", "xlsm", "xlsb", "ods")
+ONLY_FOR_QSV = ("sz", "arrow", "ipc")
+"""Formats that have no driver."""
 
 
 @dataclass(frozen=True)
 class InputFile:
-    file: Path
-    sheet: str | None = None
+    reference: str
+    """A pattern, or a table reference without its `part`."""
+    files: tuple[Path, ...]
+    """The user's file, or a pattern's matches."""
+    path: Path
+    """The first of them, or what was unpacked from it."""
+    format: str = "csv"
+    part: str = ""
+    """A sheet, a database's table or a JSON key."""
+    is_pattern: bool = False
+    skip: tuple[Path, ...] = ()
+    """The call's output, which a pattern leaves out."""
+
+    @classmethod
+    def as_it_is(cls, file: Path) -> "InputFile":
+        return cls(str(file), (file,), file, file.suffix.lower().removeprefix("."))
 
     @property
-    def suffix(self) -> str:
-        return self.file.suffix.lower()
+    def name(self) -> str:
+        return Path(self.reference).name if self.is_pattern else self.files[0].name
+
+    @property
+    def is_text_file(self) -> bool:
+        return self.format == "csv" and self.path == self.files[0] and not self.is_pattern
 
     @property
     def stem(self) -> str:
         """Its name as a table."""
-        stem = Path(self.file.stem).stem if self.suffix in COMPRESSED else self.file.stem
-        return safe_file_name(stem)
+        file = Path(self.reference) if self.is_pattern else self.path
+        return safe_file_name(Path(file.stem).stem if self.format == "sz" else file.stem)
 
 
 def safe_file_name(name: str) -> str:

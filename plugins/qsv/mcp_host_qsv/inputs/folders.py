@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
@@ -12,12 +11,12 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from mcp_host import ToolError, Workspace
-from mcp_host_qsv.inputs.files import CONVERTED, DELIMITED, WORKBOOKS, InputFile
+from mcp_host_qsv.inputs.files import ONLY_FOR_QSV
 from mcp_host_qsv.settings import Settings
 
 # What qsv leaves beside a file when a person runs it.
 _SIDECARS = (".stats.csv", ".stats.csv.json", ".data.jsonl", "schema.json", ".bivariate.csv")
-_LIST_SUFFIX = ".infile-list"
+_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".ssv", ".psv", ".txt")
 _PREVIEW_LINES, _PREVIEW_BYTES = 20, 8000
 
 
@@ -35,7 +34,7 @@ class Folders:
     def qsv_list_files(self, directory: str = ".", recursive: bool = False) -> Listing:
         """List the data files that qsv can read, with size and date."""
         limit = self.settings.max_listed_files
-        files = list(islice(self._data_files(self.folder(directory), recursive), limit + 1))
+        files = list(islice(self.data_files(self.folder(directory), recursive), limit + 1))
         return Listing(files=[self._about(f) for f in files[:limit]], truncated=len(files) > limit)
 
     def qsv_get_working_dir(self) -> str:
@@ -50,9 +49,9 @@ class Folders:
     def data_file(self, path: str) -> dict[str, Any]:
         """A data file's size, date and first lines."""
         file = self.workspace.file(path if os.name == "nt" else f"/{path}")
-        if file.suffix.lower() not in DELIMITED | CONVERTED:
+        if file.suffix.lower() not in _data_suffixes():
             raise ToolError(f"{file.name} is not a data file.")
-        if file.suffix.lower() not in DELIMITED:
+        if file.suffix.lower() not in _TEXT_SUFFIXES:
             return self._about(file)
         from mcp_host.tabular import detect
 
@@ -63,7 +62,7 @@ class Folders:
     def uris(self) -> list[str]:
         if not self.workspace.roots:
             return []
-        files = self._data_files(self.folder("."), recursive=False)
+        files = self.data_files(self.folder("."))
         return [file.as_uri() for file in islice(files, self.settings.max_listed_files)]
 
     def from_working_dir(self, text: str) -> str:
@@ -83,51 +82,13 @@ class Folders:
         is_moved = self._chosen not in (None, self.workspace.roots[0])
         return str(path) if is_moved else self.workspace.display(path)
 
-    def source(self, text: str, sheet: str | None = None) -> InputFile:
-        """One input. `book.xlsx#Sales` names a sheet."""
-        book, _, named = text.rpartition("#")
-        if Path(book).suffix.lower() in WORKBOOKS:
-            text, sheet = book, named
-        file = self.file(text)
-        if file.suffix.lower() in (".zip", _LIST_SUFFIX):
-            raise ToolError(f'"{text}" holds other files. Unpack it, or name the files themselves.')
-        return InputFile(file, sheet if file.suffix.lower() in WORKBOOKS else None)
-
-    def sources(self, text: str, sheet: str | None = None) -> list[InputFile]:
-        """The inputs that a file, a folder, a `.infile-list` or `a.csv,b.csv` stands for."""
-        if "," in text and not self._exists(text):
-            parts = [part.strip() for part in text.split(",")]
-            if self._exists(parts[0]):
-                return [source for part in parts for source in self.sources(part, sheet)]
-        if text.lower().endswith(_LIST_SUFFIX):
-            lines = self.file(text).read_text(encoding="utf-8-sig", errors="replace").splitlines()
-            names = [name for name in map(str.strip, lines) if name and name[0] != "#"]
-        elif os.path.isdir(self._resolved(text)):
-            names = [str(file) for file in self._data_files(self.folder(text), recursive=False)]
-        else:
-            names = [text]
-        if not names:
-            raise ToolError(f'"{text}" holds no data files.')
-        return [self.source(name, sheet) for name in names]
-
-    def _exists(self, text: str) -> bool:
-        """Whether the text names a folder or one input."""
-        with suppress(ToolError):
-            return bool(self.source(text))
-        return os.path.exists(self._resolved(text))
-
-    def _resolved(self, text: str) -> Path | str:
-        try:
-            return self.workspace.resolve(self.from_working_dir(text))
-        except ToolError:
-            return ""  # a saved result, or an error that `source` will word
-
-    def _data_files(self, folder: Path, recursive: bool) -> Iterator[Path]:
+    def data_files(self, folder: Path, recursive: bool = False) -> Iterator[Path]:
+        suffixes = _data_suffixes() - {".txt"}
         for file in self.workspace.walk((), folder):
             # A walk gives a folder's own files first.
             if file.parent != folder and not recursive:
                 return
-            is_data = file.suffix.lower() in (DELIMITED | CONVERTED) - {".txt"}
+            is_data = file.suffix.lower() in suffixes
             if is_data and not file.name.endswith(_SIDECARS) and not file.name.startswith("~$"):
                 yield file
 
@@ -135,3 +96,9 @@ class Folders:
         stat = file.stat()
         modified = datetime.fromtimestamp(stat.st_mtime, UTC).isoformat(timespec="seconds")
         return {"path": self.display(file), "size_bytes": stat.st_size, "modified": modified}
+
+
+def _data_suffixes() -> set[str]:
+    from mcp_host.tabular import table_suffixes
+
+    return {*table_suffixes(), *_TEXT_SUFFIXES, *(f".{name}" for name in ONLY_FOR_QSV)}

@@ -6,28 +6,23 @@ alone. It is therefore never shown the user's file, and never meets a cache of a
 
 import csv
 import json
-import re
 import shutil
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from mcp_host import Cache, Context, ToolError, did_you_mean, tabular
+from mcp_host import Context, Host, ToolError, did_you_mean, tabular
 from mcp_host_qsv.binary.program import Binary
-from mcp_host_qsv.inputs import notations
-from mcp_host_qsv.inputs.columns import ColumnInfo, cell_formatter, describe_column, rename_options
-from mcp_host_qsv.inputs.conversions import Converter
-from mcp_host_qsv.inputs.files import COMPRESSED, CONVERTED, WORKBOOKS, InputFile, link_or_copy
+from mcp_host_qsv.inputs.columns import WORDING, ColumnInfo, cell_formatter, describe_column
+from mcp_host_qsv.inputs.files import InputFile, link_or_copy
+from mcp_host_qsv.inputs.reading import Reader, read_output
 from mcp_host_qsv.settings import Settings
 
-_FORMAT = 5
-# qsv writes a workbook's numbers without trailing zeros or commas, so these were typed as text.
-_NUMBER_AS_TEXT = re.compile(rb'(?m)(^|,)(-?[\d.]*\d\.\d\d0|"-?[\d.]+,\d+")(,|$)')
-_SAMPLE_BYTES = 8 << 20
+_FORMAT = 6
 
 
 @dataclass(frozen=True)
@@ -36,6 +31,8 @@ class PreparedTable:
     columns: list[ColumnInfo]
     row_count: int | None
     warnings: list[str]
+    as_read: tabular.Table | None = None
+    """What it is a copy of, unless that is a step's output."""
 
     def link_to(self, target: Path) -> None:
         link_or_copy(self.file, target)
@@ -63,7 +60,7 @@ def reading_options(given: dict[str, Any]) -> tabular.Options:
 @dataclass(frozen=True)
 class TablePreparer:
     binary: Binary
-    cache: Cache
+    host: Host
     settings: Settings
     context: Context
     has_header: bool = True
@@ -71,99 +68,54 @@ class TablePreparer:
     zoned: bool = False
     """Whether times that named a zone end in +00:00. Without it, they are bare times in UTC."""
 
-    def prepare(self, source: InputFile, options: tabular.Options, *, typed: bool) -> PreparedTable:
+    def prepare(
+        self,
+        source: InputFile,
+        options: tabular.Options,
+        labels: Sequence[tabular.Label],
+        *,
+        typed: bool,
+    ) -> PreparedTable:
         """With `typed`, numbers and dates are spelt as qsv expects and missing values are empty."""
-        try:
-            prepared = self._entry(source, options, typed=False)
-            if typed and any(column.rewritten for column in prepared.columns):
-                return self._entry(source, options, typed=True)
-            return prepared
-        except ToolError as error:
-            raise ToolError(rename_options(str(error))) from None
+        reader = Reader(self.binary, self.host, self.settings, self.context)
+        with WORDING.errors():
+            table, is_whole = reader.read(source, options, labels)
+        columns = list(map(describe_column, table.columns))
+        typed = typed and any(column.rewritten for column in columns)
+
+        def build(folder: Path) -> None:
+            if typed or not self.has_header:
+                batches = table.batches if is_whole else partial(tabular.batches, table.layout)
+                self._rewrite(table, batches(self.context.progress), folder / "table.csv", typed)
+            else:
+                shutil.copyfile(table.plain_file, folder / "table.csv")
+            if any(one.has_changed for one in table.sources):
+                raise ToolError(f"{source.name} changed while it was being read. Try again.")
+            self._index(folder / "table.csv")
+
+        spelling = typed and [vars(options), self.zoned, is_whole]
+        form = spelling, self.has_header, self.settings.index_over_bytes
+        key = json.dumps([_FORMAT, self.binary.version, form])
+        folder = self.host.cache.entry("qsv.table", table.plain_file, build, key=key)
+        row_count = table.row_count if is_whole else None
+        warnings: list[str] = list(map(WORDING.word, table.warnings))
+        return PreparedTable(folder / "table.csv", columns, row_count, warnings, table)
 
     def reread(
         self, file: Path, options: tabular.Options, earlier: Sequence[ColumnInfo], folder: Path
     ) -> PreparedTable:
-        """Type a step's output as the user's files were, which the rows left may no longer show."""
-        plain = tabular.Options(
-            delimiter=",",
-            encoding="utf-8",
-            skip_rows=0,
-            skip_blank_rows=False,
-            trim_spaces=False,
-            header_mode="first_row" if self.has_header else "none",
-            null_values=options.null_values,
-            decimal_separator=".",
-        )
-        names = tabular.detect(file, plain).columns
-        declared = {name: kind for name, kind in options.column_types.items() if name in names}
-        options = replace(plain, column_types=declared)
-        cache = Cache(folder)
-        table = tabular.load(file, cache, options, progress=self.context.progress)
-        marks = notations.by_column((column.name, column.decimal_mark) for column in earlier)
-        if set(marks.values()) - {"."}:
-            table = notations.with_either_mark(table, cache, options, marks)
-        formats = notations.by_column((column.name, column.date_format) for column in earlier)
-        table = notations.with_date_formats(table, cache, options, formats)
-        found = [describe_column(column) for column in table.columns]
+        """A step's output for a step that computes."""
+        options = replace(options, header_mode="first_row" if self.has_header else "none")
+        table = read_output(file, options, earlier, folder, self.context)
+        found = list(map(describe_column, table.columns))
         if any(column.rewritten for column in found):
             file = folder / "typed.csv"
-            self._rewrite(table, file, typed=True)
+            self._rewrite(table, table.batches(self.context.progress), file, True)
         return PreparedTable(file, found, table.row_count, [])
 
-    def _entry(self, source: InputFile, options: tabular.Options, *, typed: bool) -> PreparedTable:
-        def build(folder: Path) -> None:
-            about = self._write(source, options, typed, folder / "table.csv")
-            (folder / "about.json").write_text(json.dumps(about))
-            self._index(folder / "table.csv")
-
-        zoned = typed and self.zoned
-        form = typed, self.has_header, self.settings.index_over_bytes, self.settings.max_scan_bytes
-        reading = source.sheet, asdict(options), zoned
-        key = json.dumps([_FORMAT, self.binary.version, reading, form])
-        folder = self.cache.entry("qsv.table", source.file, build, key=key)
-        about = json.loads((folder / "about.json").read_bytes())
-        return PreparedTable(
-            folder / "table.csv",
-            [ColumnInfo(**column) for column in about["columns"]],
-            about["row_count"],
-            about["warnings"],
-        )
-
-    def _write(
-        self, source: InputFile, options: tabular.Options, typed: bool, target: Path
-    ) -> dict[str, Any]:
-        file, warnings = Converter(self.binary, self.cache, self.context).delimited(source)
-        may_guess = source.suffix in WORKBOOKS and not options.decimal_separator
-        if source.suffix in CONVERTED - COMPRESSED:
-            point = options.decimal_separator or "."
-            options = replace(options, delimiter=",", encoding="utf-8", decimal_separator=point)
-            if source.suffix not in WORKBOOKS:  # a record of nulls is still a record
-                options = replace(options, skip_blank_rows=False)
-        progress = partial(self.context.progress, message=f"Reading {source.file.name}")
-        table = self._sampled(file, options)
-        is_whole = table is None
-        if table is None:
-            table = tabular.load(file, self.cache, options, progress=progress)
-            warnings += table.warnings
-            if may_guess and _NUMBER_AS_TEXT.search(file.read_bytes()):
-                table = notations.with_either_mark(table, self.cache, options, {})
-        else:
-            warnings.append(
-                f"{file.name} is over qsv.max_scan_bytes, so only its start was checked. Blank or "
-                "malformed rows, leading zeros or other notations further down may be misread."
-            )
-        if typed or not self.has_header:
-            self._rewrite(table, target, typed=typed)
-        else:
-            shutil.copyfile(table.plain_file, target)
-        return {
-            "columns": [asdict(describe_column(column)) for column in table.columns],
-            "row_count": table.row_count if is_whole else None,
-            "warnings": [rename_options(warning) for warning in warnings],
-        }
-
-    def _rewrite(self, table: tabular.Table, target: Path, *, typed: bool) -> None:
+    def _rewrite(
+        self, table: tabular.Table, batches: Iterable[tabular.Batch], target: Path, typed: bool
+    ) -> None:
         formatters = []
         for index, column in enumerate(table.columns):
             if typed and describe_column(column).rewritten:
@@ -172,32 +124,15 @@ class TablePreparer:
             writer = csv.writer(stream)
             if self.has_header:
                 writer.writerow(table.layout.columns)
-            for batch in tabular.batches(table.layout, self.context.progress):
+            for batch in batches:
                 for index, format_cell in formatters:
                     for row in batch.rows:
                         row[index] = format_cell(row[index])
                 writer.writerows(batch.rows)
 
-    def _sampled(self, file: Path, options: tabular.Options) -> tabular.Table | None:
-        """A very large file judged by its start, if that is plain CSV."""
-        if file.stat().st_size <= self.settings.max_scan_bytes or options.skip_footer_rows:
-            return None
-        with self.cache.scratch() as folder, file.open("rb") as stream:
-            head = stream.read(min(_SAMPLE_BYTES, self.settings.max_scan_bytes))
-            lines = head.splitlines(keepends=True)[:-1]
-            quotes = sum(line.count(b'"') for line in lines)
-            while quotes % 2:  # the cut fell inside a cell
-                quotes -= lines.pop().count(b'"')
-            sample = folder / "sample.csv"
-            sample.write_bytes(b"".join(lines))
-            table = tabular.load(sample, Cache(folder), options)
-        if table.plain_file != sample:
-            return None
-        return replace(table, plain_file=file, layout=replace(table.layout, path=file))
-
     def _index(self, file: Path) -> None:
         if file.stat().st_size > self.settings.index_over_bytes:
-            with self.cache.scratch() as folder:
+            with self.host.cache.scratch() as folder:
                 link_or_copy(file, folder / file.name)
                 # Rows that cannot be indexed fail the command itself, with a better message.
                 if self.binary.run(["index", file.name], folder, self.context).code == 0:

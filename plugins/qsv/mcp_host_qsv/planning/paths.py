@@ -11,8 +11,9 @@ from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.binary.usage import Positional
 from mcp_host_qsv.commands import policy, traits
 from mcp_host_qsv.commands.calls import as_list
-from mcp_host_qsv.inputs.files import CONVERTED, InputFile, safe_file_name
+from mcp_host_qsv.inputs.files import InputFile, safe_file_name
 from mcp_host_qsv.inputs.folders import Folders
+from mcp_host_qsv.inputs.references import References
 from mcp_host_qsv.planning import embedded
 from mcp_host_qsv.planning.steps import PREVIOUS, Input, Request, Step, refuse_input
 from mcp_host_qsv.settings import Settings
@@ -34,8 +35,12 @@ class PathMapper:
     request: Request
     options: tabular.Options
     binary: Binary
-    folders: Folders
+    references: References
     settings: Settings
+
+    @property
+    def folders(self) -> Folders:
+        return self.references.folders
 
     def map_arguments(self) -> None:
         call = self.step.call
@@ -55,7 +60,7 @@ class PathMapper:
         return workspace.destination(path, overwrite=self.request.overwrite)
 
     def _map_inputs(self, positional: Positional) -> None:
-        call, sheet = self.step.call, self.request.sheet
+        call = self.step.call
         names = []
         for text in as_list(call.values[positional.name]):
             if text == PREVIOUS:
@@ -63,9 +68,9 @@ class PathMapper:
             elif _URL.match(text) and call.command in traits.TAKES_URLS:
                 names.append(self._url(text))
             elif not positional.repeats:
-                names.append(self._input(self.folders.source(text, sheet)))
+                names.append(self._input(text))
             elif (call.command, text) != ("sqlp", "SKIP_INPUT"):
-                names += map(self._input, self.folders.sources(text, sheet))
+                names += map(self._input, self.references.expand(text))
         if len(names) > 1 and not positional.repeats:
             raise ToolError(f'qsv {call.label} takes one file as "{positional.name}".')
         call.values[positional.name] = names
@@ -77,20 +82,22 @@ class PathMapper:
     def _previous_output(self) -> str:
         return self._add_input(None, f"_/{self.request.stem}.csv", self.step.mode)
 
-    def _input(self, source: InputFile) -> str:
-        mode, stem, suffix = self.step.mode, source.stem, ".csv"
-        if mode == "text" and source.suffix in CONVERTED:
+    def _input(self, text: str) -> str:
+        mode = self.step.mode
+        source = self.references.as_bytes(text) if mode == "bytes" else self.references.one(text)
+        stem, suffix = source.stem, ".csv"
+        if mode == "text" and not source.is_text_file:
             mode = "cells"
         if mode == "bytes":
-            stem = safe_file_name(source.file.stem)
-            suffix = safe_file_name(f"x{source.suffix}")[1:]
+            stem = safe_file_name(source.path.stem)
+            suffix = safe_file_name(f"x{source.path.suffix.lower()}")[1:]
         # `cat` and `to` name things after the file and its folder.
-        folder = safe_file_name(source.file.parent.name)
+        folder = safe_file_name(source.files[0].parent.name)
         name = self._add_input(source, f"{folder}/{stem}{suffix}", mode)
-        self.step.files_read.append(source.file)
+        self.step.files_read += source.files
         if suffix == ".shp":
             for other in (".shx", ".dbf"):
-                sibling = self._file(str(source.file.with_suffix(other)))
+                sibling = self._file(str(source.path.with_suffix(other)))
                 self.step.copies[name.removesuffix(suffix) + other] = sibling
         return name
 
@@ -135,7 +142,7 @@ class PathMapper:
         return mappers[role](text)
 
     def _tables(self, text: str) -> str:
-        return ",".join(self._input(self.folders.source(path)) for path in text.split(","))
+        return ",".join(map(self._input, text.split(",")))
 
     def _file(self, text: str) -> Path:
         file = self.folders.file(text)
@@ -171,9 +178,9 @@ class PathMapper:
         if _URL.match(text):
             return self._url(text)
         name = f"lookup{len(self.step.inputs)}.csv"
-        source = self.folders.source(text)
+        source = self.references.one(text)
         self.step.inputs.append(Input(source, [name], "cells", tabular.Options()))
-        self.step.files_read.append(source.file)
+        self.step.files_read += source.files
         return name
 
     def _template(self, text: str) -> str:
@@ -203,7 +210,7 @@ class PathMapper:
     def _sql_table(self, file_format: str, path: str) -> str:
         if file_format in _SQL_READERS:
             return f"{_SQL_READERS[file_format]}('{self._copy(path)}')"
-        self._input(self.folders.source(path, self.request.sheet))
+        self._input(path)
         return f" _t_{len(self.step.inputs)} "
 
     def _stats_options(self, text: str) -> str:

@@ -7,9 +7,9 @@ from mcp_host_qsv.binary.processes import Permissions
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import policy, traits
 from mcp_host_qsv.commands.calls import Call, bind
-from mcp_host_qsv.inputs.folders import Folders
+from mcp_host_qsv.inputs.references import References
 from mcp_host_qsv.inputs.tables import reading_options
-from mcp_host_qsv.planning import output_formats
+from mcp_host_qsv.planning import output_formats, totals
 from mcp_host_qsv.planning.geocoding import geocode_permissions, index_folder
 from mcp_host_qsv.planning.paths import PathMapper
 from mcp_host_qsv.planning.steps import Request, Step
@@ -20,13 +20,13 @@ from mcp_host_qsv.workarounds.warnings import about_unreviewed
 _DESTINATIONS = ("outdir", "xlsx", "ods", "sqlite", "parquet", "datapackage", "destination")
 
 
-def plan(request: Request, binary: Binary, folders: Folders, settings: Settings) -> Step:
+def plan(request: Request, binary: Binary, references: References, settings: Settings) -> Step:
     call, output_file = _bind(request, binary)
     output_formats.set_sql_format(call, output_file)
     fix_defaults(call)
     needs = policy.check_call(call, settings)
     may_write = needs & {"code", "unreviewed"} or call.label in ("to postgres", "fetchpost")
-    if may_write and not folders.workspace.writable:
+    if may_write and not references.folders.workspace.writable:
         raise ToolError(f"qsv {call.label} is refused: the server was started with --read-only.")
 
     original = replace(call, values=dict(call.values))
@@ -35,14 +35,18 @@ def plan(request: Request, binary: Binary, folders: Folders, settings: Settings)
     # By its statistics, frequency would call "a" and "A" all unique even with ignore_case.
     folds_case = call.command == "frequency" and call.has("ignore_case")
     step.permissions = Permissions("network" in needs, "code" in needs, stats_cache=not folds_case)
-    paths = PathMapper(step, request, _take_read_options(call, request), binary, folders, settings)
+    step.labels = totals.labels_asked_for(call)
+    options = _take_read_options(call, request)
+    paths = PathMapper(step, request, options, binary, references, settings)
     paths.map_arguments()
     if call.command == "geocode":
         step.permissions = geocode_permissions(binary.version, settings)
         call.values["cache_dir"] = str(index_folder(settings))
     if output_file:
         step.destination = paths.destination(output_file)
-        step.suffix = output_formats.suffix_for(call, step.destination)
+        step.converts = output_formats.needs_converting(call, step.destination)
+        if not step.converts:
+            step.suffix = output_formats.suffix_for(call, step.destination)
     return step
 
 
@@ -71,6 +75,8 @@ def _bind(request: Request, binary: Binary) -> tuple[Call, str | None]:
 def _take_read_options(call: Call, request: Request) -> tabular.Options:
     """Flags about the input's form are for the one reader that all plugins share."""
     given = dict(request.read_options)
+    if request.is_last and totals.shows_totals(call):
+        given.setdefault("totals", "keep")
     if traits.input_mode(call) in ("cells", "values"):
         if call.has("delimiter"):
             given["delimiter"] = call.values.pop("delimiter")

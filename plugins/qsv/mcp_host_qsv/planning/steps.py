@@ -29,6 +29,8 @@ class Request:
     read_options: Mapping[str, Any] = field(default_factory=dict)
     stem: str = "input"
     """What to call the output of the step before."""
+    is_last: bool = True
+    """No step reads its output."""
 
 
 @dataclass
@@ -50,6 +52,9 @@ class Step:
     suffix: str = ".csv"
     """The format of its output."""
     destination: Path | None = None
+    converts: bool = False
+    """`destination` has a format that qsv does not write."""
+    labels: list[tabular.Label] = field(default_factory=list)
     permissions: Permissions = field(default_factory=Permissions)
     inputs: list[Input] = field(default_factory=list)
     copies: dict[str, Path] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mcp_host import Cache, Context, ToolError
+from mcp_host import Context, Host, ToolError, tabular
 from mcp_host_qsv.binary.processes import ProcessResult, read_messages
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import traits
@@ -16,10 +16,11 @@ from mcp_host_qsv.inputs.tables import PreparedTable, read_header
 from mcp_host_qsv.planning import embedded, output_formats
 from mcp_host_qsv.planning.steps import Step
 from mcp_host_qsv.running.results import StepResult, count_output_rows
-from mcp_host_qsv.running.staging import Staged, Stager
+from mcp_host_qsv.running.staging import Staged, Stager, refuse_mixed_notations
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.workarounds.arguments import count_from_end, select_by_position, skip_empty_keys
 from mcp_host_qsv.workarounds.dates import unify_dates
+from mcp_host_qsv.workarounds.keys import about_keys
 from mcp_host_qsv.workarounds.output_fixes import fix_output
 from mcp_host_qsv.workarounds.sql import polars_schemas
 from mcp_host_qsv.workarounds.warnings import about_aggregates, about_call, about_diff, about_values
@@ -34,7 +35,7 @@ class StepRunner:
     folder: Path
     previous: StepResult | None
     binary: Binary
-    cache: Cache
+    host: Host
     settings: Settings
     context: Context
     cache_counts: Counter[str]
@@ -43,7 +44,7 @@ class StepRunner:
     def run(self) -> StepResult:
         step, call = self.step, self.step.call
         staged = Stager(
-            step, self.folder, self.previous, self.binary, self.cache, self.settings, self.context
+            step, self.folder, self.previous, self.binary, self.host, self.settings, self.context
         ).stage()
         warnings = [*step.warnings, *self._input_warnings(staged), *self._fit_to_inputs(staged)]
         output = self.folder / f"output{step.suffix}"
@@ -76,12 +77,15 @@ class StepRunner:
     def _input_warnings(self, staged: Staged) -> list[str]:
         warnings = []
         for each, table in staged:
-            notes = list(table.warnings)
+            notes = tabular.warnings(table.warnings)
             if each.mode == "values":
-                notes += about_values(self.step.argument_text(), table.columns)
+                notes += about_values(self.step.original, self.step.argument_text(), table.columns)
+            if table.as_read and self.step.call.command == "sqlp":
+                sql = self.step.argument_text()
+                notes += about_keys(sql, table.as_read, self.host.cache, self.context)
             for note in notes:
-                if each.source and len(staged) > 1 and not note.startswith(each.source.file.name):
-                    note = f"{each.source.file.name}: {note}"
+                if each.source and len(staged) > 1 and not note.startswith(each.source.name):
+                    note = f"{each.source.name}: {note}"
                 warnings.append(note)
         return warnings
 
@@ -99,6 +103,8 @@ class StepRunner:
         for name, value in call.values.items():
             if value != before[name]:
                 self.step.original.values[name] = value
+        if call.label in ("cat rows", "cat rowskey"):
+            refuse_mixed_notations(staged, by_name=call.label == "cat rowskey")
         if call.command == "diff":
             warnings += about_diff(call, tables[0].file, tables[1].file)
         first = tables[0] if tables else PreparedTable(self.folder, [], None, [])
@@ -170,7 +176,7 @@ class StepRunner:
         # A table's folder is named for its source's identity.
         files = [str(table.file) for _, table in staged]
         key = json.dumps([2, self.binary.identity, files, call.argv()])
-        folder = self.cache.entry("qsv.statistics", None, build, key=key)
+        folder = self.host.cache.entry("qsv.statistics", None, build, key=key)
         shutil.copyfile(folder / "output", output)
         return ProcessResult(0, output, (folder / "messages").read_text(encoding="utf-8")), cached
 

@@ -4,9 +4,10 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mcp_host import Cache, Context, tabular
+from mcp_host import Context, Host, tabular
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands.traits import parses_dates, runs_on_polars
+from mcp_host_qsv.inputs.columns import WORDING
 from mcp_host_qsv.inputs.conversions import Converter
 from mcp_host_qsv.inputs.files import InputFile
 from mcp_host_qsv.inputs.tables import PreparedTable, TablePreparer
@@ -24,7 +25,7 @@ class Stager:
     folder: Path
     previous: StepResult | None
     binary: Binary
-    cache: Cache
+    host: Host
     settings: Settings
     context: Context
 
@@ -46,20 +47,21 @@ class Stager:
 
     def _stage_unchanged(self, each: Input, source: InputFile) -> None:
         call = self.step.call
-        shutil.copyfile(source.file, self.folder / each.names[0])
-        if call.command == "excel" and call.has("sheet"):
-            converter = Converter(self.binary, self.cache, self.context)
-            call.values["sheet"], _ = converter.sheet(replace(source, sheet=call.text("sheet")))
+        shutil.copyfile(source.path, self.folder / each.names[0])
+        if call.command == "excel" and (sheet := call.text("sheet") or source.part):
+            converter = Converter(self.binary, self.host.cache, self.context)
+            call.values["sheet"], _ = converter.sheet(replace(source, part=sheet))
         if each.mode == "text" and not call.has("delimiter") and not call.command.startswith("ext"):
-            call.values["delimiter"] = tabular.detect(source.file).dialect.delimiter
+            call.values["delimiter"] = tabular.detect(source.path).dialect.delimiter
 
     def _stage_table(self, each: Input) -> PreparedTable:
         zoned = self.step.call.command == "datefmt"  # which would apply input_tz to a bare time
         preparer = TablePreparer(
-            self.binary, self.cache, self.settings, self.context, each.has_header, zoned
+            self.binary, self.host, self.settings, self.context, each.has_header, zoned
         )
         if each.source:
-            table = preparer.prepare(each.source, each.options, typed=each.mode == "values")
+            typed = each.mode == "values"
+            table = preparer.prepare(each.source, each.options, self.step.labels, typed=typed)
         else:
             table = self._previous_table(each, preparer)
         for name in each.names:
@@ -75,3 +77,15 @@ class Stager:
         if each.mode != "values" or (is_plain and not needs_columns):
             return PreparedTable(output, [], self.previous.row_count, [])
         return preparer.reread(output, each.options, columns, self.folder / "reread")
+
+
+def refuse_mixed_notations(staged: Staged, *, by_name: bool) -> None:
+    """For inputs whose cells are about to be stacked as they are."""
+    stacks: dict[str | int, list[tuple[str, tabular.Column]]] = {}
+    for each, table in staged:
+        for position, column in enumerate(table.as_read.columns if table.as_read else ()):
+            name = each.source.name if each.source else "the step before"
+            stacks.setdefault(column.name if by_name else position, []).append((name, column))
+    with WORDING.errors():
+        for columns in stacks.values():
+            tabular.stacked_column(columns)

@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mcp_host import Context, Host, ToolError
+from mcp_host import Context, Host, ToolError, tabular
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import policy
 from mcp_host_qsv.inputs.files import WORKBOOKS
 from mcp_host_qsv.inputs.folders import Folders
+from mcp_host_qsv.inputs.references import References
 from mcp_host_qsv.planning.planner import plan
 from mcp_host_qsv.planning.steps import PREVIOUS, Request, Step
-from mcp_host_qsv.running.outputs import write_outputs
+from mcp_host_qsv.running.outputs import OutputWriter
 from mcp_host_qsv.running.replies import ReplyBuilder, without_none
 from mcp_host_qsv.running.results import StepResult
 from mcp_host_qsv.running.runner import StepRunner
@@ -43,7 +44,7 @@ class Executor:
             policy.refuse_interactive(name)
             return {"output": self.binary.usage(name).text}
         started, request = time.monotonic(), _request(command, values)
-        step = self._plan(request)
+        step = self._plan(request, request.output_file)
         _refuse_unused_sheet(request, [step])
         with self.host.cache.scratch() as folder:
             result = self._run(step, folder, None)
@@ -87,27 +88,30 @@ class Executor:
                 values=given.get("params") or {},
                 input_file=PREVIOUS if planned else whole.input_file,
                 output_file=whole.output_file if is_last else None,
+                is_last=is_last,
             )
             if planned and planned[0].inputs and (source := planned[0].inputs[0].source):
                 request = replace(request, stem=source.stem)
             with _errors_name_step(number, request.command):
-                planned.append(self._plan(request))
+                planned.append(self._plan(request, whole.output_file))
                 call = planned[-1].call
                 if not is_last and (planned[-1].suffix != ".csv" or call.command == "fmt"):
                     raise ToolError("its output is not plain CSV, so it can only be the last step.")
         return planned
 
-    def _plan(self, request: Request) -> Step:
+    def _plan(self, request: Request, final_output: str | None) -> Step:
         if request.command == "excel" and request.sheet is not None:
             request = replace(request, values={"sheet": request.sheet, **request.values})
-        return plan(request, self.binary, self.folders, self.settings)
+        tables = tabular.Tables(self.host, self.context)
+        references = References(self.folders, tables, request.sheet, final_output)
+        return plan(request, self.binary, references, self.settings)
 
     def _run(self, step: Step, folder: Path, previous: StepResult | None) -> StepResult:
-        services = self.binary, self.host.cache, self.settings, self.context, self.cache_counts
+        services = self.binary, self.host, self.settings, self.context, self.cache_counts
         return StepRunner(step, folder, previous, *services).run()
 
     def _finish(self, runs: Sequence[tuple[Step, StepResult]], request: Request) -> dict[str, Any]:
-        written = write_outputs(runs, self.host.workspace, overwrite=request.overwrite)
+        written = OutputWriter(self.host, self.context, request.overwrite).write(runs)
         return ReplyBuilder(self.host, self.folders, self.settings).build(runs, written)
 
 
@@ -134,7 +138,7 @@ def _refuse_unused_sheet(request: Request, steps: Sequence[Step]) -> None:
     if request.sheet is None:
         return
     for step in steps:
-        if any(each.source and each.source.suffix in WORKBOOKS for each in step.inputs):
+        if any(each.source and each.source.format in WORKBOOKS for each in step.inputs):
             return
     raise ToolError('"sheet" was given, but no input is a workbook. Leave it out.')
 

@@ -99,8 +99,9 @@ class Service:
         return self._executor(context).command(command, given)
 
     def qsv_command(self, context: Context, command: str, **given: Any) -> dict[str, Any]:
-        """Run any qsv command. Every qsv tool reads delimited text, Excel (see sheet), JSON and
-        Parquet, takes all of its command's flags in snake_case, and lists them with help=true."""
+        """Run any qsv command. Every qsv tool reads delimited text, Excel (see sheet), JSON,
+        Parquet and patterns (in/*.csv), takes all of its command's flags in snake_case, and lists
+        them with help=true."""
         merged: dict[str, Any] = {}
         for part in (given.pop("args", {}), given.pop("options", {}), given):
             for name, value in part.items():

@@ -15,6 +15,9 @@ _USUAL_ROUNDING = 4
 _ORDERING = re.compile(r"(?i)\b(order|between|min|max|least|greatest)\b|[<>]")
 _SQL_SUM = re.compile(r"(?i)\bsum\s*\(")
 _SQL_EXACT = re.compile(r"(?i)\bround\s*\(\s*sum\b|\b(decimal|numeric)\s*\(")
+_ALL_COLUMNS = re.compile(
+    r"(?i)(\b(select|distinct|all)|[,.])\s*\*|\b(columns|natural)\b|\.sql\s*$"
+)
 _LOCAL_DATE = re.compile(r"'\d\d?[-./]\d\d?[-./]\d\d[^']{0,20}'")
 
 
@@ -53,7 +56,7 @@ def about_aggregates(call: Call, arguments: str, columns: Sequence[ColumnInfo]) 
     ]
 
 
-def about_values(arguments: str, columns: Sequence[ColumnInfo]) -> list[str]:
+def about_values(call: Call, arguments: str, columns: Sequence[ColumnInfo]) -> list[str]:
     """For a command that computes. A guess about a column that its arguments name is refused."""
     named = [column for column in columns if _mentions(arguments, column.name)]
     notes = []
@@ -63,7 +66,8 @@ def about_values(arguments: str, columns: Sequence[ColumnInfo]) -> list[str]:
     local_date = _LOCAL_DATE.search(arguments)
     if local_date and any(column.date_format for column in named):
         notes.append(f"Dates are ISO text here: {local_date[0]} must be in the form 2024-01-31.")
-    for column in (*named, *columns):
+    used = named if _uses_only(call, named) else columns
+    for column in (*named, *used):
         notes += column.notes
     for column in named:
         if column.lookalike and _ORDERING.search(arguments):
@@ -71,11 +75,18 @@ def about_values(arguments: str, columns: Sequence[ColumnInfo]) -> list[str]:
                 f'"{column.name}" has cells such as "{column.lookalike}" and sorts and compares as '
                 "text; read_options.column_types or read_options.date_formats reads it as values."
             )
-    if rewritten := _names(column for column in columns if column.rewritten):
+    if rewritten := _names(column for column in used if column.rewritten):
         notes.append(
             f"Read with plain numbers, ISO dates and empty cells for missing values: {rewritten}."
         )
     return list(dict.fromkeys(notes))
+
+
+def _uses_only(call: Call, named: Sequence[ColumnInfo]) -> bool:
+    """Whether it is certain that the call reads no other column."""
+    if call.command == "sqlp":
+        return not _ALL_COLUMNS.search(call.text("sql"))
+    return set(call.text("select").split(",")) <= {column.name for column in named}
 
 
 def _mentions(text: str, name: str) -> bool:
