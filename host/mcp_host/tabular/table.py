@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcp_host.tabular.delimited.blocks import BlockSize, TextBlock, text_blocks
+from mcp_host.tabular.delimited.blocks import BlockRows, BlockSize, TextBlock, text_blocks
 from mcp_host.tabular.delimited.dialects import Dialect
 from mcp_host.tabular.delimited.encodings import Encoding
 from mcp_host.tabular.delimited.layout import Layout
@@ -67,6 +67,10 @@ class Table:
     def batches(self, progress: Progress | None = None) -> Iterator[Batch]:
         """The rows of `plain_file`. A total is among the records, but has no cells."""
         return (block.batch for block in self.blocks(progress))
+
+    def chunks(self, progress: Progress | None = None) -> Iterator[Sequence[list[str]]]:
+        """The same rows, for `Cells`."""
+        return map(BlockRows, self.blocks(progress))
 
     def row_number(self, index: int) -> int:
         """A row's number: the header is 1, totals count, and titles and blank rows do not."""

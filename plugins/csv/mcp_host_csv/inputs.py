@@ -3,10 +3,12 @@
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from mcp_host import Context, Host, ToolError, did_you_mean, tabular
+from mcp_host_csv.later import Later
 from mcp_host_csv.settings import Settings
 
 _LISTED_SUFFIXES = (".csv", ".tsv")
@@ -43,6 +45,10 @@ class Input:
 class Inputs:
     host: Host
     settings: Settings
+
+    @cached_property
+    def later(self) -> Later:
+        return Later(self.host)
 
     def tables(self, context: Context) -> tabular.Tables:
         limits = tabular.Limits(

@@ -1,7 +1,7 @@
 """The tool that writes a workbook of several sheets."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from typing_extensions import TypedDict
@@ -50,7 +50,7 @@ def create_workbook(
                 _check_input(table, output)
             sources += table.sources
             notices += map(wording.word, _notices(table))
-            cells[name] = tabular.Cells(table.columns, _chunks(table))
+            cells[name] = tabular.Cells(table.columns, table.chunks())
         counts = output.write_tables(cells)
         for source in sources:
             if source.has_changed:
@@ -76,7 +76,7 @@ def _check_input(table: tabular.Table, output: tabular.Output) -> None:
     # The writer would refuse these too, but could not say which input they are in.
     for column in table.columns:
         if column.rival and column.is_typed:
-            for chunk in _chunks(table):
+            for chunk in table.chunks():
                 cells = (row[table.columns.index(column)] for row in chunk)
                 if any(
                     column.parse(cell) not in (None, column.rival.parse(cell)) for cell in cells
@@ -90,7 +90,3 @@ def _notices(table: tabular.Table) -> Iterator[str]:
         yield from column.notes
         if column.strays:
             yield column.strays_notice("they were written as text")
-
-
-def _chunks(table: tabular.Table) -> Iterator[Sequence[Sequence[str]]]:
-    return (batch.rows for batch in table.batches())

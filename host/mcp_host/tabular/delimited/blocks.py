@@ -1,13 +1,17 @@
 """The blocks that a scan found, read again without parsing those that nobody looks into."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from mcp_host.tabular.delimited.dialects import is_standard
 from mcp_host.tabular.delimited.layout import Layout, parser_for
 from mcp_host.tabular.delimited.parsing import Block, Progress
 from mcp_host.tabular.delimited.records import Batch
+
+_STRICT_ROW = re.compile(r'[^"\n]*+(?:"[^"]*+"[^"\n]*+)*\n?')
 
 
 class BlockSize(NamedTuple):
@@ -35,9 +39,45 @@ class TextBlock:
     def batch(self) -> Batch:
         return Batch(self.layout, *parse_text(self.layout, self.text, self.line), self._left_out)
 
+    @cached_property
+    def row_texts(self) -> list[str] | None:
+        """Each row as it is written, where that can be told without parsing."""
+        if not (self.is_plain and is_standard(self.layout.dialect)):
+            return None
+        return _STRICT_ROW.findall(self.text)[: self.row_count]
+
+    def rows_at(self, indexes: Sequence[int]) -> list[list[str]]:
+        """The cells of some of its rows."""
+        if texts := self.row_texts:
+            return list(self.layout.dialect.reader([texts[at] for at in indexes]))
+        return [self.batch.rows[at] for at in indexes]
+
     def with_text(self, text: str) -> Batch:
         """Other text in its place, parsed with no row left out, for checking an edit."""
         return Batch(self.layout, *parse_text(self.layout, text, self.line))
+
+
+class BlockRows(Sequence[list[str]]):
+    """A block as a chunk of `Cells`. A writer may copy its text, and never parse it."""
+
+    def __init__(self, block: TextBlock) -> None:
+        self._block = block
+
+    def __len__(self) -> int:
+        return self._block.row_count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._block.batch.rows[index]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return iter(self._block.batch.rows)
+
+    def text_in(self, delimiter: str, newline: str) -> str | None:
+        """Its text, if that is strict and has this form already."""
+        block, layout = self._block, self._block.layout
+        has_form = (layout.dialect.delimiter, layout.newline) == (delimiter, newline)
+        is_strict = block.is_plain and is_standard(layout.dialect) and len(layout.columns) > 1
+        return block.text if has_form and is_strict and block.text.endswith("\n") else None
 
 
 def parse_text(layout: Layout, text: str, line: int) -> Block:

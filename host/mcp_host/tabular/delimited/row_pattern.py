@@ -51,6 +51,8 @@ class RowPattern:
             unusual.append(f'\ufeff?"?{re.escape(layout.header[0])}"?{self._delimiter}')
         if not any(values and at not in self._optional for at, values in enumerate(self._values)):
             known = f"(?!{'|'.join(unusual)}){known}"
+        if not self._optional:  # nothing to count, so one match takes many rows
+            known = f"(?>(?:{known}){{1,64}})"
         cell = f'(?:{_QUOTED}|[^{self._delimiter}"\r\n]*+)'
         any_row = f"{cell}(?:{self._delimiter}{cell}){{{len(ends) - 1}}}{newline}"
         self._pattern = re.compile(f"{known}|({any_row})|((?s:.+))")
@@ -59,7 +61,8 @@ class RowPattern:
         found = self._pattern.findall(text)
         *gaps, odd, rests = zip(*found, strict=True)
         rest = rests[-1]
-        rows = len(found) - 1 if rest else len(found)
+        outside_quotes = text[: len(text) - len(rest)].split('"')[::2]
+        rows = "".join(outside_quotes).count("\n")
         odd_rows = list(filter(None, odd))
 
         def add_to_stats() -> None:

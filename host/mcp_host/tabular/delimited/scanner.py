@@ -19,6 +19,7 @@ MOST_MALFORMED = 100
 # Past this, making the pattern costs more than it saves.
 _WIDEST_PATTERN = 500
 _ODD_SHARE = 0.01
+_LONGEST_HELD = 4096
 
 
 @dataclass
@@ -69,6 +70,8 @@ class Scanner:
         self._layout = layout = task.layout
         self._patterns: dict[bool, RowPattern] = {}
         self._blocks_until_renewal = self._renewals = 0
+        self._held = ""
+        """The start of a record that the last piece cut, inside a quoted cell."""
         self.can_match = (
             not task.is_careful
             and is_standard(layout.dialect)
@@ -76,17 +79,25 @@ class Scanner:
             and 0 < len(layout.columns) == layout.width <= _WIDEST_PATTERN
         )
 
+    @property
+    def is_between_records(self) -> bool:
+        return self.parser.is_between_records and not self._held
+
     def add(self, text: str) -> None:
         """Take the next whole lines."""
         if not self.scan.has_total_label:
             self.scan.has_total_label = has_total_label(text, self._layout.dialect.delimiter)
+        text, self._held = self._held + text, ""
         if self._suits_pattern(text):
-            text = self._add_matching(text)
+            rest = self._add_matching(text)
+            if len(rest) < min(len(text), _LONGEST_HELD) and rest.count('"') % 2:
+                self._held, rest = rest, ""
+            text = rest
         if text and (block := self.parser.feed(text)):
             self._add_parsed(block)
 
     def finish(self) -> Scan:
-        if block := self.parser.finish():
+        if block := self.parser.finish(self._held):
             self._add_parsed(block)
         return self.scan
 
@@ -99,7 +110,7 @@ class Scanner:
             lines = range(self.parser.line, self.parser.line + count_lines(text))
             if not self._task.left_out.isdisjoint(lines):
                 return False
-        return text.isascii() or unicodedata.is_normalized("NFC", text)
+        return _is_composed(text)
 
     def _add_matching(self, text: str) -> str:
         """Add the well-formed rows that the text begins with, and return what follows them."""
@@ -176,3 +187,9 @@ class Scanner:
         return [
             at for at, row in enumerate(rows) if row[1] == second and repeats_header(row, header)
         ]
+
+
+def _is_composed(text: str) -> bool:
+    """Latin-1 has no combining marks, and is far quicker to test for."""
+    is_latin = text.isascii() or len(text.encode("latin-1", "ignore")) == len(text)
+    return is_latin or unicodedata.is_normalized("NFC", text)

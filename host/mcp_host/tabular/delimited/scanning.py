@@ -46,7 +46,7 @@ def scan_part(task: Task, column_stats: list[ColumnStats], span: range) -> Scan 
     ):
         scanner.add(text)
     is_last = span.stop >= layout.path.stat().st_size
-    return scanner.finish() if is_last or scanner.parser.is_between_records else None
+    return scanner.finish() if is_last or scanner.is_between_records else None
 
 
 def _scan(task: Task, column_stats: list[ColumnStats], progress: Progress | None) -> Scan:
@@ -63,7 +63,7 @@ def _scan(task: Task, column_stats: list[ColumnStats], progress: Progress | None
                 processes = [stack.enter_context(_started(task, base, span)) for span in spans]
             if processes and position == spans[0].start:
                 wait = progress and partial(progress, position, position)
-                if scanner.parser.is_between_records and _join(scanner, processes, base, wait):
+                if scanner.is_between_records and _join(scanner, processes, base, wait):
                     break
                 stack.close()  # read on here: errors and odd quotes then get their true lines
     scan = scanner.finish()

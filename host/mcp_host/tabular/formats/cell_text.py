@@ -1,7 +1,5 @@
 """Typed values as the text of cells, in one plain notation, and back."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
@@ -139,15 +137,17 @@ def delimited_text(
     rows: Sequence[Sequence[str]], delimiter: str = ",", newline: str = "\r\n"
 ) -> str:
     """Rows as strict text. One whose cells are all empty gets quotes, or it would be skipped."""
-    stream = io.StringIO(newline="")
-    plain = csv.writer(stream, delimiter=delimiter)
-    quoted = csv.writer(stream, delimiter=delimiter, quoting=csv.QUOTE_ALL)
-    if all(row and row[0].strip() for row in rows):
-        plain.writerows(rows)
-    else:
-        for row in rows:
-            (plain if "".join(row).strip() else quoted).writerow(row)
-    # csv quotes only the line ends that it writes itself, so it writes CRLF and this converts.
-    parts = stream.getvalue().split('"')
-    parts[::2] = [part.replace("\r\n", newline) for part in parts[::2]]
-    return '"'.join(parts)
+    lines = list(map(delimiter.join, rows))
+    for at, line in enumerate(lines):
+        row = rows[at]
+        if '"' in line or "\n" in line or "\r" in line or line.count(delimiter) >= len(row):
+            lines[at] = delimiter.join([_quoted_if_needed(cell, delimiter) for cell in row])
+        if not (row and row[0].strip()) and not "".join(row).strip():
+            lines[at] = delimiter.join(f'"{cell}"' for cell in row)
+    return newline.join([*lines, ""])
+
+
+def _quoted_if_needed(cell: str, delimiter: str) -> str:
+    if '"' in cell or "\n" in cell or "\r" in cell or delimiter in cell:
+        return '"' + cell.replace('"', '""') + '"'
+    return cell

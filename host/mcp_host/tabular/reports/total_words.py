@@ -94,9 +94,7 @@ def has_total_word(text: str) -> bool:
 def has_total_label(text: str, delimiter: str) -> bool:
     """Whether any cell of this delimited text may be such a label."""
     letters = text.encode("ascii", "ignore").translate(_LOWER_CASE, _NOT_WORDS)
-    stems = [stem for stem in _STEMS if stem.isascii() and stem.encode() in letters]
-    if not text.isascii():
-        stems += [stem for stem in _STEMS if not stem.isascii()]
+    stems = [stem for stem in _STEMS if _may_hold(text, letters, stem)]
     if not stems:
         return False
     cells = text.lower()
@@ -109,3 +107,9 @@ def has_total_label(text: str, delimiter: str) -> bool:
                 return True
             at = cells.find(stem, at + 1)
     return False
+
+
+def _may_hold(text: str, ascii_letters: bytes, stem: str) -> bool:
+    other = next((letter for letter in stem if not letter.isascii()), "")
+    has_other = other in text or other.upper() in text
+    return has_other and stem.encode("ascii", "ignore") in ascii_letters

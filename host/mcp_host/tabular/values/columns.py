@@ -92,6 +92,8 @@ class Column:
 
     def sql(self, text: str) -> str:
         """`parse` as a DuckDB expression over the VARCHAR expression `text`."""
+        if isinstance(self.notation, Numbers) and self.notation.plain and not self.missing:
+            return self.notation.sql(text)  # thousands of nullif take DuckDB long to plan
         present = self.sql_present(text)
         return self.notation.sql(present) if self.notation else present
 

@@ -28,8 +28,9 @@ def may_have_formulas(text: str, delimiter: str) -> bool:
     if "\t" in text and (delimiter != "\t" or '"\t' in text):
         return True
     number = rf"[\d.]*+[{re.escape(delimiter)}\"\r\n]"
-    starts = [before + sign for sign in "-+" if sign in text for before in (delimiter, *'\n" ')]
-    return any(re.search(f"{re.escape(start)}(?!{number})", text) for start in starts)
+    before = rf"[{re.escape(delimiter)}\n\" ]"
+    signs = [re.escape(sign) for sign in "-+" if sign in text]
+    return any(re.search(f"{sign}(?<={before}{sign})(?!{number})", text) for sign in signs)
 
 
 class FormulaCounter:
@@ -41,9 +42,12 @@ class FormulaCounter:
     def add(self, rows: Iterable[Iterable[str]]) -> None:
         self.count += _count(rows)
 
-    def add_block(self, block: TextBlock) -> None:
+    def add_block(self, block: TextBlock) -> bool:
+        """Return whether it has any."""
+        before = self.count
         if may_have_formulas(block.text, block.layout.dialect.delimiter):
             self.add(block.batch.rows)
+        return self.count > before
 
     def remove(self, rows: Iterable[Iterable[str]]) -> None:
         self.count -= _count(rows)

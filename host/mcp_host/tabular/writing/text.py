@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcp_host.errors import ToolError
+from mcp_host.tabular.delimited.blocks import BlockRows
 from mcp_host.tabular.delimited.layout import Layout
 from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.delimited.records import batches
@@ -117,6 +118,8 @@ class TextWriter:
 
 
 def _text(rows: Sequence[Sequence[str]], delimiter: str, newline: str) -> str:
+    if isinstance(rows, BlockRows) and (text := rows.text_in(delimiter, newline)):
+        return text
     if rows and len(rows[0]) == 1:  # with no delimiter to show, one in a cell would be taken for it
         return "".join('"' + cell.replace('"', '""') + '"' + newline for (cell,) in rows)
     return delimited_text(rows, delimiter, newline)

@@ -7,7 +7,7 @@ from typing import Self
 from mcp_host import Context, ToolError, tabular
 from mcp_host_csv.editing.rewriting import Change, Editor
 from mcp_host_csv.inputs import Input, Inputs
-from mcp_host_csv.querying.database import open_database
+from mcp_host_csv.querying.database import open_for_one_query
 from mcp_host_csv.querying.fields import unambiguous
 from mcp_host_csv.querying.filters import Filter, where
 from mcp_host_csv.rows import malformed_indexes
@@ -44,7 +44,7 @@ class Matches:
             raise ToolError(
                 "match needs at least one filter, so that no edit hits every row by chance."
             )
-        with open_database(inputs, context, t=source) as db:
+        with open_for_one_query(inputs, context, source) as db:
             (query,), notices = unambiguous(
                 db,
                 source,
@@ -59,13 +59,14 @@ class Matches:
             indexes = list(self._indexes.within(start, block.row_count))
             if not indexes:
                 return {}
-            changes, malformed = {}, malformed_indexes(block.batch)
-            for at in indexes:
+            changes = {}
+            malformed = () if block.is_plain else malformed_indexes(block.batch)
+            for at, cells in zip(indexes, block.rows_at(indexes), strict=True):
                 if at in malformed:
                     self._malformed += 1
                     continue
                 self.count += 1
-                if (new := change(self._table.row_number(start + at), block.batch.rows[at])) != {}:
+                if (new := change(self._table.row_number(start + at), cells)) != {}:
                     changes[at] = new
             return changes
 

@@ -65,7 +65,7 @@ class Rewriter:
         table, start = self.source.table, 0
         progress = partial(self.out.context.progress, message=f"Writing {self.out.name}")
         for block in table.blocks(progress):
-            self._formulas.add_block(block)
+            has_formulas = self._formulas.add_block(block)
             changes = edit(start, block)
             start += block.row_count
             self._rows += block.row_count
@@ -73,8 +73,13 @@ class Rewriter:
             if not (changes or self.trim or takes_new_rows):
                 yield block.text
                 continue
-            texts = self._changed(block.batch, changes)
             growth = -sum(change is None for change in changes.values())
+            only_deletes = -growth == len(changes) and not (self.trim or takes_new_rows)
+            if only_deletes and not has_formulas and block.row_texts:
+                self._rows += growth
+                yield "".join(text for at, text in enumerate(block.row_texts) if at not in changes)
+                continue
+            texts = self._changed(block.batch, changes)
             if takes_new_rows:
                 self._insert(texts, block.batch, new_rows)
                 new_rows, growth = "", growth + added
@@ -116,6 +121,7 @@ class Rewriter:
             rows, malformed = len(old.rows), len(old.malformed)
         new = block.with_text(text)
         if (len(new.rows), len(new.malformed)) != (rows + growth, malformed):
+            self.source.check_unchanged()
             raise ToolError(
                 f"{self.out.name} was not written: from line {block.line} it read back as "
                 f"{len(new.rows):,} rows ({len(new.malformed):,} malformed), not "

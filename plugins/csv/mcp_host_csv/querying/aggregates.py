@@ -42,7 +42,9 @@ class Aggregate:
     order: str
 
     @classmethod
-    def plan(cls, wanted: Aggregation, fields: Fields, rows: str = "true") -> "Aggregate":
+    def plan(
+        cls, wanted: Aggregation, fields: Fields, rows: str = "true", *, many_groups: bool = False
+    ) -> "Aggregate":
         """`rows` is the condition of the rows that take part."""
         function = wanted.function
         if wanted.column is None or wanted.column == "*":
@@ -58,7 +60,7 @@ class Aggregate:
             return cls._counting(function, field, f"count({field.present})")
         fields.warn_if_text(field)
         if function in ARITHMETIC:
-            return cls._arithmetic(function, field)
+            return cls._arithmetic(function, field, many_groups)
         return cls._extreme(function, field)
 
     @classmethod
@@ -66,10 +68,10 @@ class Aggregate:
         return cls(function, field, f"[{count}]::VARCHAR[]", f"count({field.present})", count)
 
     @classmethod
-    def _arithmetic(cls, function: Function, field: Field) -> "Aggregate":
+    def _arithmetic(cls, function: Function, field: Field, many_groups: bool) -> "Aggregate":
         value = _number_of(function, field)
         if function == "median":
-            parts = f"quantile_disc({value}, [0.5, 0.500000000001])"  # the lower and the upper
+            parts = _middle_values(value, many_groups)
             order = f"list_sum({parts})"
         else:
             parts = f"[sum({value})::VARCHAR, count({value})::VARCHAR]"
@@ -113,6 +115,14 @@ class Aggregate:
         if self.function == "median":
             return exact.divide(exact.add(first, Decimal(parts[1])), 2)
         return _mean(first, int(parts[1])) if self.function == "mean" else first
+
+
+def _middle_values(value: str, many_groups: bool) -> str:
+    """The lower and the upper. A quantile's state is slow to make for each of many groups."""
+    if not many_groups:
+        return f"quantile_disc({value}, [0.5, 0.500000000001])"
+    in_order, count = f"list_sort(list({value}), 'ASC', 'NULLS LAST')", f"count({value})"
+    return f"list_select({in_order}, [({count} + 1) // 2, {count} // 2 + 1])"
 
 
 def _number_of(function: Function, field: Field) -> str:

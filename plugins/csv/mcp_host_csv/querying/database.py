@@ -36,13 +36,13 @@ class Database:
         self._executing = False
         self.scratch = scratch
 
-    def attach(self, source: Input, view: str) -> None:
+    def attach(self, source: Input, view: str, *, may_copy: bool = True) -> None:
         """Make a view of text columns c0, c1, ... (NULL where empty) and `n`, the row's index."""
         table = source.table
         if not table.columns:
             raise ToolError(f"{source.name} is empty.")
         size = table.plain_file.stat().st_size
-        if size < COPY_FROM_BYTES:
+        if size < COPY_FROM_BYTES or not may_copy:
             self.run(
                 f"CREATE VIEW {view} AS SELECT *, row_number() OVER () - 1 AS n "
                 f"FROM {table.sql_source()}"
@@ -112,7 +112,30 @@ class Database:
 
 
 @contextmanager
-def open_database(inputs: Inputs, context: Context, **views: Input) -> Iterator[Database]:
+def open_for_one_query(inputs: Inputs, context: Context, source: Input) -> Iterator[Database]:
+    """With `source` as `t`. A file's first call reads its text, and leaves the copy for later."""
+    file, is_first = source.table.plain_file, False
+
+    def note_first_call(_folder: Path) -> None:
+        nonlocal is_first
+        is_first = True
+
+    def make_copy(background: Context) -> None:
+        with open_database(inputs, background, t=source):
+            pass
+
+    if file.stat().st_size >= COPY_FROM_BYTES:
+        inputs.host.cache.entry("csv.queried", file, note_first_call)
+    with open_database(inputs, context, may_copy=not is_first, t=source) as db:
+        yield db
+    if is_first:
+        inputs.later.run(make_copy)
+
+
+@contextmanager
+def open_database(
+    inputs: Inputs, context: Context, *, may_copy: bool = True, **views: Input
+) -> Iterator[Database]:
     """An engine with a view of each source. Cancelling the call interrupts it."""
     import duckdb
 
@@ -141,7 +164,7 @@ def open_database(inputs: Inputs, context: Context, **views: Input) -> Iterator[
             )
             connection.execute("SET TimeZone = 'UTC'")
             for view, source in views.items():
-                running.attach(source, view)
+                running.attach(source, view, may_copy=may_copy)
             yield running
         except duckdb.OutOfMemoryException:
             raise ToolError(

@@ -17,6 +17,7 @@ from mcp_host_csv.tools.preview import records
 
 _COMMONEST = 5
 _MOST_WARNINGS = 30
+_COLUMNS_AT_ONCE, _MOST_ROWS_HELD = 20, 200_000
 
 
 class Metadata(TypedDict):
@@ -73,7 +74,7 @@ def inspect_csv(
     _add_parts(inspection, inputs.tables(context), source.table.sources)
     if profile and names:
         with open_database(inputs, context, t=source) as db:
-            inspection["profile"] = {name: _profile(db, source, name) for name in names}
+            inspection["profile"] = dict(_profiles(db, source))
     return inspection
 
 
@@ -143,21 +144,33 @@ def _notes(column: tabular.Column) -> Iterator[str]:
     yield from describe_missing(column)
 
 
+def _profiles(db: Database, source: Input) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A few columns at a time, since each query of `t` takes time for every column that it has."""
+    names = source.layout.columns
+    is_large = source.table.row_count > _MOST_ROWS_HELD
+    for start in range(0, len(names), _COLUMNS_AT_ONCE):
+        indexes = range(start, min(start + _COLUMNS_AT_ONCE, len(names)))
+        cells = ", ".join(f"c{at}" for at in indexes)
+        kind = "VIEW" if is_large else "TABLE"
+        db.run(f"CREATE OR REPLACE TEMP {kind} part AS SELECT n, {cells} FROM t")
+        yield from ((names[at], _profile(db, source, names[at])) for at in indexes)
+
+
 def _profile(db: Database, source: Input, name: str) -> dict[str, Any]:
     fields = Fields(source.table)
     field = fields.get(name)
     low, high = (Aggregate.plan(Aggregation(f, name), fields) for f in ("minimum", "maximum"))
     [(nulls, *ends)] = db.run(
-        f"SELECT count(*) - count({field.present}), {low.parts}, {high.parts} FROM t"
+        f"SELECT count(*) - count({field.present}), {low.parts}, {high.parts} FROM part"
     )
     values = (
-        f"SELECT min(n) AS first, count(*) AS times FROM t WHERE {field.present} IS NOT NULL "
+        f"SELECT min(n) AS first, count(*) AS times FROM part WHERE {field.present} IS NOT NULL "
         f"GROUP BY {field.key}"
     )
     db.run(f"CREATE OR REPLACE TEMP TABLE counts AS {values}")
     top = f"FROM counts ORDER BY times DESC, first LIMIT {_COMMONEST}"
     commonest = db.run(
-        f"SELECT {field.cell}, times FROM t JOIN ({top}) ON n = first ORDER BY times DESC, n"
+        f"SELECT {field.cell}, times FROM part JOIN ({top}) ON n = first ORDER BY times DESC, n"
     )
     # No range is given where it would be a guess, or would put 9 kg above 100 kg.
     profile = {"nulls": nulls, "distinct": db.run("SELECT count(*) FROM counts")[0][0]}

@@ -81,11 +81,8 @@ def _concatenate(opened: Sequence[Input], out: Output) -> tuple[list[str], int]:
         for source in opened:
             order = [source.layout.index(name) for name in names]
             progress = partial(out.context.progress, message=f"Copying {source.name}")
-            for batch in source.table.batches(progress):
-                if order == sorted(order):
-                    yield batch.rows
-                else:
-                    yield list(map(itemgetter(*order), batch.rows))
+            for rows in source.table.chunks(progress):
+                yield rows if order == sorted(order) else list(map(itemgetter(*order), rows))
 
     return names, out.table(tabular.Cells(columns, chunks(), first.layout))
 

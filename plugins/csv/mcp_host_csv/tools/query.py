@@ -1,7 +1,7 @@
 """Selecting, filtering and sorting rows."""
 
 from contextlib import ExitStack
-from typing import Annotated, NotRequired
+from typing import Annotated, Any, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -11,7 +11,7 @@ from mcp_host_csv import rows
 from mcp_host_csv.arguments import Count, ReadOptions
 from mcp_host_csv.editing.outputs import optional_output, own_file
 from mcp_host_csv.inputs import Inputs
-from mcp_host_csv.querying.database import open_database
+from mcp_host_csv.querying.database import open_for_one_query
 from mcp_host_csv.querying.fields import Fields, unambiguous
 from mcp_host_csv.querying.filters import (
     Filter,
@@ -21,6 +21,9 @@ from mcp_host_csv.querying.filters import (
     order_by,
     where,
 )
+
+# A sort takes memory for each column, so more than these go through it as one list.
+_MOST_SORTED_COLUMNS = 100
 
 Limit = Annotated[int, Field(ge=1)] | None
 
@@ -66,9 +69,13 @@ def query_csv(
         source = inputs.open(
             path, options, context, numeric=numeric, labels=labels, skip=own_file(out)
         )
-        db = stack.enter_context(open_database(inputs, context, t=source))
+        db = stack.enter_context(open_for_one_query(inputs, context, source))
         indexes = rows.select(source.layout, select)
         names = [source.layout.columns[at] for at in indexes]
+        is_wide = len(indexes) > _MOST_SORTED_COLUMNS
+
+        def unpacked(found: list[Any]) -> list[Any]:
+            return [cells for (cells,) in found] if is_wide else found
 
         def plan(fields: Fields) -> tuple[str, str]:
             matches = f"FROM t WHERE {where(filters, fields)}"
@@ -76,12 +83,13 @@ def query_csv(
                 k for s in sort or () for k in order_by(fields.get(s.column), s.direction, fields)
             ]
             cells = ", ".join(f"coalesce(c{at}, '')" for at in indexes)
+            cells = f"[{cells}]" if is_wide else cells
             bounds = f"LIMIT {(limit or 'ALL') if out else size} OFFSET {offset}"
             page = f"SELECT {cells} {matches} ORDER BY {', '.join([*keys, 'n'])} {bounds}"
             return page, f"SELECT count(*) {matches}"
 
         (page, count), notices = unambiguous(db, source, plan)
-        found = db.run(f"FROM ({page}) LIMIT {size}" if out else page)
+        found = unpacked(db.run(f"FROM ({page}) LIMIT {size}" if out else page))
         is_all = len(found) < size and (found or not offset)
         matched = offset + len(found) if is_all else db.run(count)[0][0]
         result = Rows(
@@ -95,7 +103,8 @@ def query_csv(
         columns = [source.table.columns[at] for at in indexes]
         notices = source.warnings(notices, columns)
         if out:
-            result["row_count"] = out.table(tabular.Cells(columns, db.chunks(page), source.layout))
+            chunks = map(unpacked, db.chunks(page))
+            result["row_count"] = out.table(tabular.Cells(columns, chunks, source.layout))
             result["output_file"], result["sha256"] = out.name, out.sha256
             notices += out.notices
         result["warnings"] = tabular.warnings(notices)

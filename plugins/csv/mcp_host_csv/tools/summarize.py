@@ -14,7 +14,7 @@ from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.outputs import optional_output, own_file
 from mcp_host_csv.inputs import Input, Inputs
 from mcp_host_csv.querying.aggregates import ARITHMETIC, Aggregate, Aggregation, Result, as_json
-from mcp_host_csv.querying.database import open_database
+from mcp_host_csv.querying.database import Database, open_for_one_query
 from mcp_host_csv.querying.fields import Fields, unambiguous
 from mcp_host_csv.querying.filters import (
     Filters,
@@ -26,6 +26,8 @@ from mcp_host_csv.querying.filters import (
 )
 from mcp_host_csv.rows import require_distinct, select, shown
 from mcp_host_csv.tools.query import Limit
+
+_MANY_GROUPS = 10_000
 
 
 class Summary(TypedDict):
@@ -71,7 +73,7 @@ def summarize_csv(
         source = inputs.open(
             path, options, context, numeric=numeric, labels=labels_in(filters), skip=own_file(out)
         )
-        db = stack.enter_context(open_database(inputs, context, t=source))
+        db = stack.enter_context(open_for_one_query(inputs, context, source))
         groups = (
             [source.layout.columns[at] for at in select(source.layout, group_by)]
             if group_by
@@ -81,10 +83,15 @@ def summarize_csv(
         require_distinct(names, "The group columns and output names")
         bounds = f"LIMIT {(limit or 'ALL') if out else size} OFFSET {offset}"
         aggregates = [Aggregate.plan(one, Fields(source.table)) for one in aggregations]
+        has_median = any(one.function == "median" for one in aggregations)
+        many_groups = has_median and _has_many_groups(db, source, groups)
 
         def plan(fields: Fields) -> tuple[str, str]:
             condition = where(filters, fields)
-            planned = [Aggregate.plan(one, fields, condition) for one in aggregations]
+            planned = [
+                Aggregate.plan(one, fields, condition, many_groups=many_groups)
+                for one in aggregations
+            ]
             return _queries(
                 fields, condition, groups, planned, _positions(sort, names, source), bounds
             )
@@ -114,6 +121,14 @@ def summarize_csv(
             notices += [*out.notices, *guard.warnings()]
         result["warnings"] = tabular.warnings(notices)
     return result
+
+
+def _has_many_groups(db: Database, source: Input, groups: Sequence[str]) -> bool:
+    if not groups or source.table.row_count <= _MANY_GROUPS:
+        return False
+    cells = ", ".join(f"c{source.layout.index(name)}" for name in groups)
+    [(count,)] = db.remembered(source, f"SELECT approx_count_distinct(hash({cells})) FROM t")
+    return bool(count > _MANY_GROUPS)
 
 
 def _queries(

@@ -41,7 +41,7 @@ class View:
     def value(self, at: int) -> str:
         column, cell = self.table.columns[at], f"c{at}"
         if not self.is_typed(at):
-            return column.sql_present(cell)
+            return column.sql_present(cell) if column.missing else cell
         value = column.sql(cell)
         if column.rival is None:
             return value

@@ -67,7 +67,7 @@ class OutputWriter:
     def _convert(self, table: tabular.Table, destination: Path) -> list[tabular.Notice]:
         tables = tabular.Tables(self.host, self.context)
         with tables.output(str(destination), overwrite=self.overwrite) as output:
-            output.write(tabular.Cells(table.columns, (batch.rows for batch in table.batches())))
+            output.write(tabular.Cells(table.columns, table.chunks()))
         return output.notices
 
     def _copy(
