@@ -135,7 +135,7 @@ def main(megabytes: int) -> None:
         command = [*HOST, "run", "--plugins=csv,duckdb", "--set=host.timeout_seconds=600"]
         command += ["--set=host.keep_versions=false"]
         env = environment(Path(cache))
-        with ServerProcess(command, cwd=folder, env=env, timeout=600) as server:
+        with ServerProcess(command, cwd=Path(folder), env=env, timeout=600) as server:
             Path(folder, "warm.csv").write_text("amount\n1\n")
             server.call("summarize_csv", path="warm.csv", aggregations=SUM)
             server.call("query_files", query="FROM t", files={"t": "warm.csv"})

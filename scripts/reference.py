@@ -34,6 +34,7 @@ MODULES = [
     "mcp_host.mcp_servers",
     "mcp_host.mcp_transports",
     "mcp_host.tabular",
+    "mcp_host.tabular.queries",
     "mcp_host.testing",
     "mcp_host_agent",
 ]

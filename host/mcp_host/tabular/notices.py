@@ -136,7 +136,7 @@ def excerpt(cells: Iterable[str]) -> str:
 
 
 def _sentence(table: str, fact: str, advice: str, value: Any, options: str) -> str:
-    text = f"{table}: {fact}" if table else fact
+    text = f"{table}: {fact}" if table and not fact.startswith(f"{table} is ") else fact
     if not advice:
         return text if text.endswith(("?", ".")) else f"{text}."
     joint = "; " if advice.startswith("{options}") else ". "

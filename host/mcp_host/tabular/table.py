@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mcp_host.errors import ToolError
 from mcp_host.tabular.delimited.blocks import BlockRows, BlockSize, TextBlock, text_blocks
 from mcp_host.tabular.delimited.dialects import Dialect
 from mcp_host.tabular.delimited.encodings import Encoding
@@ -58,6 +59,15 @@ class Table:
 
     def column(self, name: str) -> Column:
         return self.columns[self.layout.index(name)]
+
+    def check_unchanged(self) -> None:
+        """Call it after using the rows, and before replying or replacing a file."""
+        for source in self.sources:
+            if source.has_changed:
+                raise ToolError(
+                    f"{source.name} was changed by another program during this call, "
+                    "so nothing was returned or written. Try again."
+                )
 
     def blocks(self, progress: Progress | None = None) -> Iterator[TextBlock]:
         """The text between the header and the footer. A block is parsed only when asked."""

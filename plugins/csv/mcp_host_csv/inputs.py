@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 
 from mcp_host import Context, Host, ToolError, did_you_mean, tabular
-from mcp_host_csv.later import Later
+from mcp_host.tabular.queries import Engine, open_with_numbers
 from mcp_host_csv.settings import Settings
 
 _LISTED_SUFFIXES = (".csv", ".tsv")
@@ -32,14 +33,6 @@ class Input:
         of_cells = [note for column in shown for note in column.cell_notes]
         return [self.wording.word(notice) for notice in (*self.table.warnings, *more, *of_cells)]
 
-    def check_unchanged(self) -> None:
-        for source in self.table.sources:
-            if source.has_changed:
-                raise ToolError(
-                    f"{source.name} was changed by another program during this call, "
-                    "so nothing was returned or written. Try again."
-                )
-
 
 @dataclass(frozen=True)
 class Inputs:
@@ -47,8 +40,8 @@ class Inputs:
     settings: Settings
 
     @cached_property
-    def later(self) -> Later:
-        return Later(self.host)
+    def engine(self) -> Engine:
+        return Engine(self.host, _import_duckdb, self.settings.memory_mb, "csv")
 
     def tables(self, context: Context) -> tabular.Tables:
         limits = tabular.Limits(
@@ -82,19 +75,7 @@ class Inputs:
     ) -> Input:
         """Read a table. Text columns named in `numeric` give what numbers they hold."""
         tables, options = self.tables(context), options or tabular.Options()
-        table = tables.open(path, options, labels=labels, skip=skip)
-        declared = {table.layout.index(name) for name in options.column_types}
-        wanted = [table.column(n) for n in numeric if table.layout.index(n) not in declared]
-        if texts := [c for c in wanted if c.kind == "string" and c.notation is None]:
-            types = {column.name: "decimal" for column in texts} | options.column_types
-            as_numbers = replace(options, column_types=types)  # type: ignore[arg-type]
-            table = tables.open(path, as_numbers, labels=labels, skip=skip)
-            notes = [
-                f'"{column.name}" has text such as "{column.example}"; its numbers were used.'
-                for column in texts
-                if column.example
-            ]
-            table = replace(table, warnings=(*table.warnings, *notes))
+        table = open_with_numbers(tables, path, options, numeric, labels=labels, skip=skip)
         return Input(_name(path, table), table, options, tabular.Wording())
 
     def open_all(
@@ -141,6 +122,12 @@ def list_csv_files(inputs: Inputs) -> list[str]:
 def file_names(inputs: Inputs) -> dict[str, list[str]]:
     """The CSV and TSV files in the served folders."""
     return {"files": inputs.names()}
+
+
+def _import_duckdb() -> ModuleType:
+    import duckdb
+
+    return duckdb
 
 
 def _name(reference: str, table: tabular.Table) -> str:

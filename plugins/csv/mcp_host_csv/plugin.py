@@ -37,7 +37,9 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
         reads(partial(query_csv, inputs), paging=PAGE, writes_with={"output_file"}, priority=60),
         reads(partial(summarize_csv, inputs), paging=PAGE, writes_with="output_file", priority=70),
         reads(partial(validate_csv, inputs), paging=Paging("issues")),
-        reads(partial(compare_csv, inputs), paging=Paging("differences")),
+        reads(
+            partial(compare_csv, inputs), paging=Paging("differences"), writes_with="output_file"
+        ),
         writes(partial(create_csv, inputs)),
         writes(partial(append_rows, inputs)),
         writes(partial(update_rows, inputs), paging=Paging("changes", more="changes_truncated")),
@@ -62,6 +64,7 @@ def mcp_resources(settings: Settings, host: Host) -> list[Resource]:
 @hookimpl
 def mcp_guidance() -> list[Hint]:
     return [
+        Hint("list_csv_files", "use_when", "Names only. For all tables, use [[describe_files]]."),
         Hint("inspect_csv", "use_when", "First, on a file that is new to you."),
         Hint("preview_csv", "performance", "Reads only as far as the page."),
         Hint("query_csv", "use_when", "To find or rank rows. For totals, use [[summarize_csv]]."),
@@ -74,5 +77,9 @@ def mcp_guidance() -> list[Hint]:
         Hint("update_rows", "pattern", "Show the user the dry run, then pass dry_run=false."),
         Hint("delete_rows", "pattern", "Show the user the dry run, then pass dry_run=false."),
         Hint("merge_csv", "caution", "Keys match as text: 007 is not 7."),
-        Hint("merge_csv", "use_when", "To filter or compute too, prefer [[query_files]]."),
+        Hint(
+            "merge_csv",
+            "use_when",
+            "To keep cells as written. To compute too, prefer [[query_files]].",
+        ),
     ]

@@ -1,7 +1,7 @@
 import pytest
 
+from mcp_host.tabular.queries import database
 from mcp_host_csv import plugin
-from mcp_host_csv.querying import database
 
 SALES = """\
 id,region,day,amount,code,paid

@@ -9,7 +9,6 @@ from mcp_host import Cancelled, Context, ToolError
 from mcp_host_csv import plugin
 from mcp_host_csv.editing import rewriting
 from mcp_host_csv.inputs import Inputs
-from mcp_host_csv.querying.database import open_database
 from mcp_host_csv.settings import Settings
 
 IN_PLACE = {"path": "log.csv", "output_file": "log.csv", "overwrite": True}
@@ -110,6 +109,6 @@ def test_a_long_query_reports_progress_and_stops_when_cancelled(serve):
             reports.append(message)
             self.cancel()
 
-    with pytest.raises(Cancelled), open_database(Inputs(host, Settings()), Impatient()) as db:
+    with pytest.raises(Cancelled), Inputs(host, Settings()).engine.open(Impatient()) as db:
         db.run("SELECT sum(hash(range)) FROM range(1000000000000)")
     assert reports == ["Computing"]

@@ -41,23 +41,19 @@ def create_workbook(
     tables = tabular.Tables(host, context)
     cells = {}
     notices: list[str] = []
-    sources: list[tabular.Source] = []
+    opened = []
     with tables.output(output_file, overwrite=overwrite) as output:
         for name, reference in sheets.items():
             wording = tabular.Wording(reference, f"options[{json.dumps(name, ensure_ascii=False)}]")
             with wording.errors():
                 table = tables.open(reference, options.get(name), skip=[output.destination])
                 _check_input(table, output)
-            sources += table.sources
+            opened.append(table)
             notices += map(wording.word, _notices(table))
             cells[name] = tabular.Cells(table.columns, table.chunks())
         counts = output.write_tables(cells)
-        for source in sources:
-            if source.has_changed:
-                raise ToolError(
-                    f"{source.name} was changed by another program during this call, "
-                    "so nothing was written. Try again."
-                )
+        for table in opened:
+            table.check_unchanged()
     return {
         "output_file": output.name,
         "sheets": [{"name": name, "row_count": count} for name, count in counts.items()],

@@ -1,9 +1,10 @@
-"""List folders, read, write and edit UTF-8 text files, and undo any tool's write."""
+"""Describe and list folders, read, write and edit UTF-8 text files, and undo any tool's write."""
 
 from functools import partial
 
 from mcp_host import Hint, Host, Paging, Tool, hookimpl
 from mcp_host_files.folders import Folders
+from mcp_host_files.overview import Overview
 from mcp_host_files.settings import Settings
 from mcp_host_files.texts import Texts
 from mcp_host_files.undo import Undo
@@ -21,11 +22,12 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
     undo, versions = Undo(host.workspace), Paging("versions", more="has_more", offset="offset")
     characters = Paging("content", count="returned_chars", more="has_more", offset="offset")
     return [
+        tool(folders.list_directory, read_only=True, paging=Paging("entries", more="truncated")),
         tool(
-            folders.list_directory,
+            Overview(host, settings).describe_files,
             read_only=True,
-            paging=Paging("entries", more="truncated"),
-            priority=40,
+            paging=Paging("tables", more="has_more", offset="offset"),
+            priority=75,
         ),
         tool(texts.read_text_file, read_only=True, paging=characters),
         tool(texts.write_text_file, idempotent=True),
@@ -38,6 +40,7 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
 @hookimpl
 def mcp_guidance() -> list[Hint]:
     return [
+        Hint("list_directory", "use_when", "For files of any kind. For data, [[describe_files]]."),
         Hint("read_text_file", "use_when", "For rows of a CSV, prefer [[preview_csv]]."),
         Hint("write_text_file", "use_when", "For a table, prefer [[create_csv]]."),
         Hint("replace_text", "use_when", "For cells of a CSV, prefer [[update_rows]]."),

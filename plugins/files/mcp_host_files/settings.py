@@ -15,3 +15,6 @@ class Settings(BaseModel):
     max_entries: Annotated[int, Env("FILESYSTEM_MCP_MAX_ENTRIES")] = Field(
         default=10_000, ge=1, description="Entries in one listing."
     )
+    max_described_files: int = Field(
+        default=2000, ge=1, description="Data files that one `describe_files` reads."
+    )

@@ -21,6 +21,12 @@ class Rule(NamedTuple):
     defaults: dict[str, str]
     unique: list[str]
 
+    def fill_in(self, rows: Any) -> None:
+        """Give one row, or a list of them, the defaults that they lack."""
+        for row in [rows] if isinstance(rows, dict) else rows or ():
+            for field, value in self.defaults.items():
+                row.setdefault(field, value)
+
 
 def rules_of(schemas: IcfSchemas) -> list[Rule]:
     return [
@@ -47,8 +53,7 @@ class RuleChecker:
                     yield Problem("UNIQUE_CONSTRAINT_VIOLATION", message, line)
                 elif value:
                     seen.add(value)
-            for field, value in rule.defaults.items():
-                row.setdefault(field, value)
+        rule.fill_in(rows)
 
 
 def _unique_fields(constraints: dict[str, list[str]]) -> list[str]:

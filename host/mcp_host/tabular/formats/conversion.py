@@ -77,6 +77,7 @@ def convert_records(
     origins = []
     for at, seen in enumerate(types):
         kind = rows.kinds[at] if rows.kinds else kind_of(seen)
+        kind = "" if rows.kinds and kind == "unknown" else kind
         has_numbers = kind in ("integer", "decimal") or bool(seen & NUMBER_TYPES)
         origins.append(ColumnOrigin(kind, "." if has_numbers else ""))
     return Conversion(Origin(name=name, columns=origins), rows.notices)

@@ -72,10 +72,15 @@ class Rows:
     values: Iterable[Sequence[Value]]
     names: Sequence[str] | None = None
     kinds: Sequence[Kind] | None = None
-    """Each column's type, where the values' own types do not tell it. A writer always gets it."""
+    """Each column's type, where the values' own types do not tell it. A writer always gets it.
+
+    With "unknown", a column's type is inferred from its text.
+    """
     grid: Grid = field(default_factory=Grid)
     notices: list[Notice] = field(default_factory=list)
     """They are taken after the values, so a generator may still add to them."""
+    row_count: int | None = None
+    """Where the format knows it without reading the values."""
 
 
 class Format:

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from mcp_host import tabular
+from mcp_host_csv.editing.notations import Respelling
 from mcp_host_csv.editing.outputs import Output
 from mcp_host_csv.editing.rewriting import Editor
 from mcp_host_csv.inputs import Input
@@ -16,11 +17,16 @@ _CHUNK_ROWS = 2048
 
 
 class Converter:
-    def __init__(self, source: Input, out: Output, scratch: Path) -> None:
+    def __init__(
+        self, source: Input, out: Output, scratch: Path, respelt: Mapping[int, Respelling]
+    ) -> None:
         self._table = source.table
         self._out = out
         self._spool = scratch / "edited.csv"
         self._columns = list(source.table.columns)
+        self._respelt = respelt
+        for at, respelling in respelt.items():
+            self._columns[at] = respelling.result
         self._rows = 0
 
     def rewrite(self, edit: Editor, names: Mapping[int, str], appended: Sequence[list[str]]) -> int:
@@ -43,7 +49,7 @@ class Converter:
             changes, index = edit(start, block), 0
             for record in block.batch.records:
                 if record.line in totals:
-                    waiting.append(self._noted(dict(enumerate(totals[record.line])), record.cells))
+                    waiting.append(self._total(totals[record.line]))
                 elif record.cells:
                     yield from waiting
                     waiting = []
@@ -56,6 +62,11 @@ class Converter:
             self._rows += 1
             yield self._noted(dict(enumerate(row)), [])
         yield from waiting
+
+    def _total(self, cells: list[str]) -> list[str]:
+        new = dict(enumerate(cells))
+        new |= {at: respelling.respell(cells[at]) for at, respelling in self._respelt.items()}
+        return self._noted(new, [])
 
     def _noted(self, new: Mapping[int, str], cells: list[str]) -> list[str]:
         """The row with its new cells, each of which its column's type must now make room for."""

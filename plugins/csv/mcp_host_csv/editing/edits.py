@@ -9,11 +9,12 @@ from pathlib import Path
 from mcp_host import Context, ToolError, tabular
 from mcp_host_csv.editing.converting import Converter
 from mcp_host_csv.editing.formulas import Policy
+from mcp_host_csv.editing.notations import Respelling
 from mcp_host_csv.editing.outputs import Output, Written, output
 from mcp_host_csv.editing.rewriting import Change, Editor, Rewriter
 from mcp_host_csv.editing.values import ValueFormatter
+from mcp_host_csv.filters import Filter, compared_with_numbers, labels_in
 from mcp_host_csv.inputs import Input, Inputs
-from mcp_host_csv.querying.filters import Filter, compared_with_numbers, labels_in
 
 _WORKBOOKS = ("xlsm", "xlsb", "xls", "ods")
 
@@ -47,6 +48,7 @@ class Edit:
         names: Mapping[int, str] | None = None,
         appended: Sequence[list[str]] = (),
         trim: bool = False,
+        respelt: Mapping[int, Respelling] | None = None,
     ) -> int:
         """Write the edited table, and return its number of rows."""
         every_column = range(len(self.source.layout.columns))
@@ -59,11 +61,13 @@ class Edit:
 
         if appended:
             self._touched.update(every_column)
-        writer: Rewriter | Converter = Converter(self.source, self.out, self._scratch)
+        writer: Rewriter | Converter = Converter(
+            self.source, self.out, self._scratch, respelt or {}
+        )
         if self._keeps_format():
             writer = Rewriter(self.source, self.out, trim)
         count = writer.rewrite(noting, names or {}, appended)
-        self.source.check_unchanged()
+        self.source.table.check_unchanged()
         return count
 
     def result(self, notices: Iterable[str] = ()) -> Written:

@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from typing import Self
 
 from mcp_host import Context, ToolError, tabular
+from mcp_host.tabular.queries import unambiguous
 from mcp_host_csv.editing.rewriting import Change, Editor
+from mcp_host_csv.filters import Filter, where
 from mcp_host_csv.inputs import Input, Inputs
-from mcp_host_csv.querying.database import open_for_one_query
-from mcp_host_csv.querying.fields import unambiguous
-from mcp_host_csv.querying.filters import Filter, where
 from mcp_host_csv.rows import malformed_indexes
 
 
@@ -44,10 +43,10 @@ class Matches:
             raise ToolError(
                 "match needs at least one filter, so that no edit hits every row by chance."
             )
-        with open_for_one_query(inputs, context, source) as db:
+        with inputs.engine.open_for_one_query(context, source.table) as db:
             (query,), notices = unambiguous(
                 db,
-                source,
+                source.table,
                 lambda fields: (f"SELECT n FROM t WHERE {where(match, fields)} ORDER BY n",),
             )
             yield cls(source, db.numbers(query), notices)

@@ -121,7 +121,7 @@ class Rewriter:
             rows, malformed = len(old.rows), len(old.malformed)
         new = block.with_text(text)
         if (len(new.rows), len(new.malformed)) != (rows + growth, malformed):
-            self.source.check_unchanged()
+            self.source.table.check_unchanged()
             raise ToolError(
                 f"{self.out.name} was not written: from line {block.line} it read back as "
                 f"{len(new.rows):,} rows ({len(new.malformed):,} malformed), not "

@@ -5,16 +5,16 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import Context
-from mcp_host_csv.arguments import ColumnTypes, ReadOptions, Value
+from mcp_host import Brief, Context
+from mcp_host_csv.arguments import ColumnTypes, Count, ReadOptions, Value
 from mcp_host_csv.editing.edits import EditRequest, editing
 from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.matches import Matches
 from mcp_host_csv.editing.outputs import Counted, Written
 from mcp_host_csv.editing.rewriting import Change
 from mcp_host_csv.editing.values import with_types
+from mcp_host_csv.filters import Match
 from mcp_host_csv.inputs import Inputs
-from mcp_host_csv.querying.filters import Match
 from mcp_host_csv.rows import Row, as_row, shown
 
 _SAMPLE_ROWS = 5
@@ -75,11 +75,12 @@ def update_rows(
     spreadsheet_formula_policy: Policy = "escape",
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
+    sample_limit: Annotated[Count, Brief("How many changes to list.")] = 20,
 ) -> Updated:
     """Set cells in matching rows of a copy, by default in output/. All other bytes stay."""
     options, policy = with_types(options, column_types), spreadsheet_formula_policy
     request = EditRequest(path, "updated", output_file, dry_run, overwrite, policy, options, match)
-    most = inputs.settings.max_returned_rows
+    most = inputs.page_size("sample_limit", sample_limit, 20)
     changes: list[CellChange] = []
     changed_rows = changed_cells = 0
 

@@ -7,11 +7,16 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from mcp_host import Context, tabular
+from mcp_host.tabular.queries import (
+    Aggregate,
+    Aggregation,
+    Database,
+    Fields,
+    as_json,
+    describe_missing,
+)
 from mcp_host_csv.arguments import Count
 from mcp_host_csv.inputs import Input, Inputs
-from mcp_host_csv.querying.aggregates import Aggregate, Aggregation, as_json
-from mcp_host_csv.querying.database import Database, open_database
-from mcp_host_csv.querying.fields import Fields, describe_missing
 from mcp_host_csv.rows import Row, as_row
 from mcp_host_csv.tools.preview import records
 
@@ -73,7 +78,7 @@ def inspect_csv(
     inspection = Inspection(**_metadata(source), sample_rows=rows)  # type: ignore[typeddict-item]
     _add_parts(inspection, inputs.tables(context), source.table.sources)
     if profile and names:
-        with open_database(inputs, context, t=source) as db:
+        with inputs.engine.open(context, t=source.table) as db:
             inspection["profile"] = dict(_profiles(db, source))
     return inspection
 

@@ -9,14 +9,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from mcp_host import Context, ToolError, tabular
+from mcp_host.tabular.queries import Database, key_notices
+from mcp_host.tabular.queries import Field as SqlField
 from mcp_host_csv.arguments import ColumnTypes, FileOptions, ReadOptions
 from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.outputs import Counted, Output, output, own_file
 from mcp_host_csv.editing.values import with_types
 from mcp_host_csv.inputs import Input, Inputs
-from mcp_host_csv.querying.database import Database, open_database
-from mcp_host_csv.querying.fields import Field as SqlField
-from mcp_host_csv.querying.fields import key_notices
 from mcp_host_csv.rows import require_distinct
 
 JoinType = Literal["inner", "left", "right", "outer"]
@@ -54,11 +53,11 @@ def merge_csv(
             names, count = _concatenate(opened, out)
         else:
             left, right = opened
-            with open_database(inputs, context, l=left, r=right) as db:
+            with inputs.engine.open(context, l=left.table, r=right.table) as db:
                 keys = _keys(left, right, left_key, right_key or left_key)
                 names, count = _join(db, left, right, keys, join_type, out)
         for source in opened:
-            source.check_unchanged()
+            source.table.check_unchanged()
     about_inputs = [source.warnings(shown=source.table.columns) for source in opened]
     return Merged(row_count=count, columns=names, **out.result(*about_inputs))
 
@@ -148,7 +147,9 @@ def _key_notices(
         for at in indexes:
             column = source.table.columns[at]
             found = (
-                [] if column.notation else key_notices(db, source, view, SqlField(column, f"c{at}"))
+                []
+                if column.notation
+                else key_notices(db, source.table, view, SqlField(column, f"c{at}"))
             )
             yield from map(source.wording.word, [*column.key_notes, *found])
     key = ", ".join(f"r.c{at}" for _, at in keys)

@@ -7,20 +7,17 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from mcp_host import Context, tabular
+from mcp_host.tabular.queries import Fields, Sort, unambiguous
 from mcp_host_csv import rows
 from mcp_host_csv.arguments import Count, ReadOptions
 from mcp_host_csv.editing.outputs import optional_output, own_file
-from mcp_host_csv.inputs import Inputs
-from mcp_host_csv.querying.database import open_for_one_query
-from mcp_host_csv.querying.fields import Fields, unambiguous
-from mcp_host_csv.querying.filters import (
+from mcp_host_csv.filters import (
     Filter,
-    Sort,
     compared_with_numbers,
     labels_in,
-    order_by,
     where,
 )
+from mcp_host_csv.inputs import Inputs
 
 # A sort takes memory for each column, so more than these go through it as one list.
 _MOST_SORTED_COLUMNS = 100
@@ -69,7 +66,7 @@ def query_csv(
         source = inputs.open(
             path, options, context, numeric=numeric, labels=labels, skip=own_file(out)
         )
-        db = stack.enter_context(open_for_one_query(inputs, context, source))
+        db = stack.enter_context(inputs.engine.open_for_one_query(context, source.table))
         indexes = rows.select(source.layout, select)
         names = [source.layout.columns[at] for at in indexes]
         is_wide = len(indexes) > _MOST_SORTED_COLUMNS
@@ -80,7 +77,7 @@ def query_csv(
         def plan(fields: Fields) -> tuple[str, str]:
             matches = f"FROM t WHERE {where(filters, fields)}"
             keys = [
-                k for s in sort or () for k in order_by(fields.get(s.column), s.direction, fields)
+                k for s in sort or () for k in fields.order_by(fields.get(s.column), s.direction)
             ]
             cells = ", ".join(f"coalesce(c{at}, '')" for at in indexes)
             cells = f"[{cells}]" if is_wide else cells
@@ -88,7 +85,7 @@ def query_csv(
             page = f"SELECT {cells} {matches} ORDER BY {', '.join([*keys, 'n'])} {bounds}"
             return page, f"SELECT count(*) {matches}"
 
-        (page, count), notices = unambiguous(db, source, plan)
+        (page, count), notices = unambiguous(db, source.table, plan)
         found = unpacked(db.run(f"FROM ({page}) LIMIT {size}" if out else page))
         is_all = len(found) < size and (found or not offset)
         matched = offset + len(found) if is_all else db.run(count)[0][0]

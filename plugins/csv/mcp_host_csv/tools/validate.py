@@ -9,11 +9,10 @@ from typing_extensions import TypedDict
 
 from mcp_host import Context, ToolError, tabular
 from mcp_host.tabular import sql_text
+from mcp_host.tabular.queries import Field, Fields, unambiguous
 from mcp_host_csv.arguments import ColumnType, ReadOptions
+from mcp_host_csv.filters import one_of
 from mcp_host_csv.inputs import Input, Inputs
-from mcp_host_csv.querying.database import open_database
-from mcp_host_csv.querying.fields import Field, Fields, unambiguous
-from mcp_host_csv.querying.filters import one_of
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,10 @@ def validate_csv(
     count, found = len(issues) + source.table.malformed_count, []
     if rules:
         source = inputs.open(path, _declared(source, rules), context)
-        with open_database(inputs, context, t=source) as db:
+        with inputs.engine.open(context, t=source.table) as db:
             (failures,), notices = unambiguous(
                 db,
-                source,
+                source.table,
                 lambda fields: (_failures(fields, rules, source.options.null_values),),
             )
             found = db.run(

@@ -42,6 +42,7 @@ class Parquet(Format):
         source = f"read_parquet({sql_path(path)}, hive_partitioning=false)"
         with _engine(path) as cursor:
             names, types = column_names(cursor, path), cursor.sql(f"FROM {source}").types
+            [(count,)] = cursor.execute(f"SELECT count(*) FROM {source}").fetchall()
         plans = [_reading(f"#{at}", type_.id, str(type_)) for at, type_ in enumerate(types, 1)]
 
         def values() -> Iterator[Sequence[Value]]:
@@ -52,7 +53,8 @@ class Parquet(Format):
                     columns = zip(converters, zip(*chunk, strict=True), strict=True)
                     yield from zip(*(_converted(*column) for column in columns), strict=True)
 
-        return Rows(values(), names, [_KINDS.get(type_.id, "string") for type_ in types])
+        kinds = [_KINDS.get(type_.id, "string") for type_ in types]
+        return Rows(values(), names, kinds, row_count=count)
 
     def write(self, path: Path, tables: Mapping[str, Rows]) -> None:
         [rows] = tables.values()

@@ -10,7 +10,7 @@ from mcp_host_qsv.inputs.files import ONLY_FOR_QSV, WORKBOOKS, InputFile
 from mcp_host_qsv.inputs.folders import Folders
 
 _LIST_SUFFIX = ".infile-list"
-_HOLD_MANY = (".zip", ".db", ".sqlite", ".sqlite3")
+_NOT_FROM_FOLDERS = (".zip", ".db", ".sqlite", ".sqlite3", ".icf")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class References:
             names = [name for name in lines if name and not name.startswith("#")]
         elif (folder := self._resolved(text)) and folder.is_dir():
             files = self.folders.data_files(self.folders.folder(text))
-            names = [str(file) for file in files if file.suffix.lower() not in _HOLD_MANY]
+            names = [str(file) for file in files if file.suffix.lower() not in _NOT_FROM_FOLDERS]
         else:
             names = [text]
         if not names:

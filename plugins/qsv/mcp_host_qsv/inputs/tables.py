@@ -89,8 +89,7 @@ class TablePreparer:
                 self._rewrite(table, batches(self.context.progress), folder / "table.csv", typed)
             else:
                 shutil.copyfile(table.plain_file, folder / "table.csv")
-            if any(one.has_changed for one in table.sources):
-                raise ToolError(f"{source.name} changed while it was being read. Try again.")
+            table.check_unchanged()
             self._index(folder / "table.csv")
 
         spelling = typed and [vars(options), self.zoned, is_whole]

@@ -9,9 +9,10 @@ HINTS = [
     Hint("qsv_select", "pattern", 'selection ["id","net-price"], or "1-4", "!notes", "/^q/".'),
     Hint("qsv_stats", "use_when", "For a statistical overview."),
     Hint("qsv_stats", "use_when", "For exact sums, prefer [[summarize_csv]]."),
-    Hint("qsv_sqlp", "use_when", "Unless the input is Excel, prefer [[query_files]]: it is exact."),
-    Hint("qsv_joinp", "use_when", "For a plain join of CSV files, prefer [[merge_csv]]."),
-    Hint("qsv_command", "use_when", "For Excel, and for what [[query_csv]] and its kin cannot do."),
+    Hint("qsv_sqlp", "use_when", "Prefer [[query_files]]: it is exact."),
+    Hint("qsv_joinp", "use_when", "For asof and anti joins. For plain ones, [[merge_csv]]."),
+    Hint("qsv_command", "use_when", "For what [[query_csv]] and its kin cannot do."),
+    Hint("qsv_list_files", "use_when", "Names only. For their contents, use [[describe_files]]."),
     Hint(
         "qsv_stats",
         "performance",

@@ -1,4 +1,4 @@
-"""Conditions and orderings, as SQL."""
+"""A call's filters, as SQL."""
 
 import math
 import operator
@@ -12,8 +12,8 @@ from typing import Annotated, Literal
 
 from mcp_host import Brief, ToolError
 from mcp_host.tabular import Dates, Label, Numbers, Times, sql_text
+from mcp_host.tabular.queries import Field, Fields, describe_missing
 from mcp_host_csv.arguments import Value, text_of
-from mcp_host_csv.querying.fields import Field, Fields, describe_missing
 
 Operator = Literal[
     "=", "!=", ">", ">=", "<", "<=", "between", "in", "not_in",
@@ -35,12 +35,6 @@ class Filter:
     all: "Annotated[list[Filter] | None, Brief('Instead: filters that must all hold.')]" = None
 
 
-@dataclass(frozen=True)
-class Sort:
-    column: str
-    direction: Literal["asc", "desc"] = "asc"
-
-
 Filters = Annotated[list[Filter] | None, Brief("As in query_csv.")]
 Match = Annotated[list[Filter], Brief("Filters, as in query_csv.")]
 
@@ -49,15 +43,6 @@ def where(filters: Sequence[Filter] | None, fields: Fields, connector: str = "AN
     """A condition that is true or false for every row, never NULL."""
     conditions = [_condition(one, fields) for one in filters or ()]
     return f"({f' {connector} '.join(conditions)})" if conditions else "true"
-
-
-def order_by(field: Field, direction: str, fields: Fields, within: str = "") -> list[str]:
-    """Values in order, then stray text, then cells with no value. `within` aggregates the keys."""
-    fields.warn_of_strays(field, "they sort last")
-    fields.warn_if_text(field)
-    fields.warn_if_padded(field)
-    keys = [field.value, field.present] if field.column.strays else [field.value]
-    return [f"{within}({key}) {direction} NULLS LAST" for key in keys]
 
 
 def compared_with_numbers(filters: Sequence[Filter] | None) -> Iterator[str]:

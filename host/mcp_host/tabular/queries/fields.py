@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from mcp_host import ToolError, tabular
-from mcp_host_csv.inputs import Input
-from mcp_host_csv.querying.database import Database
+from mcp_host.errors import ToolError
+from mcp_host.tabular.key_checks import KeyCheck
+from mcp_host.tabular.notices import Notice
+from mcp_host.tabular.queries.database import Database
+from mcp_host.tabular.table import Table
+from mcp_host.tabular.values.columns import Column
 
 Queries = TypeVar("Queries", bound=tuple[str, ...])
 
@@ -15,7 +18,7 @@ Queries = TypeVar("Queries", bound=tuple[str, ...])
 class Field:
     """One column in a query."""
 
-    column: tabular.Column
+    column: Column
     cell: str
     """SQL for its text, NULL where empty."""
 
@@ -44,10 +47,10 @@ class Field:
 class Fields:
     """Hands out fields, and notes what the caller should be told about the ones that were used."""
 
-    def __init__(self, table: tabular.Table, *, use_alternatives: bool = False) -> None:
+    def __init__(self, table: Table, *, use_alternatives: bool = False) -> None:
         self._table = table
         self._use_alternatives = use_alternatives
-        self.ambiguous: list[tabular.Column] = []
+        self.ambiguous: list[Column] = []
         self.notices: list[str] = []
         self.keys: list[tuple[Field, str]] = []
         """The fields whose equal values count as one, each with the condition of its rows."""
@@ -75,6 +78,14 @@ class Fields:
         self.keys.append((field, rows))
         return field
 
+    def order_by(self, field: Field, direction: str, within: str = "") -> list[str]:
+        """Values in order, then stray text, then empty cells. `within` aggregates the keys."""
+        self.warn_of_strays(field, "they sort last")
+        self.warn_if_text(field)
+        self.warn_if_padded(field)
+        keys = [field.value, field.present] if field.column.strays else [field.value]
+        return [f"{within}({key}) {direction} NULLS LAST" for key in keys]
+
     def warn_if_padded(self, field: Field) -> None:
         column = field.column
         if column.padded and not column.notation:
@@ -83,7 +94,7 @@ class Fields:
                 "are compared"
             )
             advice = "" if self._table.layout.origin else "{options}.trim_spaces=true ignores it."
-            self.notices.append(tabular.Notice("padded", fact, advice, column=column.name))
+            self.notices.append(Notice("padded", fact, advice, column=column.name))
 
     def warn_if_text(self, field: Field) -> None:
         """For a comparison in a text column whose cells look like numbers or dates."""
@@ -95,40 +106,40 @@ class Fields:
             self.notices.append(field.column.strays_notice(consequence))
 
 
-def describe_missing(column: tabular.Column) -> list[tabular.Notice]:
+def describe_missing(column: Column) -> list[Notice]:
     words = " or ".join(f'"{word}"' for word in column.missing[:5])
     if not (words and column.notation):
         return []
-    return [tabular.Notice("missing", f'In "{column.name}", {words} means no value')]
+    return [Notice("missing", f'In "{column.name}", {words} means no value')]
 
 
 def unambiguous(
-    db: Database, source: Input, plan: Callable[[Fields], Queries]
+    db: Database, table: Table, plan: Callable[[Fields], Queries]
 ) -> tuple[Queries, list[str]]:
     """The planned queries and their notices, provided that no other reading changes their rows."""
-    fields = Fields(source.table)
+    fields = Fields(table)
     queries = plan(fields)
     if fields.ambiguous:
         try:
-            others = plan(Fields(source.table, use_alternatives=True))
+            others = plan(Fields(table, use_alternatives=True))
         except ToolError:
             raise fields.ambiguous[0].ambiguity() from None
         for query, other in zip(queries, others, strict=True):
             if query != other and _fingerprint(db, query) != _fingerprint(db, other):
                 raise fields.ambiguous[0].ambiguity()
     for field, rows in dict.fromkeys(fields.keys):
-        fields.notices += key_notices(db, source, "t", field, rows)
+        fields.notices += key_notices(db, table, "t", field, rows)
     return queries, fields.notices
 
 
 def key_notices(
-    db: Database, source: Input, view: str, field: Field, rows: str = "true"
-) -> list[tabular.Notice]:
+    db: Database, table: Table, view: str, field: Field, rows: str = "true"
+) -> list[Notice]:
     """Spellings of this key that count as one, or that look as if they should, among `rows`."""
-    check = tabular.KeyCheck.of(field.column, field.cell, view)
-    found = db.remembered(source, check.sql) if check else []
+    check = KeyCheck.of(field.column, field.cell, view)
+    found = db.remembered(table, check.sql) if check else []
     if found and rows != "true":
-        check = tabular.KeyCheck.of(field.column, field.cell, f"{view} WHERE {rows}")
+        check = KeyCheck.of(field.column, field.cell, f"{view} WHERE {rows}")
         found = db.run(check.sql) if check else []
     return [check.notice(row) for row in found if check]
 

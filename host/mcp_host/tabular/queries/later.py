@@ -3,12 +3,17 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from mcp_host import Cancelled, Context, Host, ToolError
+from mcp_host.context import Context
+from mcp_host.errors import Cancelled, ToolError
+
+if TYPE_CHECKING:
+    from mcp_host.services import Host
 
 
 class Later:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: "Host") -> None:
         self._host = host
         self._context = Context()
         self._busy = threading.Lock()

@@ -5,9 +5,11 @@ from datetime import timedelta
 from decimal import Context, Decimal, Inexact
 from typing import Any, Literal
 
-from mcp_host import ToolError
-from mcp_host.tabular import Column, Numbers, Times
-from mcp_host_csv.querying.fields import Field, Fields
+from mcp_host.errors import ToolError
+from mcp_host.tabular.queries.fields import Field, Fields
+from mcp_host.tabular.values.columns import Column
+from mcp_host.tabular.values.numbers import Numbers
+from mcp_host.tabular.values.times import Times
 
 Function = Literal["count", "sum", "mean", "minimum", "maximum", "median", "unique_count"]
 ARITHMETIC = ("sum", "mean", "median")
@@ -27,6 +29,12 @@ class Aggregation:
         return self.output_name or (
             self.function if counts_rows else f"{self.function}_{self.column}"
         )
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        """Its column, if that must hold numbers."""
+        adds = self.function in ARITHMETIC and self.column != "*"
+        return [self.column] if adds and self.column is not None else []
 
 
 @dataclass(frozen=True)

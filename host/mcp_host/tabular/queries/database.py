@@ -1,0 +1,113 @@
+"""DuckDB for one call. It computes; it is never asked to detect or to infer."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mcp_host.errors import Cancelled, ToolError
+from mcp_host.tabular.sql import sql_path, sql_text
+from mcp_host.tabular.table import Table
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from mcp_host.context import Context
+    from mcp_host.storage.cache import Cache
+
+# Below this, reading the text again is as quick as keeping a columnar copy.
+COPY_FROM_BYTES = 4 << 20
+_ROW_GROUP_BYTES = 8 << 20
+_FETCH_ROWS = 2048
+_WATCH_SECONDS = 0.1
+
+
+class Database:
+    def __init__(
+        self,
+        connection: "DuckDBPyConnection",
+        cache: "Cache",
+        context: "Context",
+        scratch: Path,
+    ) -> None:
+        self._connection = connection
+        self._cache = cache
+        self._context = context
+        self._executing = False
+        self.scratch = scratch
+
+    def _attach(self, table: Table, view: str, *, may_copy: bool = True) -> None:
+        """Make a view of text columns c0, c1, ... (NULL where empty) and `n`, the row's index."""
+        if not table.columns:
+            raise ToolError(f"{table.layout.name} is empty.")
+        size = table.plain_file.stat().st_size
+        if size < COPY_FROM_BYTES or not may_copy:
+            self.run(
+                f"CREATE VIEW {view} AS SELECT *, row_number() OVER () - 1 AS n "
+                f"FROM {table.sql_source()}"
+            )
+            return
+
+        def build(folder: Path) -> None:
+            rows = _ROW_GROUP_BYTES * table.row_count // size
+            [(copied,)] = self.run(
+                f"COPY (FROM {table.sql_source()}) TO {sql_text(str(folder / 'rows.parquet'))} "
+                f"(FORMAT parquet, ROW_GROUP_SIZE {min(max(rows, 2048), 122_880)})"
+            )
+            table.check_unchanged()
+            if copied != table.row_count:
+                raise ToolError(
+                    f"The engine read {copied:,} of the {table.row_count:,} rows in "
+                    f"{table.layout.name}, so no answer is given. This is a fault in mcp-host; "
+                    "please report it."
+                )
+
+        folder = self._cache.entry("tabular-parquet", table.plain_file, build, key="1")
+        self.run(
+            f"CREATE VIEW {view} AS SELECT COLUMNS('^c[0-9]+$'), file_row_number AS n FROM "
+            f"read_parquet({sql_path(folder / 'rows.parquet')}, file_row_number=true, "
+            "hive_partitioning=false)"
+        )
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._execute(sql).fetchall()
+
+    def remembered(self, table: Table, sql: str) -> list[Any]:
+        """`run` for a query of one table's view alone, once for each version of that table."""
+        cache, file = self._cache, table.plain_file
+        if file.stat().st_size < COPY_FROM_BYTES:
+            return self.run(sql)
+        return cache.value("tabular-query", file, lambda: self.run(sql), key=sql)
+
+    def chunks(self, sql: str) -> Iterator[list[tuple[Any, ...]]]:
+        """A large result, a few thousand rows at a time. Run nothing else until it ends."""
+        self._execute(sql)
+        while chunk := self._connection.fetchmany(_FETCH_ROWS):
+            self._context.check_cancelled()
+            yield chunk
+
+    def numbers(self, sql: str) -> Iterator[int]:
+        """The one column of a large result."""
+        return (number for (number,) in chain.from_iterable(self.chunks(sql)))
+
+    def _watch(self, finished: threading.Event) -> None:
+        """On a thread of its own, report the progress of queries, and stop them once cancelled."""
+        while not finished.wait(_WATCH_SECONDS):
+            # An interrupt that arrives just before a query starts is lost, so it is repeated.
+            if self._context.cancelled:
+                self._connection.interrupt()
+            elif self._executing:
+                with suppress(Cancelled):
+                    self._context.progress(
+                        max(0, self._connection.query_progress()), 100, "Computing"
+                    )
+
+    def _execute(self, sql: str) -> "DuckDBPyConnection":
+        self._context.check_cancelled()
+        self._executing = True
+        try:
+            return self._connection.execute(sql)
+        finally:
+            self._executing = False

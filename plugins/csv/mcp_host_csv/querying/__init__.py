@@ -1,1 +1,0 @@
-"""Filters and aggregations as SQL, and the DuckDB that runs it."""
