@@ -28,7 +28,7 @@ from mcp_host.loading.plugin import HOOKS
 from mcp_host.loading.settings import HostSettings
 from programs import QSV, conda_prefix, search_path
 
-PLUGINS = ["csv", "files", "duckdb", "qsv", "icf", "excel", "mount"]
+PLUGINS = ["csv", "files", "duckdb", "qsv", "icf", "excel", "charts", "mount"]
 MODULES = [
     "mcp_host",
     "mcp_host.mcp_servers",

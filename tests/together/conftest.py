@@ -38,7 +38,7 @@ def data_plugins(serve, qsv):
 
     plugins = [
         discovery.load(discovery.PLUGINS, n)
-        for n in ("csv", "files", "duckdb", "qsv", "icf", "excel")
+        for n in ("csv", "files", "duckdb", "qsv", "icf", "excel", "charts")
     ]
     return lambda: serve(*plugins, settings={"qsv.bin_path": qsv})
 

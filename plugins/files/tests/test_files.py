@@ -87,7 +87,13 @@ def test_other_encodings_are_refused(call, tmp_path, encoding, cause):
 
 def test_read_only_serves_only_the_readers(serve):
     tools = serve(plugin, settings={"host.read_only": True}).tools()
-    assert set(tools) == {"host_status", "list_directory", "read_text_file", "list_versions"}
+    assert set(tools) == {
+        "host_status",
+        "describe_files",
+        "list_directory",
+        "read_text_file",
+        "list_versions",
+    }
 
 
 def test_the_launcher_reads_the_replaced_servers_variables(spawn, tmp_path_factory):

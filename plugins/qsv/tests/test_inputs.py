@@ -258,3 +258,8 @@ def test_keys_that_mislead_are_pointed_out(call, write):
     assert "2013.10" not in warnings("p.csv", "select k, max(period) from p group by k")
     write("c.json", '[{"postCode": "A"}, {"postcode": "B"}]')
     assert "only in case" in warnings("c.json", "select postcode from c")
+
+
+def test_the_file_resource_takes_a_uri_a_name_or_an_absolute_path(start, sales):
+    for uri in (sales.as_uri(), "file:///sales.csv", f"file:///{sales.as_posix()}"):
+        assert start().read(uri)["path"] == "sales.csv"

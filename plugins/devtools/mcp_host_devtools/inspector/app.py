@@ -14,6 +14,7 @@ from starlette.routing import Route
 from mcp_host_devtools.connection import Json, cause
 from mcp_host_devtools.inspector.event_log import EventLog
 from mcp_host_devtools.inspector.session import Session
+from mcp_host_devtools.inspector.widgets import Widgets
 
 Report = Callable[[Json], object]
 
@@ -28,6 +29,7 @@ _MEDIA_TYPES = {
 
 def application(session: Session, event_log: EventLog) -> Starlette:
     files = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
+    widgets = Widgets()
 
     async def page(request: Request) -> Response:
         file = files.get(request.path_params["name"] or "index.html")
@@ -37,6 +39,16 @@ def application(session: Session, event_log: EventLog) -> Starlette:
 
     async def events(_request: Request) -> Response:
         return _lines(event_log.subscribe())
+
+    async def load_widget(given: Json, report: Report) -> str:
+        resource = await session.request("resource", given["uri"], {}, report)
+        return widgets.add(resource["contents"][0])
+
+    async def widget(request: Request) -> Response:
+        return widgets.response(request.path_params["key"])
+
+    async def clear_log(_given: Json, _report: Report) -> None:
+        event_log.clear()
 
     def action(name: str, work: Callable[[Json, Report], Awaitable[Any]]) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -53,6 +65,9 @@ def application(session: Session, event_log: EventLog) -> Starlette:
             action("request", lambda given, report: session.request(**given, report=report)),
             action("complete", lambda given, _report: session.complete(**given)),
             action("answer", lambda given, _report: session.answer(**given)),
+            action("clear", clear_log),
+            action("widget", load_widget),
+            Route("/widget/{key}", widget),
             Route("/{name:path}", page),
         ]
     )

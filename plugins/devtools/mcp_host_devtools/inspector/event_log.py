@@ -42,6 +42,10 @@ class EventLog:
         for queue in self._subscribers:
             queue.put_nowait(None)
 
+    def clear(self) -> None:
+        self._entries.clear()
+        self.publish("cleared")
+
     def add_stderr(self, line: str) -> None:
         self._add({"kind": "stderr", "title": line[:_MAX_BODY_BYTES]})
 
@@ -56,6 +60,13 @@ class EventLog:
         subject = params.get("name") or params.get("uri") or ""
         entry: Json = {"kind": direction, "title": f"{message['method']} {subject}".strip()}
         entry["message"] = _body(message)
+        if _is_routine(message["method"], params):
+            entry["routine"] = True
+            earlier = (
+                e for e in self._entries if e.get("routine") and e["title"] == entry["title"]
+            )
+            if replaced := next(earlier, None):
+                self._entries.remove(replaced)
         if "id" in message:
             entry["outcome"] = "open"
             self._unanswered[direction, message["id"]] = (entry, time.perf_counter())
@@ -76,6 +87,12 @@ class EventLog:
         if response:
             entry |= {"response": _body(response), "bytes": size(response)}
         self.publish("entry", entry=entry)
+
+
+def _is_routine(method: str, params: Json) -> bool:
+    """What the page asks by itself. Only the latest of each kind is kept."""
+    is_status = (params.get("name"), params.get("arguments")) == ("host_status", {"detail": True})
+    return is_status or method.endswith("/list") or method == "completion/complete"
 
 
 def size(value: Any) -> int:

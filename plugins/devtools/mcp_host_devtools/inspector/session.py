@@ -8,14 +8,18 @@ from typing import Any
 
 import anyio
 from mcp import Client, types
+from mcp.client import advertise
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
 from mcp_host_devtools.connection import TIMEOUT_SECONDS, Json, all_pages, to_json, unreachable
+from mcp_host_devtools.inspector import widgets
 from mcp_host_devtools.inspector.event_log import EventLog, size
 from mcp_host_devtools.inspector.logged_transport import logged_transport
 from mcp_host_devtools.targets import HOST_NAME, Target
+
+_ENDED = "The connection to the server has ended. Press Reconnect; the log may say why."
 
 
 class SessionError(Exception):
@@ -120,13 +124,14 @@ class Session:
     @property
     def _client(self) -> Client:
         if self._connected is None:
-            raise SessionError("The connection to the server has ended. The log may say why.")
+            raise SessionError(_ENDED)
         return self._connected
 
     async def _run(self, ready: asyncio.Future[None]) -> None:
         client = Client(
-            logged_transport(self._target, self._event_log, self._done.set),
+            logged_transport(self._target, self._event_log, self._on_end),
             cache=None,
+            extensions=[advertise(widgets.EXTENSION, {"mimeTypes": [widgets.MIME_TYPE]})],
             message_handler=self._on_message,
             elicitation_callback=self._elicit,
             elicitation_capabilities=types.ElicitationCapability(),
@@ -148,6 +153,11 @@ class Session:
         finally:
             self._connected = None
             self._event_log.publish("changed")
+
+    def _on_end(self) -> None:
+        if not self._done.is_set():
+            self._event_log.add_stderr("The server closed the connection, or its process ended.")
+        self._done.set()
 
     async def _on_message(self, message: object) -> None:
         if str(getattr(message, "method", "")).endswith("/list_changed"):

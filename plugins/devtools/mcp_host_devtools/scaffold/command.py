@@ -29,11 +29,23 @@ _FILES = {
     "$package/py.typed": None,
     "tests/test_$plugin.py": "tests.py",
 }
+_WIDGET_FILES = {
+    "$package/widget.py": "widget.py",
+    "$package/widget.html": "widget.html",
+    "tests/test_widget.py": "widget_tests.py",
+}
+_WIDGET_TEXTS = {
+    "widget_import": "from . import widget\n",
+    "widget_argument": "\n            widget=widget.URI,",
+    "widget_resource": "\n        Resource(widget.page, uri=widget.URI),",
+    "widget_row": "| `widget.html`, beside them | The page that shows the tool's result |\n",
+}
 
 
 @click.command(epilog="\b\nExample:\n  mcp-host new weather")
 @click.argument("name")
-def new(name: str) -> None:
+@click.option("--widget", is_flag=True, help="Add a page that shows the tool's result.")
+def new(name: str, widget: bool = False) -> None:
     """Create mcp-host-NAME/ here: a plugin to start from.
 
     It has a tool, a resource, a prompt, a capability, a hint, a setting and passing tests.
@@ -49,7 +61,8 @@ def new(name: str) -> None:
         raise click.ClickException(f"{folder} is already installed. Choose another name.")
 
     values = {"slug": slug, "plugin": plugin, "package": f"mcp_host_{plugin}", "host": __version__}
-    for path, template in _FILES.items():
+    values |= _WIDGET_TEXTS if widget else dict.fromkeys(_WIDGET_TEXTS, "")
+    for path, template in (_FILES | _WIDGET_FILES if widget else _FILES).items():
         source = files(__package__) / "template" / f"{template}.tmpl"
         text = Template(source.read_text("utf-8")).substitute(values) if template else ""
         save(folder / Template(path).substitute(values), text.encode())

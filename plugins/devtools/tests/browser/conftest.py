@@ -23,7 +23,7 @@ def visit(chromium, background):
     faults = []
 
     def open_page(*words):
-        _process, url = background("inspect", "--no-browser", *words)
+        open_page.process, url = background("inspect", "--no-browser", *words)
         origin = url.partition("#")[0]
         page = context.new_page()
         page.on("pageerror", faults.append)

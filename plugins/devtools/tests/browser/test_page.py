@@ -1,6 +1,7 @@
 import json
 import re
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -180,9 +181,12 @@ def test_it_goes_dark_and_fits_a_phone(page):
     expect(page.get_by_role("link", name="greet")).to_be_visible()
 
 
-def test_without_the_token_the_page_shows_nothing(page):
+def test_another_tab_has_the_token_and_another_browser_sees_nothing(page):
     assert "token" not in page.url
-    other = page.context.new_page()
+    tab = page.context.new_page()
+    tab.goto(f"{page.url}#tools/greet")
+    expect(tab.get_by_role("heading", name="greet")).to_be_visible()
+    other = page.context.browser.new_page()
     other.goto(page.url)
     expect(other.get_by_role("alert")).to_contain_text("Open the whole address")
     expect(other.locator("main")).to_be_empty()
@@ -218,3 +222,77 @@ def test_with_reload_the_page_follows_an_edit(visit, sample):
     expect(page.get_by_role("alert")).to_be_hidden()
     press(page, "Run")
     expect(result(page)).to_contain_text("Howdy, Ada!")
+
+
+def sent(page):
+    result(page).get_by_role("button", name="JSON").click()
+    return json.loads(result(page).locator("pre").inner_text())["structuredContent"]
+
+
+def test_the_form_and_the_json_are_one_state_that_survives_a_reload(page):
+    choose(page, "echo")
+    editor, source = page.locator("form.card"), page.get_by_label("Arguments as JSON")
+    given = {"text": "", "count": 2**53 + 1, "loud": True, "unit": "inch", "extra": {"a": 1}}
+    given["order"] = [{"column": "a", "descending": False}]
+    editor.get_by_role("button", name="JSON").click()
+    source.fill(json.dumps(given | {"unknown": 1}))
+    press(page, "Form")
+    expect(source).to_be_visible()
+    source.fill(json.dumps(given))
+    press(page, "Form")
+    expect(field(page, "loud")).to_have_value("true")
+    page.reload()
+    press(page, "Run")
+    assert sent(page) == given
+
+
+def test_nothing_is_sent_by_accident_and_the_log_holds_what_was(page):
+    choose(page, "greet")
+    press(page, "Run")
+    expect(page.locator('[name="name"]:invalid')).to_be_focused()
+    field(page, "name").fill("Ada")
+    page.get_by_role("button", name="Run").dblclick(delay=150)
+    expect(result(page)).to_contain_text("Hello, Ada!")
+    page.get_by_role("link", name="Log").click()
+    expect(page.locator(".log details:visible", has_text="tools/")).to_have_count(1)
+    page.get_by_label("Filter the log").fill("ada")
+    expect(page.locator(".log details:visible")).to_have_count(1)
+    press(page, "Clear")
+    expect(page.locator(".log details")).to_have_count(0)
+    page.reload()
+    page.get_by_label("The page's own requests").check()
+    expect(page.locator(".log")).to_contain_text("tools/list")
+    expect(page.locator(".log")).not_to_contain_text("greet")
+
+
+def test_an_unknown_tool_an_empty_result_an_error_and_the_focus_after_cancel(page, tmp_path):
+    page.goto(f"{page.url}#tools/gone")
+    expect(page.locator(".detail")).to_contain_text('no "gone" among its tools')
+    choose(page, "rows")
+    field(page, "count").fill("0")
+    press(page, "Run")
+    expect(result(page)).to_contain_text("No rows.")
+    choose(page, "fail")
+    press(page, "Run")
+    expect(result(page).locator("pre")).to_have_css("font-family", re.compile("monospace"))
+    choose(page, "wait_for")
+    field(page, "file").fill(str(tmp_path / "never"))
+    press(page, "Run")
+    press(page, "Cancel")
+    expect(page.get_by_role("button", name="Run")).to_be_focused()
+
+
+def test_the_end_of_the_server_and_of_the_inspector_are_told_apart(page, visit):
+    plugin = page.get_by_role("region", name="Plugin sample")
+    [server] = psutil.Process(visit.process.pid).children()
+    server.kill()
+    expect(page.get_by_role("alert")).to_contain_text("Press Reconnect")
+    expect(plugin).not_to_contain_text("ready")
+    press(page, "Reconnect")
+    expect(plugin).to_contain_text("ready")
+    page.get_by_role("link", name="Log").click()
+    expect(page.locator(".log")).to_contain_text("its process ended")
+    visit.process.terminate()
+    visit.process.wait()
+    press(page, "Reconnect")
+    expect(page.get_by_role("alert")).to_contain_text("Start it again")

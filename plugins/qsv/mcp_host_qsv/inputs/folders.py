@@ -48,7 +48,11 @@ class Folders:
 
     def data_file(self, path: str) -> dict[str, Any]:
         """A data file's size, date and first lines."""
-        file = self.workspace.file(path if os.name == "nt" else f"/{path}")
+        # In a URI, an absolute path has lost its first slash. A typed one may be relative.
+        absolute = path if os.name == "nt" else f"/{path.lstrip('/')}"
+        is_relative = not any(Path(absolute).is_relative_to(root) for root in self.workspace.roots)
+        exists_inside = is_relative and os.path.exists(self.folder(".") / path)
+        file = self.file(path) if exists_inside else self.workspace.file(absolute)
         if file.suffix.lower() not in _data_suffixes():
             raise ToolError(f"{file.name} is not a data file.")
         if file.suffix.lower() not in _TEXT_SUFFIXES:

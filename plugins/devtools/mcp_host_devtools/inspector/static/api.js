@@ -2,20 +2,31 @@
 
 import { parse } from "./json.js";
 
-/** Move the token out of the address, where it would be seen and shared. */
+const STOPPED = "The inspector has stopped. Start it again with `mcp-host inspect`.";
+
+/** Move the token out of the address, where it would be shared, to where every tab finds it. */
 export function takeToken() {
   const token = location.hash.match(/^#token=(.+)/)?.[1];
   if (token) {
-    sessionStorage.setItem("token", token);
+    localStorage.setItem("token", token);
     history.replaceState(null, "", "/");
   }
   return Boolean(token);
 }
 
 export async function* lines(action, given = {}, signal = undefined) {
+  try {
+    yield* fetchLines(action, given, signal);
+  } catch (error) {
+    throw error instanceof TypeError ? new Error(STOPPED) : error;
+  }
+  throw new Error(STOPPED);
+}
+
+async function* fetchLines(action, given, signal) {
   const response = await fetch(`/api/${action}`, {
     method: "POST",
-    headers: { Authorization: `Bearer ${sessionStorage.getItem("token")}` },
+    headers: { Authorization: `Bearer ${localStorage.getItem("token")}` },
     body: JSON.stringify(given),
     signal,
   });
@@ -36,5 +47,4 @@ export async function ask(action, given, { signal, onProgress } = {}) {
     if ("result" in line) return line.result;
     onProgress?.(line.progress);
   }
-  throw new Error("The inspector has stopped.");
 }

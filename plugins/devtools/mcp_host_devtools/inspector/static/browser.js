@@ -61,9 +61,7 @@ export function browser(view, itemsOf) {
     const version = JSON.stringify(item.source);
     const old = pages.get(item.key);
     if (old?.version !== version) {
-      const page = h("article.stack", {}, item.render());
-      if (old) carryOver(old.page, page);
-      pages.set(item.key, { version, page });
+      pages.set(item.key, { version, page: h("article.stack", {}, item.render()) });
     }
     return pages.get(item.key).page;
   }
@@ -76,28 +74,16 @@ export function browser(view, itemsOf) {
     },
     show(key) {
       const find = (wanted) => items.find((item) => item.key === wanted);
-      chosen = find(key) ?? find(chosen?.key) ?? items[0];
+      chosen = key ? find(key) : (find(chosen?.key) ?? items[0]);
       element.classList.toggle("opened", Boolean(find(key)) || !chosen);
       showList();
       list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-      const page = chosen ? pageOf(chosen) : h("p.empty", {}, `This server has no ${view}.`);
+      const absent = key ? `"${key}" among its ${view}` : view;
+      const page = chosen ? pageOf(chosen) : h("p.empty", {}, `This server has no ${absent}.`);
       if (!page.isConnected) {
-        fill(detail, chosen && h("a.back", { href: `#${view}` }, `← All ${view}`), page);
+        fill(detail, items.length > 0 && h("a.back", { href: `#${view}` }, `← All ${view}`), page);
         detail.scrollTop = 0;
       }
     },
   };
-}
-
-/** Keep what was typed when a reload changes a tool. */
-function carryOver(old, page) {
-  const controls = (root) => [...root.querySelectorAll(".field > [name]:not(.field .field *)")];
-  for (const control of controls(page)) {
-    const before = controls(old).find(
-      ({ name, tagName }) => name === control.name && tagName === control.tagName,
-    );
-    if (!before?.value) continue;
-    control.value = before.value;
-    control.closest("details")?.setAttribute("open", "");
-  }
 }

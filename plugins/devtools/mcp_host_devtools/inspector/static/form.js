@@ -1,4 +1,5 @@
 // A form from a JSON schema. An editor is `{ element, read }`; `read` gives undefined if it is blank.
+// Each is made with the value that it starts from, if there is one.
 
 import { fill, folded, h, prose } from "./dom.js";
 import { asText, isNumber, isObject, parse } from "./json.js";
@@ -9,8 +10,9 @@ const LONG_TEXT = /(^|_)(content|text|sql|query|body|code|script)$/;
 let serial = 0;
 
 /** `complete(name, typed)` resolves to suggestions for a field. */
-export function schemaForm(schema, complete = null) {
-  const { element, read } = fields(simplify(schema, schema), { root: schema, depth: 0, complete });
+export function schemaForm(schema, complete = null, value = {}) {
+  const context = { root: schema, depth: 0, complete };
+  const { element, read } = fields(simplify(schema, schema), context, value);
   return { element, read: () => read() ?? {} };
 }
 
@@ -32,10 +34,12 @@ function simplify(schema, root, depth = 0) {
 
 const typesOf = (schema) => [schema.type ?? "any"].flat().filter((type) => type !== "null");
 
-function fields(schema, context) {
+function fields(schema, context, value) {
   const editors = Object.entries(schema.properties ?? {}).map(([name, part]) => {
     const required = schema.required?.includes(name) ?? false;
-    return { name, required, ...field(name, simplify(part, context.root), required, context) };
+    const own = isObject(value) && Object.hasOwn(value, name) ? value[name] : undefined;
+    const made = field(name, simplify(part, context.root), required, context, own);
+    return { name, required, isSet: own !== undefined, ...made };
   });
   const { true: needed = [], false: optional = [] } = Object.groupBy(
     editors,
@@ -50,8 +54,10 @@ function fields(schema, context) {
     );
   const folds = needed.length > 0 && optional.length > MOST_OPTIONS_SHOWN;
   const title = `Optional: ${optional.map(({ name }) => name).join(", ")}`;
+  const open = optional.some(({ isSet }) => isSet);
+  const rest = () => Object.assign(folded(title, grid(optional)), { open });
   return {
-    element: folds ? grid(needed, folded(title, grid(optional))) : grid(editors),
+    element: folds ? grid(needed, rest()) : grid(editors),
     read() {
       const given = editors
         .map(({ name, read }) => [name, read()])
@@ -61,8 +67,8 @@ function fields(schema, context) {
   };
 }
 
-function field(name, schema, required, context) {
-  const { element, read } = editor(name, schema, context);
+function field(name, schema, required, context, value) {
+  const { element, read } = editor(name, schema, context, value);
   const id = `field-${++serial}`;
   const title = [
     h("span.name", {}, name),
@@ -72,7 +78,8 @@ function field(name, schema, required, context) {
   const about =
     schema.description && h("p.about", { id: `${id}-about` }, prose(schema.description));
   if (element.matches(".fields")) {
-    const group = h("details.field", { open: required }, h("summary", {}, title), about, element);
+    const open = required || value !== undefined;
+    const group = h("details.field", { open }, h("summary", {}, title), about, element);
     return { element: group, read: () => read() ?? (required ? {} : undefined) };
   }
   const control = element.matches(".list") ? element.lastChild : element;
@@ -80,33 +87,43 @@ function field(name, schema, required, context) {
   if (about) control.setAttribute("aria-describedby", about.id);
   const suggestions =
     element.matches("input") && context.complete && suggest(element, name, context);
-  const empty = { string: "", array: [], object: {} }[typesOf(schema).join()];
+  const isText = typesOf(schema).join() === "string" && !element.matches("select");
+  // Blank text is sent only where someone made it blank.
+  let isEmptied = value === "";
+  if (isText && required) {
+    element.required = context.depth === 0 && !isEmptied;
+    element.addEventListener("input", () => ([element.required, isEmptied] = [false, true]));
+  }
+  const empty = () => (required ? { array: [], object: {} }[typesOf(schema).join()] : undefined);
   return {
     element: h("div.field", {}, h("label", { htmlFor: id }, title), element, suggestions, about),
-    read: () => read() ?? (required && !schema.enum ? empty : undefined),
+    read: () => read() ?? (isText && isEmptied ? "" : empty()),
   };
 }
 
-function editor(name, schema, context) {
+function editor(name, schema, context, value) {
   const type = typesOf(schema).join();
   const inner = { ...context, depth: context.depth + 1, complete: null };
-  if (schema.enum || "const" in schema) return choice(name, schema.enum ?? [schema.const], schema);
-  if (type === "boolean") return choice(name, [true, false], schema);
-  if (context.depth < DEEPEST && schema.properties) return fields(schema, inner);
+  const values = schema.enum ?? ("const" in schema ? [schema.const] : null);
+  if (values || type === "boolean") return choice(name, values ?? [true, false], schema, value);
+  if (context.depth < DEEPEST && schema.properties) return fields(schema, inner, value);
   if (context.depth < DEEPEST && type === "array" && isObject(schema.items)) {
     const item = simplify(schema.items, context.root);
-    return list(name, () => orBlank(editor(name, item, inner), item));
+    const newItem = (own) => orBlank(editor(name, item, inner, own), item);
+    return list(name, newItem, Array.isArray(value) ? value : []);
   }
   if (context.depth < DEEPEST && type === "object" && schema.additionalProperties?.type) {
-    return pairs(name, simplify(schema.additionalProperties, context.root), inner);
+    const entries = isObject(value) ? Object.entries(value) : [];
+    return pairs(name, simplify(schema.additionalProperties, context.root), inner, entries);
   }
-  return typed(name, schema, context);
+  return typed(name, schema, context, value);
 }
 
-function choice(name, values, schema) {
+function choice(name, values, schema, value) {
   const unset = schema.default == null ? "" : `default: ${asText(schema.default)}`;
   const options = [unset, ...values.map(asText)].map((text) => h("option", {}, text));
   const element = h("select", { name, ariaLabel: name }, options);
+  element.selectedIndex = values.indexOf(value) + 1;
   return { element, read: () => values[element.selectedIndex - 1] };
 }
 
@@ -116,11 +133,11 @@ const orBlank = ({ element, read }, schema) => ({
   read: () => read() ?? (typesOf(schema).includes("string") ? "" : undefined),
 });
 
-function list(name, newItem) {
+function list(name, newItem, values) {
   const items = new Set();
   const rows = h("div.rows");
-  const add = () => {
-    const item = newItem();
+  const add = (value) => {
+    const item = newItem(value);
     const drop = () => {
       items.delete(item);
       row.remove();
@@ -134,11 +151,13 @@ function list(name, newItem) {
     const row = h("div.row", {}, item.element, remover);
     items.add(item);
     rows.append(row);
-    row.querySelector("input, select, textarea, button").focus();
+    return row;
   };
+  const onclick = () => add().querySelector("input, select, textarea, button").focus();
+  values.forEach((value) => add(value));
   const adder = h(
     "button.add",
-    { type: "button", ariaLabel: `Add to ${name}`, onclick: add },
+    { type: "button", ariaLabel: `Add to ${name}`, onclick },
     "+ Add",
   );
   return {
@@ -151,20 +170,21 @@ function list(name, newItem) {
 }
 
 /** An object whose keys the user chooses. */
-function pairs(name, schema, context) {
-  const { element, read } = list(name, () => {
-    const key = typed(`${name} key`, { type: "string" }, context);
-    const value = orBlank(editor(`${name} value`, schema, context), schema);
+function pairs(name, schema, context, entries) {
+  function newPair([ownKey, own] = []) {
+    const key = typed(`${name} key`, { type: "string" }, context, ownKey);
+    const value = orBlank(editor(`${name} value`, schema, context, own), schema);
     key.element.placeholder = "key";
     return {
       element: h("div.pair", {}, key.element, value.element),
       read: () => key.read() && [key.read(), value.read()],
     };
-  });
+  }
+  const { element, read } = list(name, newPair, entries);
   return { element, read: () => read() && Object.fromEntries(read()) };
 }
 
-function typed(name, schema, context) {
+function typed(name, schema, context, value) {
   const types = typesOf(schema);
   const numeric = types.every((type) => type === "integer" || type === "number");
   const long = !numeric && LONG_TEXT.test(name);
@@ -173,6 +193,7 @@ function typed(name, schema, context) {
   const element = h(numeric || context.complete ? "input" : long ? "textarea.long" : "textarea", {
     name,
     ariaLabel: name,
+    value: value === undefined ? "" : asText(value),
     rows: long ? 3 : 1,
     spellcheck: false,
     autocapitalize: "off",

@@ -3,12 +3,14 @@
 import { badge, bytes, folded, h, note, prose } from "./dom.js";
 import { jsonView } from "./json.js";
 import { runner } from "./runner.js";
+import { widgetOf } from "./widget.js";
 
 const GUIDANCE = /^(USE WHEN|COMMON PATTERN|CAUTION|PERFORMANCE): /m;
 
 export const pluginsOf = ({ status }) => (status ? [...status.plugins, status.host] : []);
 
 export function tools(catalog) {
+  const listings = catalog.tools.map(({ listing }) => listing);
   const served = catalog.tools.map(({ listing, bytes: size }) => ({
     key: listing.name,
     source: listing,
@@ -16,7 +18,13 @@ export function tools(catalog) {
       heading(listing.name, traits(listing), badge(bytes(size))),
       listing.title && h("p.lead", {}, listing.title),
       described(listing.description ?? ""),
-      runner({ kind: "tool", name: listing.name, schema: listing.inputSchema, verb: "Run" }),
+      runner({
+        kind: "tool",
+        name: listing.name,
+        schema: withBorrowedFields(listing.inputSchema, listings),
+        verb: "Run",
+        widget: widgetOf(listing, listings),
+      }),
       folded("As the client sees it", jsonView(listing)),
     ],
   }));
@@ -91,6 +99,17 @@ function grouped(catalog, kind, served) {
     ...items,
     ...served.filter(({ key }) => !placed.has(key)).map((item) => ({ ...item, group })),
   ];
+}
+
+/** To keep a tool list short, an argument may say only "As in query_csv." or "Filters, as in ...". */
+function withBorrowedFields(schema, listings) {
+  const properties = Object.entries(schema.properties ?? {}).map(([name, own]) => {
+    const [, noun = name, tool] = own.description?.match(/^(?:(\w+), as|As) in (\w+)/) ?? [];
+    const model = listings.find((listing) => listing.name === tool)?.inputSchema.properties;
+    const full = model?.[noun.toLowerCase()];
+    return [name, full ? { ...full, description: own.description } : own];
+  });
+  return { ...schema, properties: Object.fromEntries(properties) };
 }
 
 const heading = (name, ...badges) => h("div.heading", {}, h("h2", {}, name), badges);

@@ -1,5 +1,6 @@
 // Every message to and from the server, newest first, and what it printed.
 
+import { ask } from "./api.js";
 import { badge, bytes, duration, fill, h } from "./dom.js";
 import { jsonView } from "./json.js";
 
@@ -16,8 +17,12 @@ export function log() {
     ariaLabel: "Filter the log",
     oninput: () => rows.forEach(sift),
   });
+  const routine = h("input", { type: "checkbox", onchange: () => rows.forEach(sift) });
   const sift = (row) => {
-    row.hidden = !row.firstChild.textContent.toLowerCase().includes(filter.value.toLowerCase());
+    const { entry } = row;
+    const text = `${row.firstChild.textContent} ${JSON.stringify(entry.message?.params ?? "")}`;
+    const isWanted = routine.checked || !entry.routine || entry.outcome === "error";
+    row.hidden = !isWanted || !text.toLowerCase().includes(filter.value.toLowerCase());
   };
   const clear = () => {
     rows.clear();
@@ -27,6 +32,13 @@ export function log() {
   /** An entry comes again when its response has arrived. */
   function add(entry) {
     const [old, row] = [rows.get(entry.number), rowOf(entry)];
+    row.entry = entry;
+    for (const [number, other] of entry.routine && !old ? rows : []) {
+      if (other.entry.routine && other.entry.title === entry.title) {
+        other.remove();
+        rows.delete(number);
+      }
+    }
     rows.set(entry.number, row);
     row.open = old?.open ?? false;
     sift(row);
@@ -39,8 +51,15 @@ export function log() {
     }
   }
 
-  const bar = h("div.bar", {}, filter, h("span.spacer"), h("button", { onclick: clear }, "Clear"));
-  return { element: h("div.page", {}, h("div.stack", {}, bar, list)), add };
+  const bar = h(
+    "div.bar",
+    {},
+    filter,
+    h("label.check", {}, routine, "The page's own requests"),
+    h("span.spacer"),
+    h("button", { onclick: () => ask("clear").catch(clear) }, "Clear"),
+  );
+  return { element: h("div.page", {}, h("div.stack", {}, bar, list)), add, clear };
 }
 
 function rowOf({ kind, title, time, outcome, milliseconds, bytes: size, message, response }) {

@@ -37,6 +37,11 @@ function complain(message) {
   fill($("#problem"), prose(message)).hidden = !message;
 }
 
+function disconnect(error) {
+  complain(error.message);
+  views.overview.disconnect();
+}
+
 /** Notices come in bursts, so those that arrive during one fetch share the next. */
 async function refresh() {
   stale = true;
@@ -46,7 +51,7 @@ async function refresh() {
     stale = false;
     await ask("catalog")
       .then(show)
-      .catch((error) => complain(error.message));
+      .catch(disconnect);
   }
   refreshing = false;
 }
@@ -81,15 +86,14 @@ async function follow() {
     },
     entry: ({ entry }) => record(entry),
     changed: refresh,
+    cleared: views.log.clear,
     question: showQuestion,
     settled: closeQuestion,
   };
-  const stopped = "The inspector has stopped. Start it again with `mcp-host inspect`.";
   try {
     for await (const event of lines("events")) handlers[event.event](event);
-    complain(stopped);
   } catch (error) {
-    complain(error instanceof TypeError ? stopped : error.message);
+    disconnect(error);
   }
 }
 
@@ -120,6 +124,7 @@ function focusFilter(event) {
 function setTheme(theme) {
   document.documentElement.style.colorScheme = theme;
   localStorage.setItem("theme", theme);
+  dispatchEvent(new Event("themechange"));
 }
 
 $("#theme").onclick = () => {

@@ -13,6 +13,12 @@ export function overview() {
   let shown = "";
   return {
     element,
+    /** Nothing is known of any plugin until the next update. */
+    disconnect() {
+      shown = "";
+      for (const state of element.querySelectorAll(".masonry .badge.good"))
+        state.replaceWith(badge("unknown"));
+    },
     update(catalog) {
       const plugins = pluginsOf(catalog);
       const version = JSON.stringify([plugins, catalog.tools, catalog.server]);

@@ -39,7 +39,7 @@ function rendered(result) {
     return note(
       "bad",
       "Error",
-      result.content.map((b) => b.text ?? block(b)),
+      result.content.map((b) => (b.text ? h("pre.error", {}, b.text) : block(b))),
     );
   if (result.structuredContent === undefined) return result.content.map(block);
   const copiesData = (b) => b.type === "text" && tryParse(b.text) !== undefined;
@@ -82,6 +82,8 @@ function data(value) {
       notes.push(item.map((warning) => note("warn", "Warning", asText(warning))));
     } else if (key === "truncation" && item?.message) {
       notes.push(note("warn", "Incomplete", asText(item.message)));
+    } else if (key === "rows" && item?.length === 0) {
+      tables.push(h("p.about", {}, "No rows."));
     } else if (grid) {
       tables.push(
         h("div", {}, h("h4", {}, key, h("span.quiet", {}, item.length.toLocaleString())), grid),

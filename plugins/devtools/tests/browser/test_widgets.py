@@ -1,0 +1,147 @@
+"""Our widgets in the inspector, under the official AppBridge, and as a saved file."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from mcp_host_charts import plugin as charts
+from programs import node_path, npm_package
+
+MARKUP = "<img src=x onerror=alert(1)>"
+POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+CHART = {"path": "t.csv", "mark": "bar", "x": "k", "y": "n"}
+HOST = """
+import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/app-bridge";
+window.show = async (page, given, result) => {
+  const frame = Object.assign(document.createElement("iframe"), { width: 800, height: 600 });
+  frame.sandbox = "allow-scripts";
+  document.body.append(frame);
+  const info = { name: "test", version: "1" };
+  const bridge = new AppBridge(null, info, { serverTools: {} }, { hostContext: { theme: "dark" } });
+  bridge.oncalltool = (call) => window.callTool(call);
+  bridge.oninitialized = () => {
+    bridge.sendToolInput({ arguments: given });
+    bridge.sendToolResult(result);
+  };
+  await bridge.connect(new PostMessageTransport(frame.contentWindow, frame.contentWindow));
+  frame.srcdoc = page;
+};
+"""
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path):
+    rows = "".join(f"{[MARKUP, 'b'][n % 2]},{n}\n" for n in range(250))
+    (tmp_path / "t.csv").write_text(f"k,n\n{rows}")
+
+
+def run(page, tool, arguments):
+    page.goto(f"{page.url.partition('#')[0]}#tools/{tool}")
+    page.locator("form.card").get_by_role("button", name="JSON").click()
+    page.get_by_label("Arguments as JSON").fill(json.dumps(arguments))
+    page.get_by_role("button", name="Run", exact=True).click()
+    return page.frame_locator("iframe")
+
+
+def check_chart(frame):
+    frame.locator(".mark-rect.role-mark path").last.hover()
+    expect(frame.locator(".tip")).to_have_text(f"k: {MARKUP} sum_n: 15,500")
+    expect(frame.locator("img")).to_have_count(0)
+
+
+def check_table(frame):
+    expect(frame.get_by_role("cell").first).to_have_text(MARKUP)
+    for first_number in ("0", "249"):
+        frame.locator("#column-1").click()
+        expect(frame.locator("[aria-sort]")).to_have_count(1)
+        expect(frame.get_by_role("cell").nth(1)).to_have_text(first_number)
+    frame.get_by_role("button", name="Last").click()
+    expect(frame.get_by_role("status")).to_have_text("201 to 250 of 250")
+    expect(frame.get_by_role("cell").nth(1)).to_have_text("49")
+
+
+def test_in_the_inspector(visit, tmp_path):
+    page = visit("--plugins=charts", f"--root={tmp_path}")
+    chart = run(page, "create_chart", CHART)
+    check_chart(chart)
+    page.get_by_role("button", name="Switch between light and dark").click()
+    expect(chart.locator("html")).to_have_css("color-scheme", "dark")
+    page.get_by_role("link", name="Log").click()
+    page.go_back()
+    check_chart(chart)
+    assert page.frames[1].evaluate("origin") == "null"
+    check_table(run(page, "show_table", {"path": "t.csv"}))
+
+
+def test_filters_have_fields_wherever_they_are_taken(visit):
+    page = visit("--plugins=csv")
+    for tool, name in (("update_rows", "match"), ("summarize_csv", "filters")):
+        page.goto(f"{page.url.partition('#')[0]}#tools/{tool}")
+        page.get_by_text("Optional:").click()
+        page.get_by_role("button", name=f"Add to {name}").click()
+        expect(page.get_by_role("combobox", name="operator")).to_be_visible()
+
+
+def test_a_new_plugins_widget_shows_and_follows_an_edit(visit, tmp_path, monkeypatch):
+    subprocess.run(
+        [sys.executable, "-m", "mcp_host", "new", "words", "--widget"], cwd=tmp_path, check=True
+    )
+    project = tmp_path / "mcp-host-words"
+    info = project / "words-1.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: words\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[mcp_host.plugins]\nwords = mcp_host_words.plugin\n")
+    monkeypatch.setenv("PYTHONPATH", str(project))
+    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=project, check=True)
+    page = visit("--reload", "--plugins=words", f"--root={tmp_path}")
+    expect(
+        run(page, "words_count_words", {"path": "t.csv"}).get_by_role("cell").first
+    ).to_have_text("1")
+    widget = project / "mcp_host_words" / "widget.html"
+    widget.write_text(widget.read_text().replace("<table>", "<h1>Edited</h1><table>"))
+    expect(page.locator("iframe")).to_have_count(0)
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.frame_locator("iframe").get_by_role("heading")).to_have_text("Edited")
+
+
+@pytest.fixture(scope="session")
+def official_host():
+    """A script that hosts a widget with the MCP Apps SDK."""
+    home = npm_package("@modelcontextprotocol/ext-apps", "2.2.0").parents[2]
+    path = node_path()
+    esbuild = [
+        shutil.which("node", path=path),
+        npm_package("esbuild-wasm", "0.25.12") / "bin" / "esbuild",
+    ]
+    env = os.environ | {"PATH": path}
+    return subprocess.check_output([*esbuild, "--bundle"], input=HOST, cwd=home, env=env, text=True)
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "check"),
+    [("create_chart", CHART, check_chart), ("show_table", {"path": "t.csv"}, check_table)],
+)
+def test_under_the_official_bridge(chromium, official_host, serve, tmp_path, tool, given, check):
+    session = serve(charts)
+    widget = session.read(session.tools()[tool]["_meta"]["ui"]["resourceUri"])
+    page = chromium.new_page()
+    page.expose_function("callTool", lambda call: session.result(call["name"], **call["arguments"]))
+    page.add_script_tag(content=official_host)
+    policy = f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
+    page.evaluate("(all) => show(...all)", [policy + widget, given, session.result(tool, **given)])
+    check(page.frame_locator("iframe"))
+    expect(page.frame_locator("iframe").locator("html")).to_have_css("color-scheme", "dark")
+    page.close()
+
+
+def test_a_saved_page_needs_no_network(chromium, serve, tmp_path):
+    serve(charts).call("create_chart", **CHART, output_file="c.html")
+    page = chromium.new_page(offline=True)
+    page.goto((tmp_path / "c.html").as_uri())
+    check_chart(page)
+    page.close()
