@@ -1,3 +1,7 @@
+import os
+import sys
+from contextlib import suppress
+
 import pytest
 
 
@@ -7,3 +11,18 @@ def private_state_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MCP_HOST_STATE_DIR", str(tmp_path_factory.mktemp("state")))
         yield
+
+
+@pytest.fixture(autouse=sys.platform == "win32")
+def links_or_skip(monkeypatch):
+    """Windows makes links only with a privilege. Wine pretends to, and makes none."""
+    make = os.symlink
+
+    def symlink(target, link, *more, **options):
+        with suppress(OSError):
+            make(target, link, *more, **options)
+        is_pytests_own = str(link).endswith("current")
+        if not os.path.islink(link) and not is_pytests_own:
+            pytest.skip("This system makes no symbolic links.")
+
+    monkeypatch.setattr(os, "symlink", symlink)

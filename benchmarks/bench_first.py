@@ -97,7 +97,8 @@ def wait_until_idle(server: ServerProcess) -> None:
     """What it does after a reply must not slow the floor."""
     while psutil.Process(server.process.pid).cpu_percent(0.2) > 10:
         pass
-    os.sync()
+    if sys.platform != "win32":
+        os.sync()
 
 
 def measure(server: ServerProcess, file: Path, megabytes: int) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -13,8 +14,7 @@ from typing import NoReturn
 ROOT = Path(__file__).resolve().parent.parent
 PLUGINS = sorted(file.parent for file in ROOT.glob("plugins/*/pyproject.toml"))
 
-if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything checks the version
-    sys.exit(f"mcp-host needs Python 3.11 or later; {sys.executable} is {sys.version.split()[0]}.")
+_PYTHON_FOLDERS = ["/opt/homebrew/bin", "/usr/local/bin"]  # a desktop app's PATH lacks them
 
 
 def program(environment: Path, name: str) -> str:
@@ -87,3 +87,19 @@ def exec_command(command: Sequence[str]) -> NoReturn:
     if os.name == "nt":  # there exec would return to the shell at once
         sys.exit(subprocess.call(command))
     os.execv(command[0], list(command))
+
+
+def _restart_in_a_newer_python() -> NoReturn:
+    """A desktop app on macOS starts us with the system's 3.9, whatever the terminal has."""
+    known = [program(ROOT / ".venv" / name, "python") for name in ("tools", "run")]
+    path = os.pathsep.join([os.environ.get("PATH", ""), *_PYTHON_FOLDERS])
+    others = [shutil.which(f"python3.{minor}", path=path) for minor in range(20, 10, -1)]
+    for python in filter(None, [*known, *others]):
+        if os.path.exists(python):
+            # Not the link, since its environment may be about to be made anew.
+            exec_command([os.path.realpath(python), *sys.argv])
+    sys.exit(f"mcp-host needs Python 3.11 or later; {sys.executable} is {sys.version.split()[0]}.")
+
+
+if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything checks the version
+    _restart_in_a_newer_python()

@@ -44,6 +44,10 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(rows.items()))
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # On Windows click would expand *, % and $ even within quotes, in patterns and in SQL.
+        return super().main(*args, **{"windows_expand_args": False, **kwargs})
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -67,7 +67,8 @@ def leave_nothing_running(exit_code: int) -> None:
     if sys.platform != "win32" and os.getsid(0) == me.pid:
         for process in psutil.process_iter():
             with suppress(OSError):
-                if process != me and os.getpgid(process.pid) == me.pid:
+                # macOS lists a process 0, and getpgid takes that number for the caller's.
+                if process.pid not in (0, me.pid) and os.getpgid(process.pid) == me.pid:
                     left.append(process)
     for process in left:
         with suppress(psutil.Error):

@@ -11,9 +11,10 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from mcp_host import __version__
-from mcp_host.calls.dispatcher import Dispatcher
+from mcp_host.calls.dispatcher import Dispatcher, UnknownError
 from mcp_host.calls.engine import Engine
 from mcp_host.calls.runner import BusyError, CrashError
 from mcp_host.errors import ToolError
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 Request = ServerRequestContext[Any, Any]
 
 NAME = "mcp-host"
+_LEGACY_RESOURCE_NOT_FOUND = -32002
 _APPS_EXTENSION = "io.modelcontextprotocol/ui"
 
 
@@ -138,7 +140,7 @@ class HostServer(Server[Any]):
     ) -> types.ReadResourceResult | types.InputRequiredResult:
         channel, given = ClientChannel(request, params, self._log), {"uri": params.uri[:1000]}
         try:
-            with _protocol_errors(given):
+            with _protocol_errors(given, request):
                 contents = await self.dispatcher.read_resource(params.uri, channel)
         except InputRequiredError as needed:
             return needed.result
@@ -178,10 +180,14 @@ def _subject(request: Request) -> str | None:
 
 
 @contextmanager
-def _protocol_errors(data: Any = None) -> Iterator[None]:
+def _protocol_errors(data: Any = None, reading: Request | None = None) -> Iterator[None]:
+    """`reading` is the request, if it is for a resource."""
     try:
         yield
     except ToolError as error:
         ours = isinstance(error, CrashError | BusyError)
         code = types.INTERNAL_ERROR if ours else types.INVALID_PARAMS
+        is_legacy = reading and reading.protocol_version not in MODERN_PROTOCOL_VERSIONS
+        if is_legacy and isinstance(error, UnknownError):
+            code = _LEGACY_RESOURCE_NOT_FOUND
         raise MCPError(code, scrub(str(error)[:2000]), data) from None

@@ -19,6 +19,7 @@ from mcp_host.storage.activity import running, what_changed
 from mcp_host.storage.identity import FileIdentity
 from mcp_host.storage.locks import is_held, locked
 from mcp_host.storage.manifests import Manifests
+from mcp_host.storage.renaming import rename
 from mcp_host.storage.space import explaining_no_room
 
 T = TypeVar("T")
@@ -91,7 +92,7 @@ class Cache:
                     raise ToolError(f"{source.name} changed while it was being read. Try again.")
                 self._manifests.write(draft, kind)
                 shutil.rmtree(folder, ignore_errors=True)
-                draft.rename(self._area("entries") / digest)
+                rename(draft, self._area("entries") / digest)
         self._note_growth(_size(folder))
         return folder
 

@@ -1,6 +1,7 @@
 """Telling cheaply whether a file is still the same file."""
 
 import os
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -20,7 +21,12 @@ class FileIdentity(NamedTuple):
     @classmethod
     def of(cls, path: Path) -> Self:
         stat = os.stat(path)
-        return cls(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        changed = stat.st_ctime_ns
+        if sys.platform == "win32":
+            from mcp_host.storage.windows import change_time_ns
+
+            changed = change_time_ns(path) or changed
+        return cls(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, changed)
 
     @classmethod
     def settled(cls, path: Path) -> Self:

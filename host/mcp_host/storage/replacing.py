@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,9 +9,8 @@ from mcp_host.context import check_cancelled
 from mcp_host.errors import ToolError
 from mcp_host.storage.activity import Write, running, what_changed
 from mcp_host.storage.readers import Readers
+from mcp_host.storage.renaming import rename
 from mcp_host.storage.versions import NotKeptError, VersionStore
-
-_WINDOWS_RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 def commit(
@@ -37,7 +35,7 @@ def commit(
                 raise ToolError(
                     f"{name} was changed by another program meanwhile. {what_changed()} Try again."
                 )
-            _replace(draft, file)
+            rename(draft, file)
         except BaseException:
             if store and kept:
                 store.discard(kept)
@@ -63,15 +61,6 @@ def _copy_rights(file: Path, draft: Path) -> None:
         with suppress(OSError):
             os.chown(draft, old.st_uid, old.st_gid)
     shutil.copymode(file, draft)
-
-
-def _replace(draft: Path, file: Path) -> None:
-    # On Windows a virus scanner or Excel may hold the file for a moment.
-    for delay in _WINDOWS_RETRY_DELAYS if os.name == "nt" else ():
-        with suppress(PermissionError):
-            return os.replace(draft, file)
-        time.sleep(delay)
-    os.replace(draft, file)
 
 
 def _sync_folder(folder: Path) -> None:

@@ -35,6 +35,9 @@ class Workspace:
         _store: VersionStore | None = None,
     ) -> None:
         self.roots = tuple(dict.fromkeys(root.resolve() for root in roots))
+        # A mapped drive resolves to its share, but people go on naming it by its letter.
+        places = (*roots, *self.roots, *filter(None, [results, results and results.resolve()]))
+        self._drives = {PureWindowsPath(place).drive.casefold() for place in places}
         self._writable = writable
         self._results = results and results.resolve()
         self._protected = [path.resolve() for path in protected]
@@ -59,10 +62,7 @@ class Workspace:
 
     def hides(self, real: Path) -> bool:
         """Whether this is among the kept versions, which a listing of your own must leave out."""
-        if self._store is None:
-            return False
-        # Without case, since on macOS a path keeps the case in which it was typed.
-        return f"{real}{os.sep}".casefold().startswith(f"{self._store.top}{os.sep}".casefold())
+        return self._store is not None and _is_within(real, self._store.top)
 
     def resolve(self, path: str | os.PathLike[str]) -> Path:
         """The real location of a path inside a root. It need not exist."""
@@ -119,7 +119,7 @@ class Workspace:
                 if self.hides(Path(parent)):
                     folders.clear()
                     continue
-                folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SKIPPED_FOLDERS)
+                folders[:] = sorted(name for name in folders if _is_walked(parent, name))
                 for name in sorted(files):
                     if name[0] == "." or (suffixes and not name.lower().endswith(tuple(suffixes))):
                         continue
@@ -135,7 +135,7 @@ class Workspace:
             reason = why_read_only() or "the server was started with --read-only."
             raise ToolError(f'Cannot write "{text}": {reason}')
         real = self.resolve(text)
-        if any(real.is_relative_to(kept) for kept in self._protected):
+        if any(_is_within(real, kept) for kept in self._protected):
             raise ToolError(f'"{text}" belongs to the server itself. Write somewhere else.')
         if os.path.exists(real):
             if not os.path.isfile(real):
@@ -247,6 +247,7 @@ class Workspace:
             real = Path(os.path.realpath(real))
             if os.path.realpath(real) != str(real):
                 raise ToolError(f'"{text}" goes through links that form a loop.')
+            real = self._with_case_of_root(real)
             if self.hides(real):
                 raise ToolError(
                     f'"{text}" is among the kept versions, which only list_versions and '
@@ -267,8 +268,18 @@ class Workspace:
     def _on_another_drive(self, text: str) -> bool:
         """Judged by the text alone: resolving a share makes Windows contact that machine."""
         path = PureWindowsPath(text)
-        ours = {place.drive.casefold() for place in (*self.roots, self._results) if place}
-        return path.is_absolute() and path.drive.casefold() not in ours
+        return path.is_absolute() and path.drive.casefold() not in self._drives
+
+    def _with_case_of_root(self, real: Path) -> Path:
+        """On macOS a path keeps the case in which it was typed, and means the same in any."""
+        if self._root_of(real):
+            return real
+        for root in self.roots:
+            start, rest = real.parts[: len(root.parts)], real.parts[len(root.parts) :]
+            with suppress(OSError):
+                if _is_within(real, root) and os.path.samefile(Path(*start), root):
+                    return root.joinpath(*rest)
+        return real
 
     def _root_of(self, real: Path) -> Path | None:
         if self.hides(real):
@@ -282,3 +293,19 @@ class Workspace:
                 "or at the top of a drive. Start it with --root DIR."
             )
         return self.roots
+
+
+def _is_within(path: Path, top: Path) -> bool:
+    """Whatever the case and the form of accents, as on macOS and Windows."""
+    inner, outer = (
+        unicodedata.normalize("NFC", f"{one}{os.sep}").casefold() for one in (path, top)
+    )
+    return inner.startswith(outer)
+
+
+def _is_walked(parent: str, name: str) -> bool:
+    """`os.walk` follows no link, but it would enter a Windows junction."""
+    if name[0] == "." or name in _SKIPPED_FOLDERS:
+        return False
+    real = os.path.realpath(os.path.join(parent, name))
+    return real == os.path.join(os.path.realpath(parent), name)

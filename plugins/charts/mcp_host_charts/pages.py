@@ -2,24 +2,28 @@
 
 import hashlib
 import json
-from functools import cache
+from collections.abc import Callable
+from functools import lru_cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from mcp_host import Cache
 
 _STATIC = Path(__file__).with_name("static")
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'"
 
 
-@cache
+@lru_cache
 def uri(widget: str) -> str:
     """Clients cache a page by its URI, so that changes with the page."""
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(_STATIC.iterdir())))
     return f"ui://charts/{widget}-{digest.hexdigest()[:10]}.html"
 
 
-def chart_widget() -> str:
+def chart_widget(cache: Cache) -> str:
     """The page that shows a result of create_chart."""
-    return _page(_vega(), _read("bridge.js"), _read("chart.js"), "connect(showChart, redraw);")
+    return _page(_vega(cache), _read("bridge.js"), _read("chart.js"), "connect(showChart, redraw);")
 
 
 def table_widget() -> str:
@@ -27,10 +31,10 @@ def table_widget() -> str:
     return _page(_read("bridge.js"), _read("table.js"))
 
 
-def chart_file(spec: dict[str, Any]) -> str:
+def chart_file(spec: dict[str, Any], cache: Cache) -> str:
     """A page that shows one chart, with no client around it."""
     data = json.dumps(spec).replace("<", "\\u003c")
-    return _page(_vega(), _read("chart.js"), f"showChart({{ spec: {data} }});")
+    return _page(_vega(cache), _read("chart.js"), f"showChart({{ spec: {data} }});")
 
 
 def _page(*scripts: str) -> str:
@@ -48,8 +52,9 @@ def _read(name: str) -> str:
     return (_STATIC / name).read_text(encoding="utf-8")
 
 
-@cache
-def _vega() -> str:
+def _vega(cache: Cache) -> str:
+    """Making the bundle takes seconds."""
     import vl_convert
 
-    return vl_convert.javascript_bundle()  # type: ignore[call-arg,unused-ignore]
+    bundle: Callable[[], str] = vl_convert.javascript_bundle  # type: ignore[assignment,unused-ignore]
+    return cache.value("charts.vega", None, bundle, key=version("vl-convert-python"))

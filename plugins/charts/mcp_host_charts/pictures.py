@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any
 
 from mcp_host import ToolError
-from mcp_host_charts import pages
 
 SUFFIXES = (".png", ".svg", ".pdf", ".html")
 REPLY_SCALE = 1.25
@@ -22,11 +21,9 @@ def render(spec: dict[str, Any], suffix: str, scale: float = 2) -> bytes:
             return vl_convert.vegalite_to_png(spec, scale=scale, allowed_base_urls=[])
         if suffix == ".pdf":
             return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
-        if suffix == ".svg":
-            return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
     except ValueError as error:
         raise ToolError(f"The chart cannot be drawn: {str(error)[:300]}") from None
-    return pages.chart_file(spec).encode()
 
 
 def about_missing_fonts(texts: Iterable[str]) -> list[str]:

@@ -38,9 +38,9 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
 
 
 @hookimpl
-def mcp_resources() -> list[Resource]:
+def mcp_resources(host: Host) -> list[Resource]:
     return [
-        Resource(pages.chart_widget, uri=pages.uri("chart")),
+        Resource(partial(pages.chart_widget, host.cache), uri=pages.uri("chart")),
         Resource(pages.table_widget, uri=pages.uri("table")),
     ]
 

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from mcp_host import Brief, Context, Host, Result, ToolError, tabular
 from mcp_host.tabular.queries import Database, Engine, Fields, open_with_numbers, unambiguous
-from mcp_host_charts import distributions, pictures
+from mcp_host_charts import distributions, pages, pictures
 from mcp_host_charts.grouped import grouped_plot
 from mcp_host_charts.plots import Function, Mark, Plot, Request
 from mcp_host_charts.specs import spec_of
@@ -83,7 +83,10 @@ def create_chart(
     if output_file:
         chart["output_file"] = host.workspace.display(host.workspace.resolve(output_file))
         with host.workspace.write(output_file, overwrite=overwrite) as draft:
-            draft.write_bytes(pictures.render(spec, suffix))
+            if suffix == ".html":
+                draft.write_text(pages.chart_file(spec, host.cache), encoding="utf-8")
+            else:
+                draft.write_bytes(pictures.render(spec, suffix))
     return Result(
         chart, content=[_image(picture)], meta={_META_KEY: {"spec": spec, "warnings": warnings}}
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -33,9 +34,10 @@ class Folders:
     def list_directory(self, path: str = ".", recursive: bool = False) -> Listing:
         """List a folder's files, folders and links. Links are not followed."""
         folder, limit = self.workspace.folder(path), self.settings.max_entries
-        if not os.access(folder, os.R_OK):
-            raise ToolError(f'"{path}" cannot be listed: permission denied.')
-        entries = list(islice(self._entries(folder, recursive), limit + 1))
+        try:
+            entries = list(islice(self._entries(folder, recursive), limit + 1))
+        except PermissionError:
+            raise ToolError(f'"{path}" cannot be listed: permission denied.') from None
         return Listing(
             path=self.workspace.display(folder),
             entries=entries[:limit],
@@ -51,7 +53,7 @@ class Folders:
                 yield Entry(path=name, type="symlink", size_bytes=None)
             elif child.is_dir():
                 yield Entry(path=name, type="directory", size_bytes=None)
-                if recursive and os.access(child, os.R_OK | os.X_OK):
-                    yield from self._entries(child, recursive)
+                with suppress(PermissionError):  # os.access knows nothing of Windows' rights
+                    yield from self._entries(child, recursive) if recursive else ()
             elif child.is_file():
                 yield Entry(path=name, type="file", size_bytes=child.stat().st_size)

@@ -109,3 +109,21 @@ def test_the_launcher_reads_the_replaced_servers_variables(spawn, tmp_path_facto
     assert (len(listing["entries"]), listing["truncated"]) == (1, True)
     with pytest.raises(ToolError, match=r"files.max_file_size"):
         server.call("read_text_file", path="big.txt")
+
+
+def test_a_denied_folder_does_not_fail_a_listing(call, tmp_path, monkeypatch):
+    """On Windows, os.access would allow it."""
+    (tmp_path / "denied").mkdir()
+    (tmp_path / "z.txt").touch()
+    iterdir = Path.iterdir
+
+    def guarded(folder):
+        if folder.name == "denied":
+            raise PermissionError
+        return iterdir(folder)
+
+    monkeypatch.setattr(Path, "iterdir", guarded)
+    entries = call("list_directory", recursive=True)["entries"]
+    assert [entry["path"] for entry in entries] == ["denied", "z.txt"]
+    with pytest.raises(ToolError, match="permission denied"):
+        call("list_directory", path="denied")

@@ -103,7 +103,9 @@ def _later_spans(layout: Layout) -> list[range]:
 
 
 def _count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _row_start_near(layout: Layout, position: int) -> int:
