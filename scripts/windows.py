@@ -32,7 +32,19 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) {
 
 
 def run(*words: str | Path, given: str = "") -> None:
-    subprocess.run(words, input=given, text=True, check=True, cwd=ROOT, env=os.environ | WINE)
+    """Through pipes, since Wine cannot hand a program a file as its output."""
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | WINE
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        words, cwd=ROOT, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT
+    ) as process:
+        assert process.stdin and process.stdout
+        process.stdin.write(given.encode())
+        process.stdin.close()
+        while output := os.read(process.stdout.fileno(), 1 << 16):
+            os.write(1, output)
+    if process.returncode:
+        sys.exit(f"Failed: {' '.join(map(str, words))}")
 
 
 def set_up() -> None:
@@ -64,27 +76,17 @@ def install() -> None:
         subprocess.run([sys.executable, "-m", "compileall", "-qq", "-j0", BASE / "Lib", site])
 
 
-def main() -> int:
+def main() -> None:
     if absent := [name for name in ("wine", COMPILER, "micromamba") if not shutil.which(name)]:
         sys.exit(f"Not on PATH: {', '.join(absent)}. {__doc__.splitlines()[-1]}")
     try:
         if not (HOME / "ready").exists():
             set_up()
         install()
-        # Wine gives a program pipes only if it got pipes.
-        command = ["wine", str(PYTHON), "-m", "pytest", *sys.argv[1:]]
-        env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | WINE
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            command, cwd=ROOT, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT
-        ) as tests:
-            assert tests.stdout
-            while output := os.read(tests.stdout.fileno(), 1 << 16):
-                os.write(1, output)
-        return tests.returncode
+        run("wine", PYTHON, "-m", "pytest", *sys.argv[1:])
     finally:
         subprocess.run(["wineserver", "--kill"], env=os.environ | WINE)  # this prefix's alone
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
