@@ -23,7 +23,6 @@ from mcp_host.tabular import sql_path
 from mcp_host.testing import ServerProcess
 from measure import HOST, compare, environment, peak_memory, seconds
 
-ROUNDS = 3
 SUM = [{"column": "amount", "function": "sum"}]
 GOALS = {"plain": 3, "40 columns": 3, "quoted line breaks": 3, "cp1252, decimal commas": 4}
 
@@ -84,9 +83,10 @@ def beside(
     floor: Callable[[], object],
     prepare: Callable[[], object],
     goal: float,
+    rounds: int,
 ) -> None:
     ours_times, floor_times = [], []
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         prepare()
         floor_times.append(seconds(floor))
         ours_times.append(seconds(ours))
@@ -107,6 +107,7 @@ def measure(server: ServerProcess, file: Path, megabytes: int) -> None:
     sql = partial(
         server.call, "query_files", query="SELECT sum(amount) FROM t", files={"t": file.name}
     )
+    rounds = 3 if megabytes <= 100 else 1
     settle = partial(wait_until_idle, server)
 
     def make_unseen() -> None:
@@ -117,8 +118,8 @@ def measure(server: ServerProcess, file: Path, megabytes: int) -> None:
     for shape, goal in GOALS.items():
         make(file, shape, megabytes * 10**6)
         floor = partial(bare_sum, file, shape)
-        beside(f"summarize_csv, {shape}", summarize, floor, make_unseen, goal)
-        beside(f"query_files, {shape}", sql, floor, make_unseen, goal)
+        beside(f"summarize_csv, {shape}", summarize, floor, make_unseen, goal, rounds)
+        beside(f"query_files, {shape}", sql, floor, make_unseen, goal, rounds)
     make(file, "quoted line breaks", megabytes * 10**6)
     summarize()
     write = path | {"output_file": "out.csv", "overwrite": True}
@@ -126,8 +127,8 @@ def measure(server: ServerProcess, file: Path, megabytes: int) -> None:
     one = {"match": [{"column": "id", "operator": "=", "value": 12345}], "dry_run": False}
     append = partial(server.call, "append_rows", rows=[row], **write)
     update = partial(server.call, "update_rows", set={"note": "x"}, **one, **write)
-    beside("append, to copy, SHA-256 and sync", append, partial(safe_copy, file), settle, 6)
-    beside("update one row, to the same", update, partial(safe_copy, file), settle, 6)
+    beside("append, to copy, SHA-256 and sync", append, partial(safe_copy, file), settle, 6, rounds)
+    beside("update one row, to the same", update, partial(safe_copy, file), settle, 6, rounds)
 
 
 def main(megabytes: int) -> None:

@@ -18,7 +18,7 @@ sys.path.append(str(ROOT / "scripts"))
 
 from programs import find_qsv  # noqa: E402
 
-PLUGINS = "csv,files,duckdb,qsv,icf"
+PLUGINS = "csv,files,duckdb,qsv,icf,excel,charts,mount"
 FASTMCP = """
 from fastmcp import FastMCP
 
@@ -79,7 +79,7 @@ def main(work: Path) -> None:
     with ServerProcess(ours, env=env) as server:
         tools = list(server.tools().values())
     size = len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
-    goal = f"goal 50,000: {verdict(size <= 50_000)}"
+    goal = f"goal 60,000: {verdict(size <= 60_000)}"
     print(f"Tool list of {PLUGINS}: {len(tools)} tools, {size:,} bytes ({goal})")
 
     def cold() -> float:

@@ -1,6 +1,7 @@
 """50 clients make 10,000 mixed calls over HTTP on loopback, cancelling and hanging up on some.
 
-Needs the csv and files plugins. Exits with 1 on a wrong or lost reply, a leak or growing memory.
+A third share a token and the rest log in by OAuth. Exits with 1 on a wrong or lost reply, a leak
+or growing memory.
 """
 
 import asyncio
@@ -22,18 +23,24 @@ from typing import Any, NamedTuple
 
 import httpx2
 import psutil
+import xlsxwriter
 
 from load_clients import LEGACY, MODERN, Client
+from load_issuer import AUDIENCE, Issuer
 from measure import HOST, environment, install_plugin, verdict
 
 CLIENTS, CALLS, WARM_UP_CALLS = 50, 10_000, 1000
 MAX_GROWTH = 1.1
 IDLE_SECONDS = 5
+ISSUER = Issuer()
 SALES = [{"id": str(n), "shop": f"s{n % 100}", "amount": str(n * 37 % 9973)} for n in range(2000)]
 NOTES = "".join(f"Note {n}: café ☕\n" for n in range(2000))
 MIX = {
-    "read_text": 35,
-    "preview": 20,
+    "read_text": 25,
+    "mounted": 10,
+    "preview": 10,
+    "workbook": 5,
+    "undo": 5,
     "query": 5,
     "summarize": 5,
     "write_text": 10,
@@ -87,6 +94,23 @@ class User:
         at = self.rng.randrange(len(SALES))
         page = await self.data("preview_csv", path="sales.csv", offset=at, limit=20)
         _expect(page["rows"], SALES[at : at + 20])
+
+    async def mounted(self) -> None:
+        at = self.rng.randrange(len(NOTES))
+        page = await self.data("peer_read_text_file", path="notes.txt", offset=at, limit=500)
+        _expect(page["content"], NOTES[at : at + 500])
+
+    async def workbook(self) -> None:
+        at = self.rng.randrange(len(SALES))
+        page = await self.data("preview_csv", path="sales.xlsx", offset=at, limit=20)
+        _expect(page["rows"], SALES[at : at + 20])
+
+    async def undo(self) -> None:
+        path, texts = f"{self.name}.txt", [self.rng.randbytes(50).hex() for _ in range(2)]
+        for text in texts:
+            await self.data("write_text_file", path=path, content=text, overwrite=True)
+        await self.data("restore_file", path=path)
+        _expect((self.root / path).read_text(), texts[0])
 
     async def query(self) -> None:
         rows, filters = self._shop()
@@ -160,7 +184,11 @@ def _expect(got: object, wanted: object) -> None:
 def serving(root: Path, private: Path, token: str) -> Iterator[tuple[psutil.Popen, str]]:
     install_plugin(private, "load", Path(__file__).with_name("load_plugin.py").read_text())
     (config := private / "mcp-host.toml").write_text(f"host.session_idle_seconds = {IDLE_SECONDS}")
-    command = [*HOST, "run", "--transport=http", "--port=0", "--plugins=csv,files,load"]
+    peer = {"command": HOST[0], "args": [*HOST[1:], "run", "--plugins=files", f"--root={root}"]}
+    (servers := private / "servers.json").write_text(json.dumps({"mcpServers": {"peer": peer}}))
+    command = [*HOST, "run", "--transport=http", "--port=0", "--plugins=csv,files,mount,load"]
+    command += [f"--set=mount.servers={servers}", "--set=mount.shared=true"]
+    command += [f"--set=host.oauth_issuer={ISSUER.url}", f"--set=host.public_url={AUDIENCE}"]
     command += [f"--root={root}", f"--config={config}"]
     env = environment(private / "cache") | {"PYTHONPATH": str(private), "MCP_HOST_TOKEN": token}
     log = private / "log"
@@ -177,7 +205,8 @@ def serving(root: Path, private: Path, token: str) -> Iterator[tuple[psutil.Pope
 
 async def run_clients(url: str, token: str, root: Path, results: Results, calls: int) -> None:
     async def one(number: int) -> None:
-        headers = {"Authorization": f"Bearer {token}"}
+        own = ISSUER.token(f"user{number}") if number % 3 else token
+        headers = {"Authorization": f"Bearer {own}"}
         async with httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http:
             client = Client(http, url, LEGACY if number % 2 else MODERN)
             rng = random.Random(f"{calls} {number}")
@@ -234,7 +263,7 @@ async def measure(root: Path, private: Path) -> bool:
         f"No wrong or lost reply ({len(faults)})": not faults,
         "Every appended row is there once": Counter(journal)
         == Counter(warm_up.appended + results.appended),
-        "No process left": after.processes == 0,
+        "No process left but the mounted server": after.processes == 1,
         "No descriptor left": after.descriptors <= before.descriptors,
         "No thread left": after.threads <= before.threads,
         "No temporary file left": not [*root.glob(".*"), *private.glob("cache/*/scratch/*")],
@@ -252,6 +281,10 @@ def main() -> None:
         root = Path(folder)
         rows = [SALES[0], *(row.values() for row in SALES)]
         (root / "sales.csv").write_text("".join(f"{','.join(row)}\n" for row in rows))
+        with xlsxwriter.Workbook(root / "sales.xlsx") as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, list(row))
         (root / "notes.txt").write_bytes(NOTES.encode())
         (root / "journal.csv").write_text("entry\nfirst\n")
         sys.exit(0 if asyncio.run(measure(root, Path(private))) else 1)

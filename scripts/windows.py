@@ -14,7 +14,7 @@ from environment import ROOT
 HOME = ROOT / ".venv" / "windows"
 BASE, VENV = HOME / "python", HOME / "venv"
 PYTHON = VENV / "Scripts" / "python.exe"
-PLUGINS = ["csv", "duckdb", "excel[test]", "files", "icf"]
+PLUGINS = ["csv", "duckdb[test]", "excel[test]", "files", "icf"]
 COMPILER = "x86_64-w64-mingw32-gcc"
 WINE = {
     "WINEPREFIX": str(HOME / "prefix"),

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import time
 
 import psutil
@@ -143,7 +144,10 @@ def test_cancelling_stops_the_work(start, tmp_path, era, tool):
     assert wait_for(tmp_path / "stopped")
 
 
-@pytest.mark.parametrize("ending", ["close", "terminate"])
+needs_sigterm = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM.")
+
+
+@pytest.mark.parametrize("ending", ["close", pytest.param("terminate", marks=needs_sigterm)])
 def test_ending_leaves_no_child_and_no_temporary_file(start, tmp_path, ending):
     server = start("--plugins", "mischief")
     server.start("litter")
@@ -203,6 +207,7 @@ def test_plugins_that_fail_to_load_are_skipped_with_a_warning(install, spawn):
     assert server.close() == 0
 
 
+@needs_sigterm
 def test_sigterm_during_start_up_leaves_nothing(install, spawn, tmp_path):
     source = """
         import pathlib, time

@@ -40,7 +40,7 @@ def data_plugins(serve, qsv):
         discovery.load(discovery.PLUGINS, n)
         for n in ("csv", "files", "duckdb", "qsv", "icf", "excel", "charts")
     ]
-    return lambda: serve(*plugins, settings={"qsv.bin_path": qsv})
+    return lambda **settings: serve(*plugins, settings={"qsv.bin_path": qsv, **settings})
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,9 @@ from mcp_host.cli.call import parse_pairs
 from mcp_host.cli.render import result_text
 from mcp_host.testing import ServerProcess
 
+CHART = {"path": "targets.xlsx#2025", "mark": "bar", "x": "region", "y": "target"}
+EAST = {"region": "East", "sum_target": 12950}
+
 
 def run(*words, cwd=None):
     done = subprocess.run(words, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True)
@@ -40,19 +43,20 @@ def test_pip_installs_chosen_plugins_from_a_git_url(clone, venv, examples, spawn
         "pip",
         "install",
         "--no-compile",
-        f"mcp-host[csv] @ {url}",
+        f"mcp-host[charts] @ {url}",
         cwd=venv,
     )
     server = spawn(command=[program(venv, "mcp-host"), "run"])
-    assert [plugin["name"] for plugin in server.call("host_status")["plugins"]] == ["csv", "excel"]
-    assert server.call("query_csv", path="sales.csv")["matched_rows"] == 60
+    assert [each["name"] for each in server.call("host_status")["plugins"]] == ["charts", "excel"]
+    assert server.call("create_chart", **CHART)["rows"][0] == EAST
 
 
 def test_the_readmes_commands_work_in_a_fresh_clone(clone, console):
     script = [sys.executable, clone / "scripts" / "run"]
     [(words, shown)] = console("README.md")
     result = json.loads(run(*script, *words, cwd=clone))
-    assert result_text(result).splitlines()[: len(shown)] == shown
+    assert (clone / "examples/data/output/targets.png").read_bytes().startswith(b"\x89PNG")
+    assert result_text(result["structuredContent"]).splitlines()[: len(shown)] == shown
     with ServerProcess(script, cwd=clone.parent) as server:
         assert "sales.csv" in server.call("list_csv_files")["result"]
         assert server.call("execute_sql", query="SELECT count(*) FROM location")["rows"] == [[7]]
@@ -72,6 +76,8 @@ def test_the_walkthrough_from_wheels_through_the_official_client(clone, venv, ex
         async with Client(server) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert "qsv_command" not in tools
+            chart = await client.call_tool("create_chart", CHART)
+            assert chart.structured_content["rows"][0] == EAST
             for (_call, tool, *pairs), shown in console("docs/walkthrough.md"):
                 result = await client.call_tool(
                     tool, parse_pairs(pairs, tools[tool].input_schema["properties"])

@@ -100,3 +100,14 @@ def test_every_example_in_a_description_runs(session):
         if found and not set(re.findall(r"\w+", found[0])) & {*tools}
     }
     assert examples <= {name for name, *_ in EXAMPLES}
+
+
+def test_the_compact_list_of_every_plugin_keeps_its_promise(examples, data_plugins):
+    tools = data_plugins(**{"host.tool_list": "compact"}).tools()
+    listed = json.dumps([*tools.values()], separators=",:", ensure_ascii=False)
+    assert len(tools) <= 12 and len(listed.encode()) <= 12_000
+    assert '"type":[' not in listed and "anyOf" not in listed
+    assert {"find_tools", "call_read_tool", "call_write_tool", "create_chart", "show_table"} <= {
+        *tools
+    }
+    assert {"describe_files", "query_files", "summarize_csv"} <= {*tools}

@@ -1,6 +1,6 @@
 """A lock across threads and processes that leaves no file behind."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -8,8 +8,11 @@ from mcp_host.context import check_cancelled
 
 
 @contextmanager
-def locked(lock_file: Path) -> Iterator[None]:
-    """Hold `lock_file`, waiting until it is free or the running call is cancelled."""
+def locked(lock_file: Path) -> Iterator[Callable[[], None]]:
+    """Hold `lock_file`, waiting until it is free or the running call is cancelled.
+
+    It yields a function that lets go early, for a server that stops in mid-block.
+    """
     from filelock import FileLock, Timeout
 
     lock = FileLock(lock_file, thread_local=False)  # a block may end on another thread
@@ -17,14 +20,19 @@ def locked(lock_file: Path) -> Iterator[None]:
         check_cancelled()
         with suppress(Timeout):
             lock.acquire(timeout=0.1, poll_interval=0.005)
-    try:
-        yield
-    finally:
+
+    def release() -> None:
         # Unlink while holding: a waiter sees that its file is gone and starts over.
         # Windows refuses this, and there filelock removes the file on release.
-        with suppress(OSError):
-            lock_file.unlink()
-        lock.release()
+        if lock.is_locked:
+            with suppress(OSError):
+                lock_file.unlink()
+            lock.release()
+
+    try:
+        yield release
+    finally:
+        release()
 
 
 def is_held(lock_file: Path) -> bool:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path, PureWindowsPath
@@ -41,7 +41,8 @@ class Workspace:
         self._writable = writable
         self._results = results and results.resolve()
         self._protected = [path.resolve() for path in protected]
-        self._unfinished: set[Path] = set()
+        self._unfinished: dict[Path, Callable[[], None]] = {}
+        """Each draft, and what releases its lock."""
         self._store = _store
         self._readers = Readers()
 
@@ -166,9 +167,9 @@ class Workspace:
         try:
             real.parent.mkdir(parents=True, exist_ok=True)
             self._readers.release(real)
-            with locked(lock_file):
+            with locked(lock_file) as release:
                 self.destination(path, overwrite=overwrite)
-                self._unfinished |= {temporary, lock_file}
+                self._unfinished[temporary] = release
                 try:
                     temporary.unlink(missing_ok=True)
                     temporary.touch(0o600 if real.exists() else 0o666, exist_ok=False)
@@ -177,7 +178,7 @@ class Workspace:
                     commit(temporary, real, self.display(real), self._readers, self._store)
                 finally:
                     temporary.unlink(missing_ok=True)
-                    self._unfinished -= {temporary, lock_file}
+                    del self._unfinished[temporary]
         except OSError as error:
             other = error.filename and stem not in str(error.filename)
             cause = f"{error.strerror} ({error.filename})" if other else error.strerror or error
@@ -231,9 +232,10 @@ class Workspace:
         )
 
     def _close(self) -> None:
-        for leftover in list(self._unfinished):
+        for draft, release in list(self._unfinished.items()):
             with suppress(OSError):
-                leftover.unlink()
+                draft.unlink()
+            release()
 
     def _confine(self, text: str, *, allow_results: bool) -> Path:
         roots = self._need_roots()

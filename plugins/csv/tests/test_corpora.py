@@ -66,7 +66,7 @@ def test_the_delimiter_is_right_in_98_percent_of_real_files(serve):
 
 
 def test_publicly_reported_faults(serve, tmp_path):
-    folder = CORPORA.with_name("csv-cases")
+    folder = CORPORA.absolute().with_name("csv-cases")
     if not folder.is_dir():
         pytest.skip("no csv-cases beside the corpora")
     expected = {

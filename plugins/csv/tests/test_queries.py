@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -153,6 +154,8 @@ def test_accents_match_in_either_form(call, write):
 
 @pytest.mark.parametrize("name", ["a[1].csv", "a*.csv", "it's.csv", "c0=9/n=1/a.csv"])
 def test_no_file_name_is_a_pattern(call, write, name, either_storage):
+    if "*" in name and sys.platform == "win32":
+        pytest.skip("Windows has no such file names.")
     write("v\nwrong\n", "a1.csv")
     assert call("query_csv", path=write("v\nright\n", name))["rows"] == [{"v": "right"}]
 

@@ -160,5 +160,5 @@ def test_the_launcher_serves_its_root_and_reading_needs_no_engine(spawn, tmp_pat
 
 
 def test_a_backslash_before_a_doubled_quote_in_a_cell_of_two_lines(call, write):
-    write('id,note\n1,a\n2,"x\\""\ny"\n', "t.csv")
+    write('Report\nid,note\n1,a\n2,"x\\""\ny"\n', "t.csv")
     assert call("query_csv", path="t.csv")["rows"][1:] == [{"id": "2", "note": 'x\\"\ny'}]

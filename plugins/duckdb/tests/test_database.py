@@ -4,6 +4,7 @@ import json
 import sys
 import threading
 import time
+from contextlib import suppress
 from datetime import datetime
 
 import psutil
@@ -94,7 +95,8 @@ def test_a_writer_gets_the_file_and_we_see_its_changes(serve, tmp_path, make_dat
     session.call("execute_sql", query="FROM t, range(100000000)", limit=1)
     with writer(file, "INSERT INTO t VALUES (2)") as process:
         session.host.refresh()
-        with pytest.raises(ToolError, match=r"open for writing in .*PID \d+.* Try again"):
+        holder = "" if sys.platform == "win32" else r"PID \d+"  # Wine does not tell
+        with pytest.raises(ToolError, match=rf"open for writing in .*{holder}.* Try again"):
             read(session)
     assert (process.returncode, read(session)) == (0, [[1], [2]])
     make_database(tmp_path / "next.db", "CREATE TABLE t AS SELECT 9 AS n").replace(file)
@@ -153,7 +155,8 @@ def test_a_worker_that_dies_is_replaced(engine, spawn, eventually, tmp_path):
     call = server.start("execute_sql", query=ENDLESS)
     eventually(lambda: engine.running(server))
     for worker in workers_of(server):
-        worker.kill()
+        with suppress(psutil.NoSuchProcess):  # on Windows, one ends with its launcher
+            worker.kill()
     with pytest.raises(ToolError, match="DuckDB ended"):
         server.finish(call)
     assert server.call("execute_sql", query="SELECT 1")["rows"] == [[1]]

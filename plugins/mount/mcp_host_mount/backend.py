@@ -19,7 +19,7 @@ from mcp_host import Context, Found, Host, Missing, ToolError, __version__
 from mcp_host.mcp_servers import Server
 from mcp_host.mcp_transports import Transport
 from mcp_host_mount.exchanges import Exchange, Exchanges
-from mcp_host_mount.offers import OfferMemory, digest, fetch_offer, without_odd_tools
+from mcp_host_mount.listings import ListingsMemory, digest, fetch_listings, without_odd_tools
 from mcp_host_mount.processes import kill_descendants
 from mcp_host_mount.settings import Settings
 
@@ -38,13 +38,13 @@ _CHANGES = (
 
 
 class Backend:
-    """Lives on the plugins' event loop. Hooks read only `offer`, `finding` and `is_served`."""
+    """Lives on the plugins' event loop. Hooks read only `listings`, `finding` and `is_served`."""
 
     def __init__(
-        self, key: str, server: Server, memory: OfferMemory, host: Host, settings: Settings
+        self, key: str, server: Server, memory: ListingsMemory, host: Host, settings: Settings
     ) -> None:
         self.key = key
-        self.offer = memory.recall()
+        self.listings = memory.recall()
         self.finding: Found | Missing = Missing(f"{key} is starting.", "Wait a moment.")
         self.is_served = True
         """False after a failure to start, unless it has worked before and a call may revive it."""
@@ -189,14 +189,14 @@ class Backend:
 
     async def _list(self, client: Client) -> None:
         self._changed.clear()
-        offer = await fetch_offer(self.key, client)
-        if offer != self.offer:
-            self.offer = offer
-            self._memory.keep(offer)
+        listings = await fetch_listings(self.key, client)
+        if listings != self.listings:
+            self.listings = listings
+            self._memory.keep(listings)
 
     def _summary(self) -> Found:
-        counts = {kind: len(items) for kind, items in self.offer.items()}
-        return Found({**counts, "revision": digest(self.offer)[:8]})
+        counts = {kind: len(items) for kind, items in self.listings.items()}
+        return Found({**counts, "revision": digest(self.listings)[:8]})
 
     async def _report(self, finding: Found | Missing, *, ends_attempt: bool) -> None:
         if isinstance(finding, Missing) and finding != self.finding:

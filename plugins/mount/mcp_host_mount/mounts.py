@@ -6,8 +6,8 @@ from pathlib import Path
 from mcp_host import Found, Host, Missing, ToolError, did_you_mean
 from mcp_host.mcp_servers import read_servers
 from mcp_host_mount.backend import Backend
+from mcp_host_mount.listings import ListingsMemory
 from mcp_host_mount.names import Names
-from mcp_host_mount.offers import OfferMemory
 from mcp_host_mount.processes import is_mounted_from, marked
 from mcp_host_mount.proxy import Proxy, capability
 from mcp_host_mount.settings import Settings
@@ -62,7 +62,7 @@ class Mounts:
         for key, server in servers.items():
             if key in settings.skip:
                 continue
-            memory = OfferMemory(self._host.cache.folder, server)
+            memory = ListingsMemory(self._host.cache.folder, server)
             backend = Backend(key, marked(server, file), memory, self._host, settings)
             names = Names(key, settings.prefixes.get(key, key))
             self._backends.append(backend)

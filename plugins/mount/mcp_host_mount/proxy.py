@@ -12,8 +12,8 @@ from mcp_host import Context, Message, Prompt, Resource, Result, Tool, ToolError
 from mcp_host_mount import results
 from mcp_host_mount.backend import Backend
 from mcp_host_mount.exchanges import Exchange
+from mcp_host_mount.listings import Json
 from mcp_host_mount.names import WIDGET, Names, their_uri
-from mcp_host_mount.offers import Json
 from mcp_host_mount.settings import Settings
 
 _WRITES_WITH = "mcp-host/writes_with"
@@ -36,7 +36,7 @@ class Proxy:
         self._max_bytes = max_bytes
 
     def tools(self) -> Iterator[Tool]:
-        for tool in self._backend.offer.get("tools", ()):
+        for tool in self._backend.listings.get("tools", ()):
             name = self._names.name(tool["name"])
             if not name or not self._allows(name):
                 continue
@@ -59,22 +59,22 @@ class Proxy:
             )
 
     def resources(self) -> Iterator[Resource]:
-        offer = self._backend.offer
-        for item in offer.get("resources", ()):
+        listings = self._backend.listings
+        for item in listings.get("resources", ()):
             if self._allows(self._names.uri(item["uri"])):
                 yield self._resource(item, item["uri"], self._read)
-        for item in offer.get("resource_templates", ()):
+        for item in listings.get("resource_templates", ()):
             # The host knows only plain variables. A query that a client adds still passes.
             template = _QUERY.sub("", _STARRED.sub(r"{+\1}", item["uriTemplate"]))
             if self._allows(self._names.uri(template)):
                 yield self._resource(item, template, self._read)
-        if "resources" in offer:
+        if "resources" in listings:
             # A result may link to a resource, and a tool to a page, that is not listed.
             yield self._resource({"name": "resource"}, "{+uri}", self._read_unlisted)
             yield self._resource({"name": "page"}, WIDGET + "{+uri}", self._read_unlisted)
 
     def prompts(self) -> Iterator[Prompt]:
-        for prompt in self._backend.offer.get("prompts", ()):
+        for prompt in self._backend.listings.get("prompts", ()):
             name = self._names.name(prompt["name"])
             if not name or not self._allows(name):
                 continue

@@ -167,13 +167,15 @@ def _is_spaced(lines: list[str], dialect: Dialect) -> bool:
 
 
 def _misquoted(lines: list[str], dialect: Dialect) -> int:
-    """How many lines with a backslash before a quote are badly quoted or of the wrong width."""
-    widths = Counter(len(row) for row in dialect.reader(lines) if row)
-    if len(widths) == 1 and dialect.is_well_quoted(lines):  # a cell may span several lines
-        return 0
-    width = max(widths, key=widths.__getitem__, default=0)
+    """How many records with a backslash before a quote are badly quoted or of the wrong width."""
+    reader, records, start = dialect.reader(lines), [], 0
+    for row in reader:
+        records.append((len(row), lines[start : reader.line_num]))
+        start = reader.line_num
+    widths = Counter(width for width, _ in records if width)
+    usual = max(widths, key=widths.__getitem__, default=0)
     return sum(
-        not dialect.is_well_quoted([line]) or len(next(dialect.reader([line]))) != width
-        for line in lines
-        if f"\\{dialect.quotechar}" in line
+        width != usual or not dialect.is_well_quoted(own)
+        for width, own in records
+        if f"\\{dialect.quotechar}" in "".join(own)
     )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from environment import ROOT
 from mcp_host_charts import plugin as charts
 from programs import node_path, npm_package
 
@@ -42,10 +44,19 @@ def table(tmp_path):
 
 def run(page, tool, arguments):
     page.goto(f"{page.url.partition('#')[0]}#tools/{tool}")
-    page.locator("form.card").get_by_role("button", name="JSON").click()
-    page.get_by_label("Arguments as JSON").fill(json.dumps(arguments))
+    if arguments:
+        page.locator("form.card").get_by_role("button", name="JSON").click()
+        page.get_by_label("Arguments as JSON").fill(json.dumps(arguments))
     page.get_by_role("button", name="Run", exact=True).click()
     return page.frame_locator("iframe")
+
+
+def install(folder, name, module, monkeypatch):
+    info = folder / f"{name}-1.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[mcp_host.plugins]\n{name} = {module}\n")
+    monkeypatch.setenv("PYTHONPATH", str(folder))
 
 
 def check_chart(frame):
@@ -92,11 +103,7 @@ def test_a_new_plugins_widget_shows_and_follows_an_edit(visit, tmp_path, monkeyp
         [sys.executable, "-m", "mcp_host", "new", "words", "--widget"], cwd=tmp_path, check=True
     )
     project = tmp_path / "mcp-host-words"
-    info = project / "words-1.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: words\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[mcp_host.plugins]\nwords = mcp_host_words.plugin\n")
-    monkeypatch.setenv("PYTHONPATH", str(project))
+    install(project, "words", "mcp_host_words.plugin", monkeypatch)
     subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=project, check=True)
     page = visit("--reload", "--plugins=words", f"--root={tmp_path}")
     expect(
@@ -145,3 +152,12 @@ def test_a_saved_page_needs_no_network(chromium, serve, tmp_path):
     page.goto((tmp_path / "c.html").as_uri())
     check_chart(page)
     page.close()
+
+
+def test_the_manuals_widget(visit, tmp_path, monkeypatch):
+    manual = (ROOT / "docs" / "writing-a-widget.md").read_text(encoding="utf-8")
+    for name, code in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", manual, re.DOTALL):
+        (tmp_path / name).write_text(code, encoding="utf-8")
+    install(tmp_path, "dice", "dice", monkeypatch)
+    frame = run(visit("--plugins=dice"), "roll", None)
+    expect(frame.get_by_role("heading")).to_have_text(re.compile("^●{1,6}$"))

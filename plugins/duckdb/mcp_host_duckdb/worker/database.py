@@ -14,7 +14,9 @@ from mcp_host_duckdb.worker.statements import prepare
 from mcp_host_duckdb.worker.values import fetch
 
 # As DuckDB words it on POSIX systems and on Windows.
-_LOCK_ERROR = re.compile("Could not set lock|already open in|used by another process")
+_LOCK_ERROR = re.compile(
+    "Could not set lock|already open in|used by another process|Sharing violation"
+)
 _LOGS = (".wal", ".wal.checkpoint", ".wal.recovery")
 
 

@@ -19,7 +19,7 @@ from mcp_host.mcp_servers import Server
 logger = logging.getLogger("mcp_host")
 
 Json = dict[str, Any]
-Offer = dict[str, list[Json]]
+Listings = dict[str, list[Json]]
 """The items of each list as the server sent them, by the names of `_LISTS`."""
 
 _LISTS = {
@@ -33,20 +33,20 @@ _MOST_PAGES = 1000
 _FORMAT = 1
 
 
-async def fetch_offer(key: str, client: Client) -> Offer:
-    offer: Offer = {}
+async def fetch_listings(key: str, client: Client) -> Listings:
+    listings: Listings = {}
     for kind, capability in _LISTS.items():
         if getattr(client.server_capabilities, capability) is None:
             continue
         try:
-            offer[kind] = await _every_page(client, kind)
+            listings[kind] = await _every_page(client, kind)
         except (MCPError, ValidationError) as error:
             code = getattr(error, "code", None)
             if kind == "tools" or code == types.CONNECTION_CLOSED:
                 raise
             if code != types.METHOD_NOT_FOUND:
                 logger.warning("mount: %s cannot list its %s. %s", key, kind, error)
-    return offer
+    return listings
 
 
 async def without_odd_tools(
@@ -88,26 +88,26 @@ async def _every_page(client: Client, kind: str) -> list[Json]:
     return items
 
 
-class OfferMemory:
+class ListingsMemory:
     """Some clients list only once, at launch, which is before any server has started."""
 
     def __init__(self, cache_folder: Path, server: Server) -> None:
         self._cache_folder = cache_folder
         self._file = cache_folder / "mount" / digest([_FORMAT, dataclasses.asdict(server)])
 
-    def recall(self) -> Offer:
+    def recall(self) -> Listings:
         try:
-            offer: Offer = json.loads(self._file.read_bytes())
+            listings: Listings = json.loads(self._file.read_bytes())
         except (OSError, ValueError):
             return {}
-        return offer
+        return listings
 
-    def keep(self, offer: Offer) -> None:
+    def keep(self, listings: Listings) -> None:
         with suppress(OSError):
             self._cache_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._file.parent.mkdir(exist_ok=True)
             draft = self._file.with_suffix(f".{secrets.token_hex(4)}")
-            draft.write_text(json.dumps(offer))
+            draft.write_text(json.dumps(listings))
             draft.replace(self._file)
 
 
