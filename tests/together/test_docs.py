@@ -1,9 +1,11 @@
 """The manual says what the code does."""
 
+import multiprocessing
 import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 from uv import find_uv_bin
@@ -26,7 +28,9 @@ def read(page):
 
 
 def test_the_references_and_the_snapshot_of_the_public_api_are_current():
-    generated = reference.generate()
+    # In a new process: typing remembers the order of a Literal's values from whoever came first.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        generated = pool.submit(reference.generate).result()
     if generated is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
             "qsv 14.0.0 cannot be installed here"
