@@ -29,8 +29,8 @@ FILE = {"path": "big.csv"}
 CALLS: list[tuple[str, str, dict[str, Any]]] = [
     ("first page", "preview_csv", FILE),
     ("first inspect (reads the file)", "inspect_csv", FILE),
-    ("first query (makes the columnar copy)", "query_csv", FILE | TOP),
-    ("later query", "query_csv", FILE | TOP),
+    ("first query (reads the text)", "query_csv", FILE | TOP),
+    ("second query (waits for the columnar copy)", "query_csv", FILE | TOP),
     ("sorted export", "query_csv", FILE | TOP | WRITE),
     ("profile", "inspect_csv", FILE | {"profile": True}),
     (

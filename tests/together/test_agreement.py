@@ -89,3 +89,21 @@ def test_text_that_looks_like_values_is_pointed_out_when_ordered(
     assert by_csv["rows"] == [{"k": "early"}, {"k": "late"}]
     assert by_duckdb["rows"] == rows_of(by_qsv) == [["early"], ["late"]]
     assert "warnings" not in call("query_files", query='SELECT "at" FROM t', files={"t": "t.csv"})
+
+
+def test_a_file_is_scanned_once_for_all_engines(data_plugins, tmp_path, monkeypatch):
+    from mcp_host.tabular import table
+
+    scans, survey_file = [], table.survey_file
+
+    def counted(request, progress):
+        scans.append(request.path.name)
+        return survey_file(request, progress)
+
+    monkeypatch.setattr(table, "survey_file", counted)
+    (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
+    call = data_plugins().call
+    call("inspect_csv", path="a.csv")
+    call("query_files", query="FROM t", files={"t": "a.csv"})
+    call("qsv_count", input_file="a.csv")
+    assert scans.count("a.csv") == 1

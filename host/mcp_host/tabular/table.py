@@ -155,7 +155,8 @@ def _key(request: Request) -> str:
     shaping = vars(options) | {"keep_empty_strings": None}
     shaping["column_types"] = sorted(n for n, t in options.column_types.items() if t != "string")
     name = request.origin and request.origin.name
-    limits = vars(request.limits) | {"section": None}
+    # These differ from plugin to plugin and shape no reading, so all plugins share one scan.
+    limits = vars(request.limits) | {"section": None, "max_file_size": None}
     return json.dumps(
         [CACHE_VERSION, shaping, limits, request.labels, request.shares_options, name]
     )
