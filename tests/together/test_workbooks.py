@@ -110,3 +110,13 @@ def test_an_edit_goes_into_a_new_file(session, book, tmp_path):
     sheet = openpyxl.load_workbook(tmp_path / "new.xlsx").active
     assert list(sheet.values) == [("who", "n"), ("a", 1), ("b", 7)]
     assert (tmp_path / "b.xlsx").read_bytes() == before
+
+
+def test_a_missing_column_leads_to_the_other_sheets(session, tmp_path):
+    (tmp_path / "cover.csv").write_text("title\nReport\n")
+    (tmp_path / "sales.csv").write_text("amount\n1\n")
+    call = session.call
+    sheets = {"Cover": "cover.csv", "Sales": "sales.csv"}
+    call("create_workbook", output_file="book.xlsx", sheets=sheets)
+    with pytest.raises(ToolError, match=r'No column "amount".*book\.xlsx#Sales'):
+        call("query_csv", path="book.xlsx", select=["amount"])

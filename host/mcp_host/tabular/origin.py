@@ -29,6 +29,8 @@ class Origin:
     hidden_rows: list[int] = field(default_factory=list)
     sum_rows: list[int] = field(default_factory=list)
     """Rows with a formula that adds up its own column."""
+    other_sheets: str = ""
+    """Where no sheet was named, a sentence that lists those that were not read."""
 
     def row_of(self, line: int) -> int:
         return self.first_row - 1 + line - bisect_right(self.continuation_lines, line)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mcp_host.errors import ToolError
 from mcp_host.tabular.delimited.dialects import Dialect
 from mcp_host.tabular.delimited.encodings import Encoding, read_text
 from mcp_host.tabular.delimited.parsing import Block, Parser, Progress, whole_lines
@@ -48,7 +49,12 @@ class Layout:
 
     def index(self, column: str) -> int:
         """Find a column by name, or raise an error that suggests the near one."""
-        return find_column(column, self.columns, self.name)
+        try:
+            return find_column(column, self.columns, self.name)
+        except ToolError as error:
+            if self.origin and self.origin.other_sheets:
+                raise ToolError(f"{error} {self.origin.other_sheets}") from None
+            raise
 
     def source_line(self, line: int) -> int:
         """The number that the user sees for a line of `path`: in a sheet, its row."""

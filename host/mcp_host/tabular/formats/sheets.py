@@ -82,6 +82,7 @@ def convert_sheet(
         continuation_lines=body.continuation_lines,
         hidden_rows=sorted(grid.hidden_rows),
         sum_rows=list(grid.sum_rows),
+        other_sheets=" ".join(one for one in rows.notices if one.code == "other_sheets"),
     )
     flagged = _flagged_cells(grid)
     flagged["merged_numbers"] = [(top + row, column) for row, column in filler.unfilled]
