@@ -155,6 +155,7 @@ def test_the_launcher_serves_its_root_and_reading_needs_no_engine(spawn, tmp_pat
     assert server.call("inspect_csv", path="a.csv")["sample_rows"] == [{"n": "1", "m": "2"}]
     assert " duckdb\n" not in server.stderr
     assert server.call("query_csv", path="a.csv")["matched_rows"] == 1
+    server.close()  # so that all of stderr has arrived
     assert " duckdb\n" in server.stderr
     assert [file.name for file in root.iterdir()] == ["a.csv"]
 

@@ -24,7 +24,9 @@ def read(session):
 
 
 def workers_of(server):
-    return psutil.Process(server.process.pid).children(recursive=True)
+    """Not every descendant: on Windows the server itself is the child of a launcher."""
+    family = psutil.Process(server.process.pid).children(recursive=True)
+    return [process for process in family if "mcp_host_duckdb.worker" in process.cmdline()]
 
 
 def has_ended(process):
@@ -85,7 +87,9 @@ def test_any_file_name_works(serve, tmp_path, make_database, name):
     assert read(serve(DuckDB, settings={"duckdb.database": tmp_path / name})) == [[1]]
 
 
-def test_a_writer_gets_the_file_and_we_see_its_changes(serve, tmp_path, make_database, writer):
+def test_a_writer_gets_the_file_and_we_see_its_changes(
+    serve, tmp_path, make_database, writer, eventually
+):
     file = make_database(tmp_path / "a.duckdb", ONE)
     session = serve(DuckDB, settings={"duckdb.lock_wait_seconds": 0.1})
     assert read(session) == [[1]]
@@ -99,7 +103,13 @@ def test_a_writer_gets_the_file_and_we_see_its_changes(serve, tmp_path, make_dat
         with pytest.raises(ToolError, match=rf"open for writing in .*{holder}.* Try again"):
             read(session)
     assert (process.returncode, read(session)) == (0, [[1], [2]])
-    make_database(tmp_path / "next.db", "CREATE TABLE t AS SELECT 9 AS n").replace(file)
+    newer = make_database(tmp_path / "next.db", "CREATE TABLE t AS SELECT 9 AS n")
+
+    def replace_file():
+        with suppress(PermissionError):  # Windows refuses until the server has let go
+            return newer.replace(file)
+
+    eventually(replace_file)
     assert read(session) == [[9]]
 
 
@@ -153,7 +163,7 @@ def test_a_worker_that_dies_is_replaced(engine, spawn, eventually, tmp_path):
     (tmp_path / "duckdb.py").write_text("raise SystemExit('The root is not on the import path.')")
     server = spawn(*engine.options, command=[sys.executable, "-P", "-m", "mcp_host", "run"])
     call = server.start("execute_sql", query=ENDLESS)
-    eventually(lambda: engine.running(server))
+    eventually(lambda: workers_of(server) and engine.running(server))
     for worker in workers_of(server):
         with suppress(psutil.NoSuchProcess):  # on Windows, one ends with its launcher
             worker.kill()
