@@ -117,6 +117,23 @@ def test_names_that_differ_only_in_case_are_never_confused(sql, write, name):
     assert sql("SELECT sum(id), sum(big) FROM t", name, options=renamed) == [[3, 300]]
 
 
+@pytest.mark.parametrize("path", ["r.csv", "r*.csv"])
+def test_grouping_by_labels_that_are_written_once_warns(call, sql, write, path):
+    write("r.csv", "Costs /  / depot,amount / Leeds,5 / ,7 / ,1 / Gent,20 / ,4 / Total,37")
+    result = call("summarize_csv", path=path, group_by=["depot"], aggregations=SUM)
+    assert "fill_down" in result["warnings"][0]
+    sql("SELECT depot, sum(amount) FROM t GROUP BY 1", path)
+    assert "fill_down" in sql.warnings
+
+
+@pytest.mark.parametrize("cells", ["a,,b,,a,,", ",a,,b,,", "a,,b,,c,d,e,f", "a,,,,"])
+def test_ordinary_gaps_are_not_taken_for_group_labels(sql, write, cells):
+    rows = [f"{cell},{10**at}" for at, cell in enumerate(cells.split(","))]
+    write("r.csv", " / ".join(["depot,amount", *rows]))
+    sql("SELECT depot, sum(amount) FROM t GROUP BY 1", "r.csv")
+    assert "fill_down" not in sql.warnings
+
+
 def test_a_pattern_reads_each_file_in_its_own_way(call, sql, write):
     write("in/w2.csv", 'Day,Amount,source_file / 01/25/2024,"1,200.50",x / Total,"1,200.50",')
     write(

@@ -13,7 +13,7 @@ from mcp_host.errors import ToolError
 # The most serious come first: an answer that may be wrong, then rows and cells left out of it,
 # then guesses. Any other code only says how the file was read, and comes last.
 _SERIOUSNESS = (
-    "empty", "unapplied_rule", "malformed", "possible_total", "formula_no_value",
+    "empty", "unapplied_rule", "malformed", "possible_total", "labels_once", "formula_no_value",
     "formula_placeholder", "unmatched", "repeated_key", "merged_spellings", "extra_column",
     "names_differ_in_case", "partial_columns", "ambiguous", "garbled", "merged_numbers", "strays",
     "compared_as_text", "mixed_units", "error_cells", "hidden_rows", "stale_totals", "more_tables",

@@ -17,7 +17,7 @@ from mcp_host.tabular.values.number_inference import mixed_units
 from mcp_host.tabular.values.numbers import Numbers
 
 SOURCE_COLUMN = "source_file"
-_OF_CELLS = ("guessed_number", "guessed_date", "merged_numbers", *CELL_NOTES)
+_OF_CELLS = ("guessed_number", "guessed_date", "merged_numbers", "labels_once", *CELL_NOTES)
 
 Named = tuple[str, Table]
 

@@ -14,6 +14,7 @@ from mcp_host.tabular.delimited.scanning import scan_file
 from mcp_host.tabular.notices import Notice, excerpt, listed
 from mcp_host.tabular.options import DeclaredType, Limits, Options
 from mcp_host.tabular.origin import ColumnOrigin, Origin
+from mcp_host.tabular.reports import group_labels
 from mcp_host.tabular.reports.cells import is_word
 from mcp_host.tabular.reports.endings import Ending, Line, find_ending
 from mcp_host.tabular.reports.names import position_of
@@ -72,6 +73,8 @@ class Survey:
     """The lines on which rows start that are not data."""
     once_text: list[int] = field(default_factory=list)
     """The columns that have a type only because rows were left out."""
+    labels_once: bool = False
+    """The first column seems to name each group only on its first row."""
 
 
 def survey_file(request: Request, progress: Progress | None = None) -> Survey:
@@ -124,7 +127,16 @@ def _survey(request: Request, layout: Layout, progress: Progress | None) -> Surv
     elif survey.scan is not first_scan:
         before = request.columns(layout, first_scan.column_stats)
         survey.once_text = [at for at, column in enumerate(before) if column.kind == "string"]
+    survey.labels_once = _has_labels_once(survey)
     return survey
+
+
+def _has_labels_once(survey: Survey) -> bool:
+    scan = survey.scan
+    if len(scan.column_stats) < 2 or not scan.column_stats[0].has_empty_cells:
+        return False
+    start = text_blocks(survey.layout, scan.blocks[:1], frozenset(survey.left_out))
+    return group_labels.are_written_once([row[0] for block in start for row in block.batch.rows])
 
 
 def _has_note(layout: Layout, code: str) -> bool:

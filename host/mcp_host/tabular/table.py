@@ -18,6 +18,7 @@ from mcp_host.tabular.delimited.records import Batch
 from mcp_host.tabular.formats.references import Source
 from mcp_host.tabular.notices import Notice, by_seriousness
 from mcp_host.tabular.options import Limits, Options
+from mcp_host.tabular.reports import group_labels
 from mcp_host.tabular.reports.totals import Total
 from mcp_host.tabular.sql import sql_path
 from mcp_host.tabular.survey import Request, Survey, survey_file
@@ -27,7 +28,7 @@ from mcp_host.tabular.values.columns import Column
 if TYPE_CHECKING:
     from mcp_host.storage.cache import Cache
 
-CACHE_VERSION = 8
+CACHE_VERSION = 9
 """Raise it whenever the reading of a file changes."""
 
 
@@ -131,6 +132,8 @@ def load_table(request: Request, cache: "Cache", progress: Progress | None = Non
         declared = request.declared_types(layout)
         for at in set(saved["once_text"]) - set(declared):
             columns[at] = replace(columns[at], also_text=columns[at].is_typed)
+    if saved["labels_once"]:
+        columns[0] = group_labels.with_notice(columns[0])
     copy = folder / "plain.csv"
     longest = max((size[0] for size in saved["blocks"]), default=0)
     return Table(
@@ -183,6 +186,7 @@ def _to_json(survey: Survey) -> dict[str, Any]:
         "left_out": survey.left_out,
         "rows_before_left_out": scan.rows_before_left_out,
         "once_text": survey.once_text,
+        "labels_once": survey.labels_once,
         "blocks": scan.blocks,
     }
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from mcp_host_files.shapes import Shape
 
 _MOST_COLUMNS, _MOST_NOTES, _MOST_NAMES = 25, 3, 5
-_NOTE_CHARACTERS = 140
+_NOTE_CHARACTERS = 200
 
 
 class Described(TypedDict):

@@ -112,7 +112,7 @@ def _head_of(file: Path) -> tuple[bytes, float]:
 def _of_table(shape: Shape, table: tabular.Table) -> Shape:
     notices = [n for n in table.warnings if getattr(n, "code", "") not in _ROUTINE]
     for column in table.columns:
-        notices += column.cell_notes
+        notices += [*column.cell_notes, *column.key_notes]
         if column.rival:
             notices.append(column.ambiguity().args[0])
         if column.strays:
