@@ -39,9 +39,26 @@ def test_values_totals_and_every_difference(compare, tmp_path, either_storage):
         "id,kind,column,left,right,difference",
         '2,changed,amount,1200.5,"1.200,51",0.01',
         "3,changed,note,c,x,",
-        "4,removed,,,,",
-        "5,added,,,,",
+        "4,removed,amount,1,,-1.00",
+        "5,added,amount,,2,2.00",
     ]
+
+
+def test_the_saved_differences_add_up_to_the_difference_of_the_totals(compare, call):
+    left = "id,a,b\n1,1.5,10\n2,2.25,20\n2,4,\n3,-8,40\n"
+    result = compare(
+        left, "id,a,b\n1,1,11\n2,16,80\n4,32,0\n", compare="value", output_file="d.csv"
+    )
+    differences = {name: total["difference"] for name, total in result["totals"].items()}
+    assert differences == {"a": 49.25, "b": 21}
+    sums = [{"column": "difference", "function": "sum"}]
+    saved = call("summarize_csv", path="d.csv", group_by=["column"], aggregations=sums)
+    assert {row["column"]: row["sum_difference"] for row in saved["rows"]} == differences
+
+
+def test_a_lone_row_without_numbers_is_saved_by_its_key(compare, tmp_path):
+    compare("id,note\n1,a\n2,b\n", "id,note\n1,a\n", output_file="d.csv")
+    assert (tmp_path / "d.csv").read_text().splitlines()[1:] == ["2,removed,,,,"]
 
 
 @pytest.mark.parametrize(("tolerance", "changed"), [(0.01, 0), (0.009, 1)])

@@ -92,6 +92,12 @@ class ColumnPair:
     def difference(self) -> str:
         return f"{self.value(self.right)} - {self.value(self.left)}" if self.is_numeric else "NULL"
 
+    def alone(self, side: Side) -> list[str]:
+        """Both cells and their difference, for a number in a row that only `side` has."""
+        if side is self.left:
+            return [side.cell, "NULL", f"CAST(0 - {self.value(side)} AS VARCHAR)"]
+        return ["NULL", side.cell, f"CAST({self.value(side)} AS VARCHAR)"]
+
     def differs(self, *, by_value: bool, tolerance: Decimal = Decimal(0)) -> str:
         if not by_value:
             return f"({self.left.text} IS DISTINCT FROM {self.right.text})"

@@ -83,9 +83,21 @@ class Differences:
             ("repeated_left", 0, f"(FROM {self.repeated_rows('l')})"),
             ("repeated_right", 1, f"(FROM {self.repeated_rows('r')})"),
         ):
-            sql = f"SELECT {self._key_cells(at)} FROM {'lr'[at]} SEMI JOIN {rows} USING (n)"
-            for chunk in self.db.chunks(f"{sql} ORDER BY n"):
-                yield [[*key, kind, "", "", "", ""] for (key,) in chunk]
+            yield from self._unpaired_lines(kind, at, rows)
+
+    def _unpaired_lines(self, kind: str, at: int, rows: str) -> Iterator[list[list[str]]]:
+        """A line for each numeric column, with zero for the other side; else the key alone."""
+        numeric = [pair for pair in self.columns if pair.is_numeric]
+        names = [pair.name for pair in numeric] or [""]
+        cells = [_texts(pair.alone(pair.sides[at])) for pair in numeric] or ["['', '', '']"]
+        selected = ", ".join([self._key_cells(at), *cells])
+        sql = f"SELECT {selected} FROM {'lr'[at]} SEMI JOIN {rows} USING (n) ORDER BY n"
+        for chunk in self.db.chunks(sql):
+            yield [
+                [*key, kind, name, *shown]
+                for key, *found in chunk
+                for name, shown in zip(names, found, strict=True)
+            ]
 
     def _changed_lines(self) -> Iterator[list[list[str]]]:
         cells = []
