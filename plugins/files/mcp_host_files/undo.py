@@ -52,7 +52,11 @@ class Undo:
     def restore_file(
         self, path: str, version: int | None = None, overwrite: bool = False
     ) -> Restored:
-        """Undo any tool's write: put back a version, by default the last. Can be undone too."""
+        """Undo any tool's write: put back a version, by default the last. Can be undone too.
+
+        Args:
+            overwrite: Needed only if the file has changed since our last write.
+        """
         restored = self.workspace.restore(path, version, overwrite=overwrite)
         name = self.workspace.display(restored.path)
         return Restored(path=name, version=restored.number, size_bytes=restored.size_bytes)

@@ -60,13 +60,13 @@ def compare_csv(
     output_file: str | None = None,
     overwrite: bool = False,
 ) -> Comparison:
-    """Reconcile two tables by a key: rows added, removed and changed, and both sides' totals.
+    """Reconcile two tables by a key: rows added (right only), removed and changed, and totals.
 
     Args:
         compare: "value" takes 274.0 and 274,00 as equal. Two CSV files default to "text".
         tolerance: Numbers this close are equal.
         rename: The right table's column names to the left's.
-        output_file: Saves every difference.
+        output_file: Saves every difference, as .csv or .xlsx.
     """
     most = inputs.page_size("sample_limit", sample_limit, 20)
     if tolerance and compare == "text":
