@@ -63,7 +63,7 @@ class Differences:
 
     def totals(self) -> dict[str, tuple[Decimal, Decimal]]:
         """Of each numeric column, over all rows of each side."""
-        numeric = [pair for pair in self.columns if pair.is_numeric]
+        numeric = self._numeric_columns
         sums: list[tuple[Any, ...]] = []
         for at, view in enumerate("lr"):
             values = [f"coalesce(sum({p.value(p.sides[at])}), 0)::VARCHAR" for p in numeric]
@@ -87,17 +87,12 @@ class Differences:
 
     def _unpaired_lines(self, kind: str, at: int, rows: str) -> Iterator[list[list[str]]]:
         """A line for each numeric column, with zero for the other side; else the key alone."""
-        numeric = [pair for pair in self.columns if pair.is_numeric]
+        numeric = self._numeric_columns
         names = [pair.name for pair in numeric] or [""]
         cells = [_texts(pair.alone(pair.sides[at])) for pair in numeric] or ["['', '', '']"]
         selected = ", ".join([self._key_cells(at), *cells])
         sql = f"SELECT {selected} FROM {'lr'[at]} SEMI JOIN {rows} USING (n) ORDER BY n"
-        for chunk in self.db.chunks(sql):
-            yield [
-                [*key, kind, name, *shown]
-                for key, *found in chunk
-                for name, shown in zip(names, found, strict=True)
-            ]
+        return self._lines_of(sql, kind, names)
 
     def _changed_lines(self) -> Iterator[list[list[str]]]:
         cells = []
@@ -105,13 +100,21 @@ class Differences:
             shown = [pair.left.cell, pair.right.cell, f"CAST({pair.difference} AS VARCHAR)"]
             cells.append(f"CASE WHEN {test} THEN {_texts(shown)} END")
         sql = f"SELECT {self._key_cells(0)}, {', '.join(cells)} FROM {_CHANGED_ROWS} ORDER BY p.l"
+        return self._lines_of(sql, "changed", [pair.name for pair in self.columns])
+
+    def _lines_of(self, sql: str, kind: str, names: Sequence[str]) -> Iterator[list[list[str]]]:
+        """`sql` gives a row's key, then for each name its three cells, or NULL for no line."""
         for chunk in self.db.chunks(sql):
             yield [
-                [*key, "changed", pair.name, *shown]
+                [*key, kind, name, *shown]
                 for key, *found in chunk
-                for pair, shown in zip(self.columns, found, strict=True)
+                for name, shown in zip(names, found, strict=True)
                 if shown
             ]
+
+    @property
+    def _numeric_columns(self) -> list[ColumnPair]:
+        return [pair for pair in self.columns if pair.is_numeric]
 
     def _key_cells(self, at: int) -> str:
         return _texts([pair.sides[at].cell for pair in self.keys])
