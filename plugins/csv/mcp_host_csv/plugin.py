@@ -63,7 +63,9 @@ def mcp_resources(settings: Settings, host: Host) -> list[Resource]:
 
 @hookimpl
 def mcp_guidance() -> list[Hint]:
+    edits = ("append_rows", "update_rows", "delete_rows", "clean_csv")
     return [
+        *(Hint(edit, "pattern", "In place: output_file=path, overwrite=true.") for edit in edits),
         Hint("list_csv_files", "use_when", "Names only. For all tables, use [[describe_files]]."),
         Hint("inspect_csv", "use_when", "First, on a file that is new to you."),
         Hint("preview_csv", "performance", "Reads only as far as the page."),

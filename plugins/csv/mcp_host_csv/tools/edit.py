@@ -55,7 +55,7 @@ def append_rows(
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
 ) -> Appended:
-    """Add rows to a copy, by default in output/. In place: output_file=path, overwrite=true."""
+    """Add rows to a copy, by default in output/."""
     options, policy = with_types(options, column_types), spreadsheet_formula_policy
     request = EditRequest(path, "appended", output_file, dry_run, overwrite, policy, options)
     with editing(inputs, context, request) as edit:
@@ -77,10 +77,7 @@ def update_rows(
     options: ReadOptions = None,
     sample_limit: Annotated[Count, Brief("How many changes to list.")] = 20,
 ) -> Updated:
-    """Set cells in matching rows of a copy, by default in output/. All other bytes stay.
-
-    In place: output_file=path, overwrite=true.
-    """
+    """Set cells in matching rows of a copy, by default in output/. All other bytes stay."""
     options, policy = with_types(options, column_types), spreadsheet_formula_policy
     request = EditRequest(path, "updated", output_file, dry_run, overwrite, policy, options, match)
     most = inputs.page_size("sample_limit", sample_limit, 20)
@@ -135,10 +132,7 @@ def delete_rows(
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
 ) -> Deleted:
-    """Remove matching rows from a copy, by default in output/. row_count is what is left.
-
-    In place: output_file=path, overwrite=true.
-    """
+    """Remove matching rows from a copy, by default in output/. row_count is what is left."""
     options, policy = with_types(options, column_types), spreadsheet_formula_policy
     request = EditRequest(path, "filtered", output_file, dry_run, overwrite, policy, options, match)
     sample: list[Row] = []
