@@ -12,6 +12,9 @@ FILES = {"files": {"t": "t.csv"}}
 DRY = {"path": "t.csv", "match": [{"column": "id", "operator": "=", "value": 1}]}
 TOTAL = [{"column": "amount", "function": "sum"}]
 STEPS = [{"command": "search", "params": {"regex": "x"}}, {"command": "stats"}]
+IN_PLACE = {"path": "t.csv", "output_file": "t.csv", "overwrite": True}
+TRIM = [{"operation": "trim_whitespace"}]
+ROW = dict.fromkeys(["id", "net-price", "notes", "qty", "a", "b", "region", "amount"], 7)
 
 # The tool, the example as its description writes it, the call, and something that the answer has.
 EXAMPLES = [
@@ -63,6 +66,8 @@ EXAMPLES = [
     ("qsv_command", '"dedup"', T | {"command": "dedup"}, '"row_count": 6'),
     ("qsv_command", '"to xlsx"', T | {"command": "to xlsx", "output_file": "t.xlsx"}, "t.xlsx"),
     ("qsv_pipeline", json.dumps(STEPS, separators=",:"), T | {"steps": STEPS}, "net-price,Float"),
+    ("append_rows", "overwrite=true", IN_PLACE | {"rows": [ROW]}, '"output_file": "t.csv"'),
+    ("clean_csv", "overwrite=true", IN_PLACE | {"operations": TRIM}, '"output_file": "t.csv"'),
 ]
 
 
