@@ -196,6 +196,8 @@ def test_cells_pass_through_unchanged(call, write, table, delimiter):
     [
         ("b.csv,c.csv", "n\n1\n2\n3\n"),
         ('["b.csv", "c.csv"]', "n\n1\n2\n3\n"),
+        ("a.csv,b.csv", "n\n1\n2\n"),
+        ('["a.csv", "b.csv"]', "n\n1\n2\n"),
         ("b.csv,d.csv", "n\n1\n4\n"),
     ],
 )

@@ -47,12 +47,17 @@ class References:
             raise ToolError(f'"{text}" is a pattern, and this command reads one file as it is.')
         return source
 
+    def comma_list(self, text: str) -> list[str]:
+        """The names in `a.csv,b.csv`. Empty if the text is one name, with or without a comma."""
+        if "," not in text or self._exists(text):
+            return []
+        parts = [part.strip() for part in text.split(",")]
+        return parts if self._exists(parts[0]) else []
+
     def expand(self, text: str) -> list[str]:
         """The references that a folder, a `.infile-list` or `a.csv,b.csv` stands for."""
-        if "," in text and not self._exists(text):
-            parts = [part.strip() for part in text.split(",")]
-            if self._exists(parts[0]):
-                return [name for part in parts for name in self.expand(part)]
+        if parts := self.comma_list(text):
+            return [name for part in parts for name in self.expand(part)]
         if text.lower().endswith(_LIST_SUFFIX):
             listed = self.folders.file(text).read_text(encoding="utf-8-sig", errors="replace")
             lines = map(str.strip, listed.splitlines())

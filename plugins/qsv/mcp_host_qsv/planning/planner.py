@@ -21,7 +21,7 @@ _DESTINATIONS = ("outdir", "xlsx", "ods", "sqlite", "parquet", "datapackage", "d
 
 
 def plan(request: Request, binary: Binary, references: References, settings: Settings) -> Step:
-    call, output_file = _bind(request, binary)
+    call, output_file = _bind(request, binary, references)
     output_formats.set_sql_format(call, output_file)
     fix_defaults(call)
     needs = policy.check_call(call, settings)
@@ -50,13 +50,16 @@ def plan(request: Request, binary: Binary, references: References, settings: Set
     return step
 
 
-def _bind(request: Request, binary: Binary) -> tuple[Call, str | None]:
+def _bind(request: Request, binary: Binary, references: References) -> tuple[Call, str | None]:
     """The call, and `output_file` unless the command took it as an argument of its own."""
     command, *subcommand = request.command.split() or [""]
     policy.refuse_interactive(command)
     given = dict(request.values)
     if subcommand:
         given["subcommand"] = " ".join(subcommand)
+    if isinstance(more := given.get("input"), str):
+        # Split now, so that an input_file that is listed here too is not read twice.
+        given["input"] = references.comma_list(more) or more
     implied = {}
     if command == "sqlp" and request.input_file is None:
         implied = {"input": "SKIP_INPUT"}
