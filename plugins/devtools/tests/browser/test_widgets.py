@@ -60,8 +60,12 @@ def install(folder, name, module, monkeypatch):
 
 
 def check_chart(frame):
-    frame.locator(".mark-rect.role-mark path").last.hover()
-    expect(frame.locator(".tip")).to_have_text(f"k: {MARKUP} sum_n: 15,500")
+    tip = frame.locator(".tip")
+    for _move in range(10):  # a frame that is still settling can miss a single mouse event
+        frame.locator(".mark-rect.role-mark path").last.hover()
+        if tip.is_visible():
+            break
+    expect(tip).to_have_text(f"k: {MARKUP} sum_n: 15,500")
     expect(frame.locator("img")).to_have_count(0)
 
 
@@ -87,6 +91,19 @@ def test_in_the_inspector(visit, tmp_path):
     check_chart(chart)
     assert page.frames[1].evaluate("origin") == "null"
     check_table(run(page, "show_table", {"path": "t.csv"}))
+
+
+def test_a_widget_that_leaves_and_returns_between_two_paints_shows_again(visit, tmp_path):
+    page = visit("--plugins=charts", f"--root={tmp_path}")
+    chart = run(page, "create_chart", CHART)
+    check_chart(chart)
+    page.locator("iframe").evaluate("""async (frame) => {
+        const parent = frame.parentNode;
+        frame.remove();
+        await Promise.resolve();
+        parent.append(frame);
+    }""")
+    check_chart(chart)
 
 
 def test_filters_have_fields_wherever_they_are_taken(visit):

@@ -67,14 +67,18 @@ function frameFor({ uri, tool, tools, given, result }) {
       (error) => frame.replaceWith(note("bad", "The widget cannot be read", error.message)),
     );
   // A frame that was put aside with its view starts again when it returns, so it needs a new page.
-  const visibility = new ResizeObserver(() => {
-    if (frame.isConnected && !frame.hasAttribute("src")) load();
-    if (!frame.isConnected) frame.removeAttribute("src");
+  // A ResizeObserver would miss one that leaves and returns between two paints.
+  let wasConnected = false;
+  const visibility = new MutationObserver(() => {
+    if (frame.isConnected === wasConnected) return;
+    wasConnected = frame.isConnected;
+    if (wasConnected) load();
+    else frame.removeAttribute("src");
   });
   const stopper = new AbortController();
   addEventListener("message", onMessage, { signal: stopper.signal });
   addEventListener("themechange", onTheme, { signal: stopper.signal });
-  visibility.observe(frame);
+  visibility.observe(document.body, { childList: true, subtree: true });
   return { frame, close: () => (stopper.abort(), visibility.disconnect()) };
 }
 
