@@ -28,7 +28,7 @@ from mcp_host.tabular.values.columns import Column
 if TYPE_CHECKING:
     from mcp_host.storage.cache import Cache
 
-CACHE_VERSION = 9
+CACHE_VERSION = 10
 """Raise it whenever the reading of a file changes."""
 
 

@@ -13,7 +13,7 @@ from mcp_host.tabular.values.column_stats import EXPONENT, ColumnStats
 from mcp_host.tabular.values.date_inference import swap_day_and_month
 from mcp_host.tabular.values.evidence import PLENTY
 from mcp_host.tabular.values.number_inference import readable_shapes, units_of
-from mcp_host.tabular.values.times import TIME_OF_DAY
+from mcp_host.tabular.values.times import CLOCK_TIME
 
 _DAYS_OF_MONTHS = {
     "(?:{0}[1-9]|1[0-2])": "(?:{0}[1-9]|1[0-9]|2[0-8])",
@@ -85,8 +85,7 @@ def _times(stats: ColumnStats, _delimiter: str) -> Values | None:
         stats.times_of_day += cells
         stats.durations += cells
 
-    pattern = f"{TIME_OF_DAY}(?<![Mm])"
-    return Values(pattern, pattern, count) if "time" in stats.examples else None
+    return Values(CLOCK_TIME, CLOCK_TIME, count) if "time" in stats.examples else None
 
 
 def _count_under(stats: ColumnStats, counts: dict[str, int], key: str, cells: int) -> None:
@@ -142,7 +141,7 @@ def _number_pattern(shapes: list[str], separator: str, *, allows_three: bool) ->
         # Three decimals could be a group of thousands, so they are evidence of another kind.
         allowed = [n for n in range(min(scales), max(scales) + 1) if n != 3 or allows_three]
         if allowed:
-            whole = f"-?(?:[1-9][0-9]{{0,{longest - 1}}}+|0)"
+            whole = f"-?(?:[1-9][0-9]{{0,{longest - 1}}}|0)"
             forms.append(whole + _fraction_pattern(separator, allowed))
             covered = {match[0] for match in simple if len(match[2] or "") in allowed}
             shapes = [shape for shape in shapes if shape not in covered]
@@ -151,12 +150,8 @@ def _number_pattern(shapes: list[str], separator: str, *, allows_three: bool) ->
 
 
 def _fraction_pattern(separator: str, scales: list[int]) -> str:
-    digits = [scale for scale in scales if scale]
-    if not digits:
-        return ""
-    not_three = "(?![0-9]{3}(?![0-9]))" if digits[0] < 3 < digits[-1] and 3 not in digits else ""
-    fraction = f"{re.escape(separator)}{not_three}[0-9]{{{digits[0]},{digits[-1]}}}+"
-    return f"(?:{fraction}|)" if 0 in scales else fraction
+    forms = [f"{re.escape(separator)}[0-9]{{{scale}}}" if scale else "" for scale in scales]
+    return f"(?:{'|'.join(forms)})"
 
 
 def _shape_pattern(shape: str) -> str:

@@ -75,6 +75,13 @@ class Layout:
         return replace(self, last_line=footer[0][0] - 1, notes=(*self.notes, notice))
 
 
+def header_of_columns(layout: Layout) -> tuple[str, ...]:
+    """The header's cells that stand above `columns`."""
+    if layout.positions is None or not layout.header:
+        return layout.header
+    return tuple(layout.header[at] for at in layout.positions)
+
+
 def rows_notice(
     layout: Layout,
     code: str,

@@ -1,6 +1,7 @@
 """The rows of any delimited file as strict comma-separated UTF-8, which all engines read alike."""
 
 import csv
+import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -28,26 +29,37 @@ def is_plain(layout: Layout, blocks: Sequence[BlockSize]) -> bool:
 
 def write_plain_copy(layout: Layout, blocks: Iterable[TextBlock], file: Path) -> None:
     can_convert = is_standard(layout.dialect) and layout.newline != "\r"
-    with file.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream)
+    delimiter, newline = layout.dialect.delimiter.encode(), layout.newline.encode()
+    with file.open("wb") as stream:
         if layout.columns:
-            writer.writerow(layout.columns)
+            stream.write(_encoded([layout.columns]))
         for block in blocks:
             is_ended = block.text.endswith("\n")
             if can_convert and block.is_plain and is_ended and "\0" not in block.text:
-                stream.write(_converted(block.text, layout.dialect.delimiter, layout.newline))
+                stream.write(_converted(block.text.encode(), delimiter, newline))
             else:
-                writer.writerows(block.batch.rows)
+                stream.write(_encoded(block.batch.rows))
 
 
-def _converted(text: str, delimiter: str, newline: str) -> str:
+def _encoded(rows: Iterable[Sequence[str]]) -> bytes:
+    text = io.StringIO(newline="")
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
+
+
+def _converted(data: bytes, delimiter: bytes, newline: bytes) -> bytes:
     """Strict text with commas and CRLF, made without looking at each cell."""
-    parts = text.split('"')
-    outside = "\0".join(parts[::2])
-    if delimiter == "," or "," not in outside:
-        parts[::2] = outside.replace(delimiter, ",").replace(newline, "\r\n").split("\0")
-        return '"'.join(parts)
+    parts = _split(data, b'"')
+    outside = b"\0".join(parts[::2])
+    if delimiter == b"," or b"," not in outside:
+        parts[::2] = _split(outside.replace(delimiter, b",").replace(newline, b"\r\n"), b"\0")
+        return b'"'.join(parts)
     # Some bare cells hold commas, so every cell gets quotes. An empty part is a doubled quote.
-    between = outside.replace(delimiter, '","').replace(newline, '"\r\n"').split("\0")
-    parts[::2] = [between[0], *(part or '""' for part in between[1:])]
-    return '"' + "".join(parts)[:-1]
+    between = _split(outside.replace(newline, b'"\r\n"').replace(delimiter, b'","'), b"\0")
+    parts[::2] = [between[0], *(part or b'""' for part in between[1:])]
+    return b'"' + b"".join(parts)[:-1]
+
+
+def _split(data: bytes, mark: bytes) -> list[bytes]:
+    """Finding that a byte is not there is many times quicker than splitting at it."""
+    return data.split(mark) if mark in data else [data]

@@ -1,114 +1,151 @@
-"""One pattern for a whole row. It checks every byte many times faster than cells can be judged."""
+"""Patterns for whole rows. They check every byte many times faster than cells can be judged.
+
+RE2 tries them all in one pass. It has no lookaround, so what must not be there has its own pattern.
+"""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+import re2
+
 from mcp_host.tabular.delimited.cell_patterns import Values, known_values
-from mcp_host.tabular.delimited.layout import Layout
+from mcp_host.tabular.delimited.counting import count_cells, count_rows
+from mcp_host.tabular.delimited.layout import Layout, header_of_columns
+from mcp_host.tabular.reports.total_words import TOTAL_WORD
 from mcp_host.tabular.values.column_stats import USUAL_MISSING, ColumnStats
 
-_QUOTED = '"[^"]*+(?:""[^"]*+)*+"'
+# With no lone carriage return, lines can be counted by their line feeds.
+_INSIDE_QUOTES = '(?:[^"\r]|""|\r\n)*'
+_SPACE = r"\s\v\x1c-\x1f\x85\pZ"
+_ANYTHING = "(?s:.*)"
+_MEMORY_BYTES = 32 << 20
+# Where odd rows are this common, it is quicker to parse all rows than to pick them out.
+_MOST_ODD_SHARE = 1 / 3
+_FEW_ODD_BYTES = 4096
 
 
 class Matched(NamedTuple):
     rows: int
-    """How many well-formed rows the text begins with."""
+    lines: int
     odd_rows: list[str]
-    """Those of them with some cell that must be looked at."""
-    rest: str
-    """From the first record that is malformed or unfinished."""
-    add_to_stats: Callable[[], None]
-    """Adds the rows that are not odd to the stats."""
+    """Those with some cell that must be looked at. The others are in the stats already."""
+    has_total_word: bool
 
 
 class RowPattern:
     """For text in a standard dialect. It knows what the stats knew when it was made."""
 
     def __init__(
-        self,
-        layout: Layout,
-        column_stats: Sequence[ColumnStats],
-        null_values: Collection[str],
-        *,
-        has_quotes: bool,
+        self, layout: Layout, column_stats: Sequence[ColumnStats], null_values: Collection[str]
     ) -> None:
+        self._layout = layout
         self._stats = column_stats
+        self._null_values = null_values
         self._delimiter = re.escape(layout.dialect.delimiter)
-        self._has_quotes = has_quotes
-        self._null_values = [value for value in null_values if value]
-        self._values = [
-            None if stats.is_text else known_values(stats, layout.dialect.delimiter)
-            for stats in column_stats
-        ]
-        self._optional: list[int] = []
-        """The columns with a group, which is filled where the cell has no value."""
-        newline = layout.newline
-        ends = [self._delimiter] * (len(column_stats) - 1) + [newline]
-        known = "".join(self._cell(at, end) for at, end in enumerate(ends))
-        unusual = [f'[\\s{self._delimiter}"]*\n']  # blank
-        if layout.header:
-            unusual.append(f'\ufeff?"?{re.escape(layout.header[0])}"?{self._delimiter}')
-        if not any(values and at not in self._optional for at, values in enumerate(self._values)):
-            known = f"(?!{'|'.join(unusual)}){known}"
-        if not self._optional:  # nothing to count, so one match takes many rows
-            known = f"(?>(?:{known}){{1,64}})"
-        cell = f'(?:{_QUOTED}|[^{self._delimiter}"\r\n]*+)'
-        any_row = f"{cell}(?:{self._delimiter}{cell}){{{len(ends) - 1}}}{newline}"
-        self._pattern = re.compile(f"{known}|({any_row})|((?s:.+))")
+        self._bare = f'[^{self._delimiter}"\r\n]*'
+        self._any_cell = f'(?:{self._bare}|"{_INSIDE_QUOTES}")'
+        self._values: dict[int, Values] = {}
+        self._absent: dict[int, list[str]] = {}
+        """For each column that is not text, its ways to write that a cell has no value."""
+        for at, stats in enumerate(column_stats):
+            if not stats.is_text:
+                self._learn(at, stats)
 
-    def match(self, text: str) -> Matched:
-        found = self._pattern.findall(text)
-        *gaps, odd, rests = zip(*found, strict=True)
-        rest = rests[-1]
-        outside_quotes = text[: len(text) - len(rest)].split('"')[::2]
-        rows = "".join(outside_quotes).count("\n")
-        odd_rows = list(filter(None, odd))
+        columns = range(len(column_stats))
+        any_row = self._row(self._any_cell for _ in columns)
+        known_rows = f"(?:{self._row(map(self._known_cell, columns))})*"
+        options = re2.Options()
+        options.max_mem = _MEMORY_BYTES
+        self._any_row = re2.compile(any_row, options)
+        self._known_rows = re2.compile(known_rows, options)
+        re2.purge()  # else it keeps a hundred of them, each with its memory
+        self._all = re2.Set.FullMatchSet(options)
+        self._is_well_formed = self._all.Add(f"(?:{any_row})*")
+        self._is_known = self._all.Add(known_rows)
+        self._has_news = self._all.Add(f"(?:{any_row})*(?:{self._news()}){_ANYTHING}")
+        self._has_total_word = self._all.Add(f"(?:{_ANYTHING}[^A-Za-z])?{TOTAL_WORD}{_ANYTHING}")
+        self._all.Compile()
 
-        def add_to_stats() -> None:
-            absent = {
-                at: len(gap) - gap.count("") for at, gap in zip(self._optional, gaps, strict=True)
-            }
-            for at, values in enumerate(self._values):
-                if values and (cells := rows - len(odd_rows) - absent.get(at, 0)):
-                    self._stats[at].filled += cells
-                    values.add(cells)
+    def add(self, text: str) -> Matched | None:
+        """Add the known rows of whole records to the stats. None if they need a closer look."""
+        data = text.encode()
+        found = self._all.Match(data) or ()
+        if self._is_well_formed not in found or self._has_news in found:
+            return None
+        parts = (data, []) if self._is_known in found else self._pick_out_odd_rows(data)
+        if parts is None:
+            return None
+        known, odd_rows = parts
+        rows, lines = count_rows(known)
+        self._add_to_stats(known, rows)
+        lines += sum(row.count("\n") for row in odd_rows)
+        return Matched(rows + len(odd_rows), lines, odd_rows, self._has_total_word in found)
 
-        return Matched(rows, odd_rows, rest, add_to_stats)
+    def _pick_out_odd_rows(self, data: bytes) -> tuple[bytes, list[str]] | None:
+        known, odd_rows = [], []
+        position = odd_bytes = 0
+        while (end := self._known_rows.match(data, position).end()) < len(data):
+            known.append(data[position:end])
+            position = self._any_row.match(data, end).end()
+            odd_rows.append(data[end:position].decode())
+            odd_bytes += position - end
+            if odd_bytes > _FEW_ODD_BYTES + _MOST_ODD_SHARE * position:
+                return None
+        return b"".join([*known, data[position:]]), odd_rows
 
-    def _cell(self, at: int, end: str) -> str:
-        stats, values = self._stats[at], self._values[at]
-        if stats.is_text:
-            return self._text(stats) + end
-        is_optional = stats.has_empty_cells or stats.missing or self._null_values
-        absent = self._words(["", *stats.missing, *self._null_values])
-        if values is None:
-            return absent + end
-        if not is_optional:
-            return self._value(values) + end
-        self._optional.append(at)
-        not_null = f"(?!{self._words(self._null_values)}{end})" if self._null_values else ""
-        return f"(?:{not_null}{self._value(values)}{end}|{absent}({end}))"
+    def _add_to_stats(self, known: bytes, rows: int) -> None:
+        absent = {at: self._absent[at] for at in self._values if self._absent[at]}
+        gaps = count_cells(known, self._layout.dialect.delimiter, len(self._stats), absent)
+        for at, values in self._values.items():
+            if cells := rows - gaps.get(at, 0):
+                self._stats[at].filled += cells
+                values.add(cells)
 
-    def _value(self, values: Values) -> str:
-        bare = values.bare or "(?!)"
-        return f'(?:{bare}|"{values.quoted}")' if self._has_quotes else bare
+    def _learn(self, at: int, stats: ColumnStats) -> None:
+        words = [*stats.missing, *self._null_values, *([""] if stats.has_empty_cells else [])]
+        self._absent[at] = [word for word in words if re.fullmatch(self._bare, word)]
+        values = known_values(stats, self._layout.dialect.delimiter)
+        # A word that needs quotes cannot be counted, and as "1,000" it could pass for a value.
+        if values and len(self._absent[at]) == len(words):
+            self._values[at] = values
 
-    def _words(self, words: Collection[str]) -> str:
-        safe = [word for word in words if not re.search(f'[{self._delimiter}"\r\n]', word)]
-        forms = [re.escape(word) for word in safe]
-        if self._has_quotes:
-            forms += [f'"{form}"' for form in forms]
-        return f"(?:{'|'.join(forms)})" if forms else "(?!)"
+    def _row(self, cells: Iterable[str]) -> str:
+        return self._delimiter.join(cells) + self._layout.newline
 
-    def _text(self, stats: ColumnStats) -> str:
-        """Any text, but for a first space at an end or a first word for no value."""
-        unseen = [re.escape(word) for word in USUAL_MISSING if word not in stats.missing]
-        is_news = rf"(?:{'|'.join(unseen) or '(?!)'})[{self._delimiter}\"\r\n]"
-        before, after = f"(?!{is_news})", ""
+    def _known_cell(self, at: int) -> str:
+        if at not in self._absent:
+            return self._any_cell
+        forms = [self._exactly(word) for word in self._absent[at]]
+        if values := self._values.get(at):
+            forms += filter(None, [values.bare, f'"{values.quoted}"'])
+        return _one_of(forms)
+
+    def _news(self) -> str:
+        """The start of a row that is blank, may be the header again, or tells something of text."""
+        forms = [f'[{_SPACE}{self._delimiter}"]*\n']
+        end = f"[{self._delimiter}\r\n]"
+        if len(header := header_of_columns(self._layout)) > 1:
+            forms.append(f"{self._any_cell}{self._delimiter}{self._exactly(header[1])}{end}")
+        later_cells = _one_of([])
+        for stats in reversed(self._stats):
+            here = f"{self._news_in_text(stats)}{end}|" if stats.is_text else ""
+            later_cells = f"(?:{here}{self._any_cell}{self._delimiter}{later_cells})"
+        return "|".join([*forms, later_cells])
+
+    def _news_in_text(self, stats: ColumnStats) -> str:
+        """A column's first space at the end of a cell, or its first use of a word for no value."""
+        seen = {*stats.missing, *self._null_values}
+        forms = [self._exactly(word) for word in USUAL_MISSING if word not in seen]
         if not stats.padded:
-            before, after = f"(?! |{is_news})", "(?<! )"
-        bare = f'{before}[^{self._delimiter}"\r\n]*+{after}'
-        if not self._has_quotes:
-            return bare
-        return f'(?:"{before}[^"]*+(?:""[^"]*+)*+{after}"|{bare})'
+            forms += [f" {self._bare}", f"{self._bare} "]
+            forms += [f'" {_INSIDE_QUOTES}"', f'"{_INSIDE_QUOTES} "']
+        return _one_of(forms)
+
+    def _exactly(self, cell: str) -> str:
+        quoted = '"' + re.escape(cell.replace('"', '""')) + '"'
+        return f"(?:{re.escape(cell)}|{quoted})" if re.fullmatch(self._bare, cell) else quoted
+
+
+def _one_of(forms: Sequence[str]) -> str:
+    return f"(?:{'|'.join(forms)})" if forms else r"[^\s\S]"

@@ -3,17 +3,20 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from mcp_host.tabular.delimited.blocks import BlockSize
 from mcp_host.tabular.delimited.dialects import count_lines, is_standard
-from mcp_host.tabular.delimited.layout import Layout, parser_for
+from mcp_host.tabular.delimited.layout import Layout, header_of_columns, parser_for
 from mcp_host.tabular.delimited.parsing import Block
 from mcp_host.tabular.delimited.records import Batch
-from mcp_host.tabular.delimited.row_pattern import RowPattern
 from mcp_host.tabular.reports.cells import Rows
 from mcp_host.tabular.reports.endings import repeats_header
 from mcp_host.tabular.reports.total_words import has_total_label
 from mcp_host.tabular.values.column_stats import ColumnStats
+
+if TYPE_CHECKING:
+    from mcp_host.tabular.delimited.row_pattern import RowPattern
 
 MOST_MALFORMED = 100
 # Past this, making the pattern costs more than it saves.
@@ -68,7 +71,7 @@ class Scanner:
         self.parser = parser_for(task.layout, line)
         self._task = task
         self._layout = layout = task.layout
-        self._patterns: dict[bool, RowPattern] = {}
+        self._pattern: RowPattern | None = None
         self._blocks_until_renewal = self._renewals = 0
         self._held = ""
         """The start of a record that the last piece cut, inside a quoted cell."""
@@ -85,18 +88,18 @@ class Scanner:
 
     def add(self, text: str) -> None:
         """Take the next whole lines."""
-        if not self.scan.has_total_label:
-            self.scan.has_total_label = has_total_label(text, self._layout.dialect.delimiter)
         text, self._held = self._held + text, ""
         if self._suits_pattern(text):
-            rest = self._add_matching(text)
-            if len(rest) < min(len(text), _LONGEST_HELD) and rest.count('"') % 2:
-                self._held, rest = rest, ""
-            text = rest
-        if text and (block := self.parser.feed(text)):
+            end = _end_of_records(text)
+            if end and self._add_matching(text[:end]):
+                self._held = text[end:]
+                return
+        self._look_for_total_label(text)
+        if block := self.parser.feed(text):
             self._add_parsed(block)
 
     def finish(self) -> Scan:
+        self._look_for_total_label(self._held)
         if block := self.parser.finish(self._held):
             self._add_parsed(block)
         return self.scan
@@ -112,35 +115,35 @@ class Scanner:
                 return False
         return _is_composed(text)
 
-    def _add_matching(self, text: str) -> str:
-        """Add the well-formed rows that the text begins with, and return what follows them."""
-        has_quotes = '"' in text
-        if has_quotes not in self._patterns:
-            self._patterns[has_quotes] = RowPattern(
-                self._layout, self.scan.column_stats, self._task.null_values, has_quotes=has_quotes
-            )
-        matched = self._patterns[has_quotes].match(text)
-        odd_rows = list(self._layout.dialect.reader(matched.odd_rows))
-        is_blank = not all(map(str.strip, map("".join, odd_rows)))
-        if not matched.rows or is_blank or self._repeated_headers(odd_rows):
-            return text
-        matched.add_to_stats()
-        self._add_cells(odd_rows)
-        if len(odd_rows) > _ODD_SHARE * matched.rows:
-            self._renew_patterns()
-        text = text[: len(text) - len(matched.rest)]
-        lines = count_lines(text) if has_quotes else matched.rows
-        self.parser.line += lines
-        self._add_block(text, BlockSize(len(text), lines, matched.rows, is_plain=True))
-        return matched.rest
+    def _add_matching(self, text: str) -> bool:
+        """Add whole records, unless they need a closer look."""
+        if self._pattern is None:
+            from mcp_host.tabular.delimited.row_pattern import RowPattern
 
-    def _renew_patterns(self) -> None:
+            self._pattern = RowPattern(self._layout, self.scan.column_stats, self._task.null_values)
+        matched = self._pattern.add(text)
+        if matched is None or len(matched.odd_rows) > _ODD_SHARE * matched.rows:
+            self._renew_pattern()
+        if matched is None:
+            return False
+        self._add_cells(list(self._layout.dialect.reader(matched.odd_rows)))
+        if matched.has_total_word:
+            self._look_for_total_label(text)
+        self.parser.line += matched.lines
+        self._add_block(text, BlockSize(len(text), matched.lines, matched.rows, is_plain=True))
+        return True
+
+    def _renew_pattern(self) -> None:
         """Less and less often, since some columns never settle."""
         self._blocks_until_renewal -= 1
         if self._blocks_until_renewal < 0:
-            self._patterns.clear()
+            self._pattern = None
             self._blocks_until_renewal = self._renewals
             self._renewals += 1
+
+    def _look_for_total_label(self, text: str) -> None:
+        if not self.scan.has_total_label:
+            self.scan.has_total_label = has_total_label(text, self._layout.dialect.delimiter)
 
     def _add_parsed(self, block: Block) -> None:
         scan, left_out = self.scan, self._task.left_out
@@ -178,15 +181,26 @@ class Scanner:
             raise limits.refusal(f"{self._layout.name} has too many rows", "max_rows")
 
     def _repeated_headers(self, rows: Rows) -> list[int]:
-        header = self._layout.header
-        if self._layout.positions is not None and header:
-            header = tuple(header[at] for at in self._layout.positions)
+        header = header_of_columns(self._layout)
         if min(len(header), len(self._layout.columns)) < 2:
             return []
         second = header[1]
         return [
             at for at, row in enumerate(rows) if row[1] == second and repeats_header(row, header)
         ]
+
+
+def _end_of_records(text: str) -> int:
+    """Where the last whole record ends, if the quotes are in order. 0 if that is far back."""
+    end = len(text)
+    quotes = text.count('"') if '"' in text else 0
+    while quotes % 2:
+        line_start = text.rfind("\n", 0, end - 1) + 1
+        quotes -= text.count('"', line_start, end)
+        end = line_start
+        if len(text) - end > _LONGEST_HELD:
+            return 0
+    return end
 
 
 def _is_composed(text: str) -> bool:

@@ -73,6 +73,8 @@ _WORD = rf"\b(?:{'|'.join(_SPACED)}|i alt)\b|{'|'.join(_UNSPACED)}"
 _PREFIX = r"(?:(?:grand|sub|sous|gran|genel|ara|общий)[ -])?"
 _ANYWHERE = re.compile(_WORD)
 _LABEL = re.compile(rf"\W*{_PREFIX}(?:{_WORD}).{{0,40}}|.{{0,60}}(?:{_WORD})(?: ?\(.*\))?\W*")
+TOTAL_WORD = f"(?i:(?:{'|'.join(_SPACED)}|i alt)[^a-z]|{'|'.join(_UNSPACED)})"
+"""For RE2, which knows only ASCII word boundaries. It matches at least where a label does."""
 
 # A few searches for bytes rule out a block of text far sooner than the pattern could.
 _WORDS = [*_SPACED, *_UNSPACED, "i alt"]

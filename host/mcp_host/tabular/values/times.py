@@ -7,7 +7,8 @@ from datetime import timedelta
 from mcp_host.tabular.sql import sql_text
 
 _MINUTES = r":[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,6})?)?"
-TIME_OF_DAY = rf"(?:(?:0?[1-9]|1[0-2])(?:{_MINUTES})? ?[AaPp][Mm]|(?:[01]?[0-9]|2[0-3]){_MINUTES})"
+CLOCK_TIME = rf"(?:[01]?[0-9]|2[0-3]){_MINUTES}"
+TIME_OF_DAY = rf"(?:(?:0?[1-9]|1[0-2])(?:{_MINUTES})? ?[AaPp][Mm]|{CLOCK_TIME})"
 DURATION = rf"-?[0-9]{{1,7}}{_MINUTES}"
 
 _FORMATS = [
