@@ -19,6 +19,7 @@ CELLS = {
     "german": lambda r: f"{r.uniform(0, 9000):_.2f}".replace(".", ",").replace("_", "."),
     "priced": lambda r: f"${r.uniform(0, 900):.2f}",
     "sparse": lambda r: r.choice(["", "NA", "7", "12.5"]),
+    "gappy": lambda r: r.choice(["", "", "-", "2024-02-29", "1996-02-29"]),
     "iso": lambda r: f"2024-{r.randint(1, 12):02}-{r.randint(1, 28):02}",
     "moment": lambda r: f"2024-03-{r.randint(1, 31):02}T{r.randrange(24):02}:15:00Z",
     "day": lambda r: f"{r.randint(1, 28)}/{r.randint(1, 12)}/2024",
@@ -35,6 +36,7 @@ ODD_CELLS = [
     *("007", "-0", "1e5", "12E3", "1,5", "1.234", "1,234", "0.123", "12.34567", "€5", "5%", "５"),
     *("123456789012", "2023-02-29", "2024-02-29", "2024-13-01", "0000-01-01", "13/01/2024"),
     *("01/13/2024", "13/01/24", "31 Feb 2023", "2024-01-05 10:00", "25:00", "9:05 PM", "-999"),
+    *("1900-02-29", "29/02/23", "a,NA,b", ',"",', "a\rb", "a\r\nb", "\u3000", "ИТОГО", "\0"),
 ]
 ODD_LINES = [
     "",
@@ -57,7 +59,7 @@ def sample(seed):
 
     def line(cells):
         def quoted(cell):
-            needed = always_quoted or set(cell) & {delimiter, '"', "\n"}
+            needed = always_quoted or set(cell) & {delimiter, '"', "\n", "\r"}
             return '"' + cell.replace('"', '""') + '"' if needed else cell
 
         return delimiter.join(map(quoted, cells))
@@ -74,7 +76,8 @@ def sample(seed):
         parts = {"row": lines[0], "header": line(names), "blank": delimiter * (len(names) - 1)}
         lines[at] = r.choice(ODD_LINES).format(d=delimiter, **parts)
     text = newline.join([line(names), *lines]) + r.choice([newline, newline, ""])
-    options = r.choice([{}, {}, {}, {"null_values": ["7", "-999"]}, {"decimal_separator": ","}])
+    nulls = {"null_values": r.choice([["7", "-999"], ["1,234", "NA", ""]])}
+    options = r.choice([{}, {}, {}, nulls, {"decimal_separator": ","}])
     return text, tabular.Options(delimiter=delimiter, **options)
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcp_host.errors import ToolError
-from mcp_host.tabular.formats.cell_text import delimited_text, plain_text
+from mcp_host.tabular.delimited.strict_text import delimited_text
+from mcp_host.tabular.formats.cell_text import plain_text
 from mcp_host.tabular.formats.conversion import Conversion, OnChunk
 from mcp_host.tabular.notices import Notice, condensed, listed
 from mcp_host.tabular.origin import ColumnOrigin, Origin

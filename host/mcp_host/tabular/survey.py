@@ -9,6 +9,7 @@ from mcp_host.tabular.delimited.detection import KEEP_NOTES, detect, detect_conv
 from mcp_host.tabular.delimited.encodings import WrongEncodingError
 from mcp_host.tabular.delimited.layout import Layout, rows_notice
 from mcp_host.tabular.delimited.parsing import Progress
+from mcp_host.tabular.delimited.plain_copy import is_plain
 from mcp_host.tabular.delimited.scanner import Scan, Task
 from mcp_host.tabular.delimited.scanning import scan_file
 from mcp_host.tabular.notices import Notice, excerpt, listed
@@ -39,6 +40,8 @@ class Request:
     """A total that one of these names is data after all."""
     shares_options: bool = False
     """The options serve other files too, so they may name columns that this one lacks."""
+    copy_to: Path | None = None
+    """Where a plain copy goes, if the file needs one."""
 
     def declared_types(self, layout: Layout) -> dict[int, DeclaredType]:
         named: dict[str, DeclaredType] = dict.fromkeys(self.options.date_formats, "date")
@@ -155,7 +158,8 @@ def _scan(
     for name in options.date_formats:
         if (position := position_of(name, layout.columns)) is not None:
             column_stats[position] = ColumnStats(True, options.formats_of(name))
-    task = Task(layout, frozenset(options.null_values), frozenset(left_out))
+    copy_to = request.copy_to if request.copy_to and not is_plain(layout) else None
+    task = Task(layout, frozenset(options.null_values), frozenset(left_out), copy_to=copy_to)
     return scan_file(task, column_stats, options.decimal_separator, progress)
 
 

@@ -116,11 +116,14 @@ def load(
 
 def load_table(request: Request, cache: "Cache", progress: Progress | None = None) -> Table:
     def build(folder: Path) -> None:
-        survey = survey_file(request, progress)
+        copy = folder / "plain.csv"
+        survey = survey_file(replace(request, copy_to=copy), progress)
         layout, sizes = survey.layout, survey.scan.blocks
-        if not is_plain(layout, sizes):
-            blocks = text_blocks(layout, sizes, frozenset(survey.left_out), progress)
-            write_plain_copy(layout, blocks, folder / "plain.csv")
+        if is_plain(layout):  # then the last scan wrote none
+            copy.unlink(missing_ok=True)
+            if not all(size.is_plain for size in sizes):
+                blocks = text_blocks(layout, sizes, frozenset(survey.left_out), progress)
+                write_plain_copy(layout, blocks, copy)
         (folder / "survey.json").write_text(json.dumps(_to_json(survey)))
 
     folder = cache.entry("tabular", request.path, build, key=_key(request))

@@ -25,6 +25,8 @@ _MONTH_NAMES = {
     "(?:Jan|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)": "(?:29|30)",
     "(?:Jan|Ma[ry]|Jul|Aug|Oct|Dec)": "31",
 }
+_EVERY_FOURTH = "(?:0[48]|[2468][048]|[13579][26])"
+_LEAP_YEARS = {"%Y": f"[12][0-9]{_EVERY_FOURTH}", "%y": _EVERY_FOURTH}
 _DIRECTIVES = {
     "%Y": "[12][0-9][0-9][0-9]",
     "%y": "[0-9][0-9]",
@@ -186,6 +188,9 @@ def _dates(stats: ColumnStats, delimiter: str) -> Values | None:
     for months, numbers in days.items():
         parts = {"%m": months.format(zero), "%b": months, "%d": numbers.format(zero)}
         forms.append(_format_pattern(day, parts))
+    if not others:
+        leap_day = {"%m": f"{zero}2", "%b": "Feb", "%d": "29"}
+        forms.append(_format_pattern(day, leap_day | _LEAP_YEARS))
     times = "|".join(_format_pattern(time, {}) for time in stats.times)
     pattern = f"(?:{'|'.join(forms)})" + (f"(?:{times})" if times else "")
     count = partial(_count_under, stats, stats.days, key)

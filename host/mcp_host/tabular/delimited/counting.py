@@ -3,14 +3,19 @@
 from collections.abc import Collection, Mapping
 from functools import cache
 
-# UTF-8 never has this byte.
+# It stands for the delimiter after a cell that counts. UTF-8 never has this byte.
 _MARK = b"\xff"
+
+
+def count_byte(data: bytes, byte: bytes) -> int:
+    """Thrice as quick as `data.count(byte)`, for one that is not in most cells."""
+    return len(data) - len(data.replace(byte, b""))
 
 
 def count_rows(data: bytes) -> tuple[int, int]:
     """The rows and the lines, which differ where a quoted cell has a line break."""
     if b'"' not in data:
-        lines = len(data) - len(data.replace(b"\n", b""))  # thrice as quick as count
+        lines = count_byte(data, b"\n")
         return lines, lines
     structure = data.translate(None, _all_but(b'"\n'))
     return _outside_quotes(structure).count(b"\n"), structure.count(b"\n")
@@ -26,21 +31,21 @@ def count_cells(
     if not words:
         return {}
     end = delimiter.encode()
-    cells = end + data.translate(bytes.maketrans(b"\n", end), b"\r")
+    cells = end + data.replace(b"\r", b"").replace(b"\n", end)
     forms = {word.encode() for own in words.values() for word in own}
     if b'"' in cells:
         forms |= {b'"%s"' % form for form in forms}
-    for form in forms:
-        whole_cell, marked = end + form + end, end + _MARK + end
-        # Neighbours share a delimiter, so one pass finds only every other one.
-        if (once := cells.replace(whole_cell, marked)) != cells:
-            cells = once.replace(whole_cell, marked)
-    structure = _outside_quotes(cells[1:].translate(None, _all_but(b'"' + end + _MARK)))
-    byte_for_each_cell = structure.replace(_MARK + end, _MARK)
-    return {at: byte_for_each_cell[at::width].count(_MARK) for at in words}
+    # Neighbours share a delimiter, so the first round misses a cell that follows a marked one.
+    for start in (end, _MARK):
+        for form in forms:
+            cells = cells.replace(start + form + end, start + form + _MARK)
+    ends = _outside_quotes(cells.translate(None, _all_but(b'"' + end + _MARK)))
+    return {at: ends[at + 1 :: width].count(_MARK) for at in words}
 
 
 def _outside_quotes(structure: bytes) -> bytes:
+    if b'"' not in structure:
+        return structure
     return b"".join(structure.replace(b'""', b"").split(b'"')[::2])
 
 

@@ -101,7 +101,7 @@ class _Sample:
 def _sample(path: Path, encoding: Encoding, options: Options, limits: Limits) -> str:
     """Whole lines from the start: a few dozen at least, unless they are enormous."""
     pieces, size, line_ends = [], 0, 0
-    for text, _ in read_text(path, encoding):
+    for text, *_ in read_text(path, encoding):
         pieces.append(text)
         size += len(text)
         line_ends += max(text.count("\n"), text.count("\r"))

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mcp_host.errors import ToolError
 from mcp_host.tabular.notices import Notice
@@ -52,6 +53,18 @@ class Encoding:
     def is_splittable(self) -> bool:
         """Whether reading can start after any line feed byte."""
         return bool(re.fullmatch(r"utf-8|ascii|cp\d+|iso8859-\d+", codecs.lookup(self.codec).name))
+
+
+class Piece(NamedTuple):
+    text: str
+    position: int
+    """In the file, after it."""
+    as_read: bytes | None = None
+    """Its bytes, if they are UTF-8."""
+
+    @property
+    def utf8(self) -> bytes:
+        return self.as_read or self.text.encode()
 
 
 def detect_encoding(
@@ -133,24 +146,26 @@ def _describe_legacy(path: Path, name: str, words: list[bytes]) -> Notice:
     return Notice("encoding", fact, f"If that looks wrong, {advice}")
 
 
-def read_text(
-    path: Path, encoding: Encoding, span: range | None = None
-) -> Iterator[tuple[str, int]]:
-    """Pieces of text, each with the position after it. The last piece is empty.
+def read_text(path: Path, encoding: Encoding, span: range | None = None) -> Iterator[Piece]:
+    """The last piece is empty.
 
     `span` is the bytes to read, if not all that follow the byte-order mark.
     """
     decoder = codecs.getincrementaldecoder(encoding.codec)()
     span = span or range(len(encoding.bom.encode(encoding.codec)), sys.maxsize)
     position = span.start
+    starts_line = True
     for block in _blocks(path, span):
         try:
             text = decoder.decode(block, final=not block)
         except UnicodeError:
             raise _wrong_encoding(path, encoding) from None
         position += len(block)
+        ends_line = block.endswith(b"\n")
+        is_same = encoding.codec == "utf-8" and starts_line and ends_line
         if text or not block:
-            yield text, position
+            yield Piece(text, position, block if is_same else None)
+        starts_line = ends_line
 
 
 def _blocks(path: Path, span: range = range(sys.maxsize)) -> Iterator[bytes]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcp_host.errors import ToolError
 from mcp_host.tabular.delimited.dialects import Dialect
-from mcp_host.tabular.delimited.encodings import Encoding, read_text
+from mcp_host.tabular.delimited.encodings import Encoding, Piece, read_text
 from mcp_host.tabular.delimited.parsing import Block, Parser, Progress, whole_lines
 from mcp_host.tabular.notices import Notice, excerpt, listed
 from mcp_host.tabular.options import Limits
@@ -96,14 +96,14 @@ def rows_notice(
     return Notice(code, fact, advice, lines=[layout.source_line(line) for line, _ in rows][:100])
 
 
-def read_lines(layout: Layout, progress: Progress | None = None) -> Iterator[tuple[str, int]]:
-    """The text between the header and the footer, each piece with the position after it."""
+def read_lines(layout: Layout, progress: Progress | None = None) -> Iterator[Piece]:
+    """The text between the header and the footer."""
     size = layout.path.stat().st_size
     pieces = read_text(layout.path, layout.encoding)
-    for text, position in whole_lines(pieces, layout.first_line, layout.last_line, layout.limits):
+    for piece in whole_lines(pieces, layout.first_line, layout.last_line, layout.limits):
         if progress:
-            progress(position, size)
-        yield text, position
+            progress(piece.position, size)
+        yield piece
 
 
 def parser_for(layout: Layout, line: int) -> Parser:
@@ -112,8 +112,8 @@ def parser_for(layout: Layout, line: int) -> Parser:
 
 def read_blocks(layout: Layout, progress: Progress | None = None) -> Iterator[Block]:
     parser = parser_for(layout, layout.first_line)
-    for text, _ in read_lines(layout, progress):
-        if block := parser.feed(text):
+    for piece in read_lines(layout, progress):
+        if block := parser.feed(piece.text):
             yield block
     if block := parser.finish():
         yield block

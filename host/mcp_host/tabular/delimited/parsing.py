@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mcp_host.errors import ToolError
 from mcp_host.tabular.delimited.dialects import Dialect, count_lines, split_lines
+from mcp_host.tabular.delimited.encodings import Piece
 from mcp_host.tabular.notices import Notice
 from mcp_host.tabular.options import Limits
 
@@ -29,14 +30,13 @@ class Block(NamedTuple):
 
 
 def whole_lines(
-    pieces: Iterable[tuple[str, int]], first: int, last: int | None, limits: Limits
-) -> Iterator[tuple[str, int]]:
-    """The lines from `first` to `last`, some at a time, each piece with the position after it."""
+    pieces: Iterable[Piece], first: int, last: int | None, limits: Limits
+) -> Iterator[Piece]:
+    """The lines from `first` to `last`, some at a time."""
     line, held = 1, ""
-    for piece, position in pieces:
-        text = held + piece
-        # A carriage return at the very end may be half of a line end.
-        cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if piece else len(text)
+    for piece in pieces:
+        text = held + piece.text
+        cut = _end_of_lines(text) if piece.text else len(text)
         text, held = text[:cut], text[cut:]
         if len(held) > 2 * limits.max_field_length + _LONGEST_ROW_OF_SHORT_CELLS:
             raise limits.refusal("A line has a very long cell", "max_field_length")
@@ -48,9 +48,15 @@ def whole_lines(
                 stop = None if last is None else max(0, last + 1 - start)
                 text = "".join(split_lines(text)[max(0, first - start) : stop])
         if text:
-            yield text, position
+            yield piece if text == piece.text else Piece(text, piece.position)
         if last is not None and line > last:
             return
+
+
+def _end_of_lines(text: str) -> int:
+    """A carriage return at the very end may be half of a line end."""
+    after_line_feed = text.rfind("\n") + 1
+    return max(after_line_feed, text.rfind("\r", after_line_feed, -1) + 1)
 
 
 class Parser:

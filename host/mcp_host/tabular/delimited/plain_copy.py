@@ -1,18 +1,17 @@
 """The rows of any delimited file as strict comma-separated UTF-8, which all engines read alike."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from mcp_host.tabular.delimited.blocks import BlockSize, TextBlock
-from mcp_host.tabular.delimited.dialects import PLAIN, is_standard
+from mcp_host.tabular.delimited.blocks import TextBlock
+from mcp_host.tabular.delimited.dialects import PLAIN, is_standard, split_lines
 from mcp_host.tabular.delimited.layout import Layout
 from mcp_host.tabular.delimited.records import Batch, margins
+from mcp_host.tabular.delimited.strict_text import delimited_text
 
 
-def is_plain(layout: Layout, blocks: Sequence[BlockSize]) -> bool:
-    """Whether the file needs no copy."""
+def is_plain(layout: Layout) -> bool:
+    """Whether the file needs no copy, provided that every block is plain."""
     if not (
         layout.dialect == PLAIN
         and (layout.encoding.codec, layout.encoding.bom) == ("utf-8", "")
@@ -20,7 +19,6 @@ def is_plain(layout: Layout, blocks: Sequence[BlockSize]) -> bool:
         and (layout.first_line, layout.last_line) == (2, None)
         and layout.header == layout.columns
         and layout.newline != "\r"
-        and all(block.is_plain for block in blocks)
     ):
         return False
     header = margins(layout)[1]
@@ -28,23 +26,25 @@ def is_plain(layout: Layout, blocks: Sequence[BlockSize]) -> bool:
 
 
 def write_plain_copy(layout: Layout, blocks: Iterable[TextBlock], file: Path) -> None:
-    can_convert = is_standard(layout.dialect) and layout.newline != "\r"
-    delimiter, newline = layout.dialect.delimiter.encode(), layout.newline.encode()
     with file.open("wb") as stream:
-        if layout.columns:
-            stream.write(_encoded([layout.columns]))
+        stream.write(plain_header(layout))
         for block in blocks:
-            is_ended = block.text.endswith("\n")
-            if can_convert and block.is_plain and is_ended and "\0" not in block.text:
-                stream.write(_converted(block.text.encode(), delimiter, newline))
-            else:
-                stream.write(_encoded(block.batch.rows))
+            data = block.text.encode()
+            stream.write(plain_rows(layout, data, None if block.is_plain else block.batch))
 
 
-def _encoded(rows: Iterable[Sequence[str]]) -> bytes:
-    text = io.StringIO(newline="")
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
+def plain_header(layout: Layout) -> bytes:
+    return delimited_text([layout.columns]).encode() if layout.columns else b""
+
+
+def plain_rows(layout: Layout, data: bytes, batch: Batch | None) -> bytes:
+    """`data` is a block in UTF-8. One that is not plain must come with its `batch`."""
+    can_convert = is_standard(layout.dialect) and layout.newline != "\r"
+    is_strict = can_convert and (batch is None or batch.is_plain)
+    if is_strict and data.endswith(b"\n") and b"\0" not in data:
+        return _converted(data, layout.dialect.delimiter.encode(), layout.newline.encode())
+    rows = batch.rows if batch else list(layout.dialect.reader(split_lines(data.decode())))
+    return delimited_text(rows).encode()
 
 
 def _converted(data: bytes, delimiter: bytes, newline: bytes) -> bytes:

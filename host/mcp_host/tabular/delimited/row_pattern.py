@@ -34,7 +34,7 @@ class Matched(NamedTuple):
 
 
 class RowPattern:
-    """For text in a standard dialect. It knows what the stats knew when it was made."""
+    """For UTF-8 in a standard dialect. It knows what the stats knew when it was made."""
 
     def __init__(
         self, layout: Layout, column_stats: Sequence[ColumnStats], null_values: Collection[str]
@@ -67,9 +67,8 @@ class RowPattern:
         self._has_total_word = self._all.Add(f"(?:{_ANYTHING}[^A-Za-z])?{TOTAL_WORD}{_ANYTHING}")
         self._all.Compile()
 
-    def add(self, text: str) -> Matched | None:
+    def add(self, data: bytes) -> Matched | None:
         """Add the known rows of whole records to the stats. None if they need a closer look."""
-        data = text.encode()
         found = self._all.Match(data) or ()
         if self._is_well_formed not in found or self._has_news in found:
             return None

@@ -3,12 +3,16 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
 from mcp_host.tabular.delimited.blocks import BlockSize
+from mcp_host.tabular.delimited.counting import count_byte
 from mcp_host.tabular.delimited.dialects import count_lines, is_standard
+from mcp_host.tabular.delimited.encodings import Piece
 from mcp_host.tabular.delimited.layout import Layout, header_of_columns, parser_for
 from mcp_host.tabular.delimited.parsing import Block
+from mcp_host.tabular.delimited.plain_copy import plain_rows
 from mcp_host.tabular.delimited.records import Batch
 from mcp_host.tabular.reports.cells import Rows
 from mcp_host.tabular.reports.endings import repeats_header
@@ -63,10 +67,17 @@ class Task:
     """The lines on which rows start that are not data."""
     is_careful: bool = False
     """Judge every cell singly."""
+    copy_to: Path | None = None
+    """Where to write the plain copy on the way."""
 
 
 class Scanner:
-    def __init__(self, task: Task, column_stats: list[ColumnStats], line: int) -> None:
+    """It writes the rows to `copy` too, in plain form."""
+
+    def __init__(
+        self, task: Task, column_stats: list[ColumnStats], line: int, copy: BinaryIO | None
+    ) -> None:
+        self._copy = copy
         self.scan = Scan(column_stats)
         self.parser = parser_for(task.layout, line)
         self._task = task
@@ -86,13 +97,16 @@ class Scanner:
     def is_between_records(self) -> bool:
         return self.parser.is_between_records and not self._held
 
-    def add(self, text: str) -> None:
+    def add(self, piece: Piece) -> None:
         """Take the next whole lines."""
-        text, self._held = self._held + text, ""
+        held, self._held = self._held, ""
+        text = held + piece.text
         if self._suits_pattern(text):
-            end = _end_of_records(text)
-            if end and self._add_matching(text[:end]):
-                self._held = text[end:]
+            data = held.encode() + piece.utf8
+            end = _end_of_records(data)
+            rest = data[end:].decode()
+            if end and self._add_matching(text[: len(text) - len(rest)], data[:end]):
+                self._held = rest
                 return
         self._look_for_total_label(text)
         if block := self.parser.feed(text):
@@ -115,13 +129,13 @@ class Scanner:
                 return False
         return _is_composed(text)
 
-    def _add_matching(self, text: str) -> bool:
+    def _add_matching(self, text: str, data: bytes) -> bool:
         """Add whole records, unless they need a closer look."""
         if self._pattern is None:
             from mcp_host.tabular.delimited.row_pattern import RowPattern
 
             self._pattern = RowPattern(self._layout, self.scan.column_stats, self._task.null_values)
-        matched = self._pattern.add(text)
+        matched = self._pattern.add(data)
         if matched is None or len(matched.odd_rows) > _ODD_SHARE * matched.rows:
             self._renew_pattern()
         if matched is None:
@@ -131,6 +145,8 @@ class Scanner:
             self._look_for_total_label(text)
         self.parser.line += matched.lines
         self._add_block(text, BlockSize(len(text), matched.lines, matched.rows, is_plain=True))
+        if self._copy:
+            self._copy.write(plain_rows(self._layout, data, None))
         return True
 
     def _renew_pattern(self) -> None:
@@ -166,6 +182,8 @@ class Scanner:
             len(batch.text), len(block.lines), len(batch.rows), batch.is_plain, batch.blank_rows > 0
         )
         self._add_block(batch.text, size)
+        if self._copy:
+            self._copy.write(plain_rows(self._layout, batch.text.encode(), batch))
 
     def _add_cells(self, rows: Rows) -> None:
         nulls = self._task.null_values
@@ -190,15 +208,15 @@ class Scanner:
         ]
 
 
-def _end_of_records(text: str) -> int:
+def _end_of_records(data: bytes) -> int:
     """Where the last whole record ends, if the quotes are in order. 0 if that is far back."""
-    end = len(text)
-    quotes = text.count('"') if '"' in text else 0
+    end = len(data)
+    quotes = count_byte(data, b'"')
     while quotes % 2:
-        line_start = text.rfind("\n", 0, end - 1) + 1
-        quotes -= text.count('"', line_start, end)
+        line_start = data.rfind(b"\n", 0, end - 1) + 1
+        quotes -= data.count(b'"', line_start, end)
         end = line_start
-        if len(text) - end > _LONGEST_HELD:
+        if len(data) - end > _LONGEST_HELD:
             return 0
     return end
 

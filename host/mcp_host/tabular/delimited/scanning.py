@@ -1,21 +1,25 @@
 """Scanning a whole file. The later parts of a large one go to other processes."""
 
-import copy
 import gc
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from mcp_host.tabular.delimited.cell_patterns import needs_recount
-from mcp_host.tabular.delimited.encodings import read_text
+from mcp_host.tabular.delimited.encodings import Piece, read_text
 from mcp_host.tabular.delimited.layout import Layout, read_lines
 from mcp_host.tabular.delimited.parsing import Progress, whole_lines
+from mcp_host.tabular.delimited.plain_copy import plain_header
 from mcp_host.tabular.delimited.scanner import Scan, Scanner, Task
 from mcp_host.tabular.values.column_stats import ColumnStats
 
@@ -27,54 +31,66 @@ _MOST_PROCESSES = 4
 _QUOTES_NEARBY = 1 << 16
 
 
+class _Part(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    copy: Path | None
+
+
 def scan_file(
     task: Task, declared: list[ColumnStats], given_separator: str | None, progress: Progress | None
 ) -> Scan:
     """`declared` is stats with no evidence yet, one for each column."""
-    scan = _scan(task, copy.deepcopy(declared), progress)
+    scan = _scan(task, deepcopy(declared), progress)
     if any(needs_recount(stats, given_separator) for stats in scan.column_stats):
-        return _scan(replace(task, is_careful=True), copy.deepcopy(declared), progress)
+        return _scan(replace(task, is_careful=True), deepcopy(declared), progress)
     return scan
 
 
 def scan_part(task: Task, column_stats: list[ColumnStats], span: range) -> Scan | None:
     """The work of another process. None if the part does not end between two records."""
     layout = task.layout
-    scanner = Scanner(task, column_stats, line=0)
-    for text, _ in whole_lines(
-        read_text(layout.path, layout.encoding, span), 1, None, layout.limits
-    ):
-        scanner.add(text)
-    is_last = span.stop >= layout.path.stat().st_size
-    return scanner.finish() if is_last or scanner.is_between_records else None
+    with _opened(task.copy_to) as copy:
+        scanner = Scanner(task, column_stats, 0, copy)
+        pieces = read_text(layout.path, layout.encoding, span)
+        for piece in whole_lines(pieces, 1, None, layout.limits):
+            scanner.add(piece)
+        is_last = span.stop >= layout.path.stat().st_size
+        return scanner.finish() if is_last or scanner.is_between_records else None
 
 
 def _scan(task: Task, column_stats: list[ColumnStats], progress: Progress | None) -> Scan:
     layout = task.layout
-    scanner = Scanner(task, column_stats, layout.first_line)
     spans = [] if task.left_out else _later_spans(layout)
-    with ExitStack() as stack:
-        processes: list[subprocess.Popen[bytes]] = []
+    with _opened(task.copy_to) as copy, ExitStack() as stack:
+        if copy:
+            copy.write(plain_header(layout))
+        scanner = Scanner(task, column_stats, layout.first_line, copy)
+        parts: list[_Part] = []
         base = column_stats
-        for text, position in _read_lines_to(layout, spans, progress):
-            scanner.add(text)
-            if spans and not processes and position >= HEAD_BYTES:
-                base = copy.deepcopy(column_stats)
-                processes = [stack.enter_context(_started(task, base, span)) for span in spans]
-            if processes and position == spans[0].start:
-                wait = progress and partial(progress, position, position)
-                if scanner.is_between_records and _join(scanner, processes, base, wait):
+        for piece in _read_lines_to(layout, spans, progress):
+            scanner.add(piece)
+            if spans and not parts and piece.position >= HEAD_BYTES:
+                base = deepcopy(column_stats)
+                parts = [stack.enter_context(_started(task, base, span)) for span in spans]
+            if parts and piece.position == spans[0].start:
+                wait = progress and partial(progress, piece.position, piece.position)
+                if scanner.is_between_records and _join(scanner, parts, base, wait):
+                    _append_copies(parts, copy)
                     break
                 stack.close()  # read on here: errors and odd quotes then get their true lines
-    scan = scanner.finish()
+        scan = scanner.finish()
     if scan.row_count > layout.limits.max_rows:
         raise layout.limits.refusal(f"{layout.name} has too many rows", "max_rows")
     return scan
 
 
+def _opened(copy: Path | None) -> AbstractContextManager[BinaryIO | None]:
+    return copy.open("wb") if copy else nullcontext()
+
+
 def _read_lines_to(
     layout: Layout, spans: list[range], progress: Progress | None
-) -> Iterator[tuple[str, int]]:
+) -> Iterator[Piece]:
     """All the lines, with a piece ending exactly where the later spans begin."""
     if not spans:
         yield from read_lines(layout, progress)
@@ -83,10 +99,10 @@ def _read_lines_to(
     mark = len(layout.encoding.bom.encode(layout.encoding.codec))
     for span, first_line in ((range(mark, cut), layout.first_line), (range(cut, size), 1)):
         pieces = read_text(layout.path, layout.encoding, span)
-        for text, position in whole_lines(pieces, first_line, None, layout.limits):
+        for piece in whole_lines(pieces, first_line, None, layout.limits):
             if progress:
-                progress(position, cut if position <= cut else size)
-            yield text, position
+                progress(piece.position, cut if piece.position <= cut else size)
+            yield piece
 
 
 def _later_spans(layout: Layout) -> list[range]:
@@ -126,37 +142,46 @@ def _row_start_near(layout: Layout, position: int) -> int:
 
 
 @contextmanager
-def _started(
-    task: Task, column_stats: list[ColumnStats], span: range
-) -> Iterator["subprocess.Popen[bytes]"]:
+def _started(task: Task, column_stats: list[ColumnStats], span: range) -> Iterator[_Part]:
     # Without -P, a csv.py in the current folder, where a model can write, would run.
     command = [sys.executable, "-P", "-m", "mcp_host.tabular.delimited.scanning"]
+    copy = task.copy_to and task.copy_to.with_name(f"part-{span.start}")
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
         assert process.stdin
         try:
             with suppress(OSError):  # it then gives no answer
-                process.stdin.write(pickle.dumps((task, column_stats, span)))
+                process.stdin.write(pickle.dumps((replace(task, copy_to=copy), column_stats, span)))
                 process.stdin.flush()
-            yield process
+            yield _Part(process, copy)
         finally:
             process.kill()
+            process.wait()
+            if copy:
+                copy.unlink(missing_ok=True)
 
 
 def _join(
     scanner: Scanner,
-    processes: list["subprocess.Popen[bytes]"],
+    parts: list[_Part],
     base: list[ColumnStats],
     on_wait: Callable[[], object] | None,
 ) -> bool:
     """Add what the processes found, unless one of them failed."""
-    parts = [_answer(process, on_wait) for process in processes]
-    if None in parts:
+    scans = [_answer(part.process, on_wait) for part in parts]
+    if None in scans:
         return False
-    for part in filter(None, parts):
-        scanner.scan.extend(part, base, scanner.parser.line)
-        scanner.parser.line += sum(block.lines for block in part.blocks)
+    for scan in filter(None, scans):
+        scanner.scan.extend(scan, base, scanner.parser.line)
+        scanner.parser.line += sum(block.lines for block in scan.blocks)
     return True
+
+
+def _append_copies(parts: list[_Part], copy: BinaryIO | None) -> None:
+    for part in parts:
+        if copy and part.copy:
+            with part.copy.open("rb") as rows:
+                shutil.copyfileobj(rows, copy, 1 << 20)
 
 
 def _answer(

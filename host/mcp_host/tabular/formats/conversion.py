@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp_host.errors import ToolError
+from mcp_host.tabular.delimited.strict_text import delimited_text
 from mcp_host.tabular.formats.cell_text import (
     NUMBER_TYPES,
-    delimited_text,
     format_values,
     in_chunks,
     kind_of,

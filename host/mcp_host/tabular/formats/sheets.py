@@ -11,9 +11,9 @@ from pathlib import Path
 from mcp_host.tabular.delimited.detection import SAMPLE_ROWS
 from mcp_host.tabular.delimited.dialects import count_lines
 from mcp_host.tabular.delimited.layout import Layout
+from mcp_host.tabular.delimited.strict_text import delimited_text
 from mcp_host.tabular.formats.cell_text import (
     NUMBER_TYPES,
-    delimited_text,
     format_sheet_column,
     format_values,
     in_chunks,

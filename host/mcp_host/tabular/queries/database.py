@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 # Below this, reading the text again is as quick as keeping a columnar copy.
 COPY_FROM_BYTES = 4 << 20
 _ROW_GROUP_BYTES = 8 << 20
+_QUICK_PARQUET = (
+    "FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1024, WRITE_BLOOM_FILTER false"
+)
 _FETCH_ROWS = 2048
 _WATCH_SECONDS = 0.1
 
@@ -54,7 +57,7 @@ class Database:
             rows = _ROW_GROUP_BYTES * table.row_count // size
             [(copied,)] = self.run(
                 f"COPY (FROM {table.sql_source()}) TO {sql_text(str(folder / 'rows.parquet'))} "
-                f"(FORMAT parquet, ROW_GROUP_SIZE {min(max(rows, 2048), 122_880)})"
+                f"({_QUICK_PARQUET}, ROW_GROUP_SIZE {min(max(rows, 2048), 122_880)})"
             )
             table.check_unchanged()
             if copied != table.row_count:

@@ -10,7 +10,8 @@ from mcp_host.tabular.delimited.blocks import BlockRows
 from mcp_host.tabular.delimited.layout import Layout
 from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.delimited.records import batches
-from mcp_host.tabular.formats.cell_text import delimited_text, plain_text
+from mcp_host.tabular.delimited.strict_text import delimited_text
+from mcp_host.tabular.formats.cell_text import plain_text
 from mcp_host.tabular.notices import Notice, listed
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.survey import Request, survey_file
