@@ -29,7 +29,7 @@ from mcp_host.tabular.notices import Notice, Wording, warnings
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.reports.names import find_column
 from mcp_host.tabular.reports.totals import Label, Total
-from mcp_host.tabular.sql import sql_path, sql_text
+from mcp_host.tabular.sql import sql_path, sql_strip, sql_text
 from mcp_host.tabular.stacking import stacked_column
 from mcp_host.tabular.table import Table, load
 from mcp_host.tabular.tables import Tables
@@ -88,6 +88,7 @@ __all__ = [
     "margins",
     "repeated_key_notice",
     "sql_path",
+    "sql_strip",
     "sql_text",
     "stacked_column",
     "table_suffixes",

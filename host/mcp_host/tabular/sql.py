@@ -1,13 +1,21 @@
-"""Text and paths as DuckDB literals."""
+"""Text and paths in DuckDB's SQL."""
 
 import glob
 from pathlib import Path
+
+SPACES = r"\s\v\x1c-\x1f\x85\pZ"
+"""What `str.strip` removes, for a character class of RE2, which is DuckDB's engine too."""
 
 
 def sql_text(text: str) -> str:
     """Any text as a DuckDB expression."""
     parts = ("'" + part.replace("'", "''") + "'" for part in text.split("\0"))
     return f"({' || chr(0) || '.join(parts)})" if "\0" in text else next(parts)
+
+
+def sql_strip(text: str) -> str:
+    """`str.strip` as a DuckDB expression over the VARCHAR expression `text`."""
+    return f"regexp_replace({text}, '^[{SPACES}]+|[{SPACES}]+$', '', 'g')"
 
 
 def sql_path(path: Path) -> str:

@@ -13,11 +13,11 @@ from mcp_host.tabular.delimited.cell_patterns import Values, known_values
 from mcp_host.tabular.delimited.counting import count_cells, count_rows
 from mcp_host.tabular.delimited.layout import Layout, header_of_columns
 from mcp_host.tabular.reports.total_words import TOTAL_WORD
+from mcp_host.tabular.sql import SPACES
 from mcp_host.tabular.values.column_stats import USUAL_MISSING, ColumnStats
 
 # With no lone carriage return, lines can be counted by their line feeds.
 _INSIDE_QUOTES = '(?:[^"\r]|""|\r\n)*'
-_SPACE = r"\s\v\x1c-\x1f\x85\pZ"
 _ANYTHING = "(?s:.*)"
 _MEMORY_BYTES = 32 << 20
 # Where odd rows are this common, it is quicker to parse all rows than to pick them out.
@@ -122,7 +122,7 @@ class RowPattern:
 
     def _news(self) -> str:
         """The start of a row that is blank, may be the header again, or tells something of text."""
-        forms = [f'[{_SPACE}{self._delimiter}"]*\n']
+        forms = [f'[{SPACES}{self._delimiter}"]*\n']
         end = f"[{self._delimiter}\r\n]"
         if len(header := header_of_columns(self._layout)) > 1:
             forms.append(f"{self._any_cell}{self._delimiter}{self._exactly(header[1])}{end}")

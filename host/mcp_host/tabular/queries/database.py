@@ -1,15 +1,17 @@
 """DuckDB for one call. It computes; it is never asked to detect or to infer."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp_host.errors import Cancelled, ToolError
+from mcp_host.tabular.queries.results import QueryChunks
 from mcp_host.tabular.sql import sql_path, sql_text
 from mcp_host.tabular.table import Table
+from mcp_host.tabular.writing.text import Chunks
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -24,6 +26,7 @@ _QUICK_PARQUET = (
     "FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1024, WRITE_BLOOM_FILTER false"
 )
 _FETCH_ROWS = 2048
+_MOST_CELLS_OF_A_LINE = 100
 _WATCH_SECONDS = 0.1
 
 
@@ -90,6 +93,12 @@ class Database:
         while chunk := self._connection.fetchmany(_FETCH_ROWS):
             self._context.check_cancelled()
             yield chunk
+
+    def text_rows(self, cells: Sequence[str], clauses: str) -> Chunks:
+        """`SELECT cells clauses`, as the chunks of `Cells`. Each cell is text, and never NULL."""
+        rows = QueryChunks(self.chunks, cells, clauses)
+        # A lone column has its own rule for quotes, and a long line's SQL is slow to plan.
+        return rows if 1 < len(cells) <= _MOST_CELLS_OF_A_LINE else iter(rows)
 
     def numbers(self, sql: str) -> Iterator[int]:
         """The one column of a large result."""

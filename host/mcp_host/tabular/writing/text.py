@@ -1,6 +1,7 @@
 """A new file of delimited text, which reads back as the values that it was given."""
 
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,14 @@ from mcp_host.tabular.values.dates import ISO_DAY, Dates
 from mcp_host.tabular.values.numbers import Numbers
 
 Chunks = Iterable[Sequence[Sequence[str]]]
+
+
+class TextChunks(Chunks, ABC):
+    """Chunks whose source can write delimited text itself, which is quicker than making rows."""
+
+    @abstractmethod
+    def texts(self, delimiter: str, newline: str) -> Iterator[tuple[str, int]]:
+        """Each chunk as `delimited_text` would give it, with its count of rows."""
 
 
 @dataclass(frozen=True)
@@ -78,9 +87,9 @@ class TextWriter:
         encoding = "utf-8-sig" if is_marked else "utf-8"
         with self.file.open("w", encoding=encoding, newline="") as stream:
             stream.write(_text([[column.name for column in cells.columns]], delimiter, newline))
-            for chunk in chunks:
-                stream.write(_text(chunk, delimiter, newline))
-                count += len(chunk)
+            for text, rows in _texts(chunks, delimiter, newline):
+                stream.write(text)
+                count += rows
                 if count > self.limits.max_rows:
                     raise self.limits.refusal(f"{self.name} would have too many rows", "max_rows")
         return count
@@ -116,6 +125,12 @@ class TextWriter:
                 fact = f"{column.ambiguity().args[0].fact}. {self.name} no longer shows that doubt"
                 advice = "Settle it with {options}.date_formats or {options}.decimal_separator."
                 yield Notice("ambiguous", fact, advice, column=column.name)
+
+
+def _texts(chunks: Chunks, delimiter: str, newline: str) -> Iterator[tuple[str, int]]:
+    if isinstance(chunks, TextChunks):
+        return chunks.texts(delimiter, newline)
+    return ((_text(rows, delimiter, newline), len(rows)) for rows in chunks)
 
 
 def _text(rows: Sequence[Sequence[str]], delimiter: str, newline: str) -> str:

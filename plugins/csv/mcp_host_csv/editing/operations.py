@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import blake2s
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcp_host import ToolError, tabular
 from mcp_host.tabular.queries import describe_missing
@@ -17,11 +16,7 @@ from mcp_host_csv.rows import require_distinct
 
 Columns = list[Sequence[str]]
 
-_SIMPLE: dict[str, Callable[[str], str]] = {
-    "trim_whitespace": str.strip,
-    "lowercase": str.lower,
-    "uppercase": str.upper,
-}
+_CASES: dict[str, Callable[[str], str]] = {"lowercase": str.lower, "uppercase": str.upper}
 _NEED_A_VALUE = ("fill", "replace", "rename")
 _NORMALIZED: dict[str, Literal["date", "decimal"]] = {
     "normalize_dates": "date",
@@ -49,15 +44,30 @@ class Step:
     """What it writes, if the caller gave that."""
     is_number: bool = False
     respelling: Respelling | None = None
+    sql: Callable[[str], str] | None = None
+    """`transform` on a DuckDB expression, where the engine can do exactly the same."""
+
+
+class Key(NamedTuple):
+    """The columns by which drop_duplicates compares rows."""
+
+    columns: list[int]
 
 
 @dataclass
 class Applied:
     columns: Columns
-    keys: list[list[str]] = field(default_factory=list)
-    """For each drop_duplicates, a digest of every row's key as it is at that point."""
+    keys: list[Columns] = field(default_factory=list)
+    """For each drop_duplicates, its columns as they are at that point."""
     unreadable: list[tuple[int, int, str]] = field(default_factory=list)
     """The row, column and text of each cell that could not be normalized."""
+
+    def take(self, step: Step) -> None:
+        cells = self.columns[step.at]
+        self.columns[step.at] = list(map(step.transform, cells))
+        if step.respelling:
+            rows = step.respelling.unreadable(cells)
+            self.unreadable += [(row, step.at, cells[row]) for row in rows]
 
 
 class Plan:
@@ -68,24 +78,24 @@ class Plan:
     ) -> None:
         self.names = list(source.layout.columns)
         self._source, self._formatter = source, formatter
-        self._stages: list[Step | list[int]] = []
+        self.stages: list[list[Step] | Key] = []
         for one in operations:
             self._add(one)
-        self.steps = [stage for stage in self._stages if isinstance(stage, Step)]
-        self.key_count = len(self._stages) - len(self.steps)
+        self.key_count = sum(isinstance(stage, Key) for stage in self.stages)
         self.fills_down = any(one.operation == "fill_down" for one in operations)
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for stage in self.stages if not isinstance(stage, Key) for step in stage]
 
     def apply(self, columns: Columns, *, with_keys: bool = False) -> Applied:
         applied = Applied(list(columns))
-        for stage in self._stages:
-            if isinstance(stage, Step):
-                cells = applied.columns[stage.at]
-                applied.columns[stage.at] = list(map(stage.transform, cells))
-                if stage.respelling:
-                    rows = stage.respelling.unreadable(cells)
-                    applied.unreadable += [(row, stage.at, cells[row]) for row in rows]
+        for stage in self.stages:
+            if not isinstance(stage, Key):
+                for step in stage:
+                    applied.take(step)
             elif with_keys:
-                applied.keys.append(_digests([applied.columns[at] for at in stage]))
+                applied.keys.append([applied.columns[at] for at in stage.columns])
         return applied
 
     def _add(self, one: Operation) -> None:
@@ -96,21 +106,21 @@ class Plan:
         if one.value is not None and one.operation not in (*_NEED_A_VALUE, *_NORMALIZED):
             raise ToolError(f"{one.operation} takes no value.")
         if one.operation == "drop_duplicates":
-            self._stages.append(indexes)
+            self.stages.append(Key(indexes))
         elif one.operation == "rename":
             if len(one.columns or ()) != 1 or not self._source.layout.header:
                 raise ToolError("rename needs a header, and one column in columns.")
             self.names[indexes[0]] = text_of(one.value)
             require_distinct(self.names, "Column names")
         elif one.operation in _NORMALIZED:
-            self._stages += self._normalizing(one, indexes)
+            self.stages.append(list(self._normalizing(one, indexes)))
         else:
-            self._stages += [self._step(one, at) for at in indexes]
+            self.stages.append([self._step(one, at) for at in indexes])
 
     def _normalizing(self, one: Operation, indexes: list[int]) -> Iterator[Step]:
         columns = list(self._source.table.columns)
-        for step in self._stages:
-            if isinstance(step, Step) and step.respelling:
+        for step in self.steps:
+            if step.respelling:
                 columns[step.at] = step.respelling.result
         of_kind = notations.dates if one.operation == "normalize_dates" else notations.numbers
         respellings, notices = of_kind(columns, indexes, text_of(one.value), self._source.layout)
@@ -125,20 +135,40 @@ class Plan:
 
     def _step(self, one: Operation, at: int) -> Step:
         column = self._source.table.columns[at]
-        if one.operation in _SIMPLE:
-            return Step(at, _SIMPLE[one.operation])
+        if one.operation == "trim_whitespace":
+            return Step(at, str.strip, sql=tabular.sql_strip)
+        if one.operation in _CASES:
+            return Step(at, _CASES[one.operation])
         if one.operation == "fill_down":
             return Step(at, _filling_down())
         if one.operation == "replace" and not one.find:
             raise ToolError("replace needs find, the text to look for. For empty cells use fill.")
         if one.operation == "replace" and one.substring:
-            find, part = one.find or "", text_of(one.value)
-            return Step(at, lambda cell: cell.replace(find, part))
+            return _replacing_parts(at, one.find or "", text_of(one.value))
         text, is_number = self._formatter.text(at, one.value)
         if one.operation == "fill":
             self._formatter.warnings |= dict.fromkeys(describe_missing(column))
-        old = {one.find} if one.operation == "replace" else {"", *column.missing}
-        return Step(at, lambda cell: text if cell in old else cell, text, is_number)
+        old = {one.find or ""} if one.operation == "replace" else {"", *column.missing}
+        return _replacing_cells(at, old, text, is_number)
+
+
+def _replacing_parts(at: int, old: str, new: str) -> Step:
+    return Step(
+        at,
+        lambda cell: cell.replace(old, new),
+        sql=lambda cell: f"replace({cell}, {tabular.sql_text(old)}, {tabular.sql_text(new)})",
+    )
+
+
+def _replacing_cells(at: int, old: set[str], new: str, is_number: bool) -> Step:
+    listed = ", ".join(map(tabular.sql_text, old))
+    return Step(
+        at,
+        lambda cell: new if cell in old else cell,
+        new,
+        is_number,
+        sql=lambda cell: f"if({cell} IN ({listed}), {tabular.sql_text(new)}, {cell})",
+    )
 
 
 def types_to_read(operations: Sequence[Operation]) -> dict[str, Literal["date", "decimal"]]:
@@ -164,14 +194,3 @@ def _filling_down() -> Callable[[str], str]:
         return above or cell
 
     return fill
-
-
-def _digests(columns: Columns) -> list[str]:
-    """128 bits for each row. Cells that hold the separator could run together, so they get repr."""
-    rows = list(zip(*columns, strict=True))
-    keys = list(map("\0".join, rows))
-    if "".join(keys).count("\0") > len(rows) * (len(columns) - 1):
-        for at, row in enumerate(rows):
-            if any("\0" in cell for cell in row):
-                keys[at] = "\0" * len(columns) + repr(row)
-    return [blake2s(key).hexdigest()[:32] for key in map(str.encode, keys)]

@@ -74,17 +74,33 @@ class Rewriter:
                 yield block.text
                 continue
             growth = -sum(change is None for change in changes.values())
-            only_deletes = -growth == len(changes) and not (self.trim or takes_new_rows)
-            if only_deletes and not has_formulas and block.row_texts:
-                self._rows += growth
-                yield "".join(text for at, text in enumerate(block.row_texts) if at not in changes)
+            self._rows += growth
+            is_simple = not (self.trim or takes_new_rows or has_formulas)
+            if is_simple and (text := self._with_rows_changed(block, changes)) is not None:
+                yield text
                 continue
             texts = self._changed(block.batch, changes)
             if takes_new_rows:
                 self._insert(texts, block.batch, new_rows)
                 new_rows, growth = "", growth + added
-            self._rows += growth
+                self._rows += added
             yield self._checked(block, "".join(texts), growth)
+
+    def _with_rows_changed(
+        self, block: tabular.TextBlock, changes: Mapping[int, Change]
+    ) -> str | None:
+        """A plain block's new text, parsing only the edited rows. None if that will not do."""
+        if not (row_texts := block.row_texts):
+            return None
+        texts = ["" if at in changes else text for at, text in enumerate(row_texts)]
+        edited = {at: change for at, change in sorted(changes.items()) if change is not None}
+        wanted = block.rows_at(list(edited))
+        for (at, change), cells in zip(edited.items(), wanted, strict=True):
+            texts[at] = self._writer.replace(tabular.Record(0, cells, row_texts[at]), change)
+            for column, text in change.items():
+                cells[column] = text
+        found = block.with_text("".join(texts[at] for at in edited))
+        return "".join(texts) if found.rows == wanted and not found.malformed else None
 
     def _changed(self, batch: tabular.Batch, changes: Mapping[int, Change]) -> list[str]:
         """The new text of each record."""

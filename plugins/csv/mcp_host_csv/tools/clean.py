@@ -1,21 +1,21 @@
 """Tidying cells, renaming columns and dropping duplicate rows."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import compress
 from typing import Annotated
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from mcp_host import Context, tabular
-from mcp_host.tabular.queries import Database
 from mcp_host_csv.arguments import ColumnTypes, ReadOptions
 from mcp_host_csv.editing.edits import EditRequest, editing
+from mcp_host_csv.editing.first_pass import FirstPass, pass_in_engine, pass_in_python, suits_engine
 from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.matches import RowIndexes
-from mcp_host_csv.editing.operations import Applied, Columns, Operation, Plan, types_to_read
+from mcp_host_csv.editing.operations import Columns, Operation, Plan, types_to_read
 from mcp_host_csv.editing.outputs import Written
 from mcp_host_csv.editing.rewriting import Change
 from mcp_host_csv.editing.values import ValueFormatter, with_types
@@ -23,6 +23,8 @@ from mcp_host_csv.inputs import Inputs
 from mcp_host_csv.rows import malformed_indexes
 
 _MOST_UNREADABLE = 20
+# Python gets through fewer in the time that the engine takes to start.
+_MANY_CELLS = 200_000
 
 
 class Unreadable(TypedDict):
@@ -65,11 +67,9 @@ def clean_csv(
     with editing(inputs, context, request) as edit, ExitStack() as stack:
         source, formatter = edit.source, edit.formatter
         plan = Plan(operations, source, formatter)
-        cleaner = _Cleaner(plan, formatter, source.layout)
-        if plan.key_count:
-            db = stack.enter_context(inputs.engine.open(context))
-            first_pass = Plan(operations, source, formatter)
-            cleaner.find_duplicates(db, context, source.table, first_pass)
+        trial = Plan(operations, source, formatter)
+        found = stack.enter_context(_first_pass(inputs, context, trial, source.table))
+        cleaner = _Cleaner(plan, formatter, found.may_change, RowIndexes(found.duplicates))
         pairs = enumerate(zip(source.layout.columns, plan.names, strict=True))
         renamed = {at: formatter.guard.protect(new, new) for at, (old, new) in pairs if new != old}
         trims_all = any(op.operation == "trim_whitespace" and not op.columns for op in operations)
@@ -86,44 +86,36 @@ def clean_csv(
     )
 
 
+@contextmanager
+def _first_pass(
+    inputs: Inputs, context: Context, plan: Plan, table: tabular.Table
+) -> Iterator[FirstPass]:
+    is_large = table.row_count * len(table.columns) > _MANY_CELLS
+    if is_large and plan.stages and suits_engine(plan, table):
+        with inputs.engine.open(context, t=table) as db:
+            yield pass_in_engine(db, plan, table)
+    elif plan.key_count:
+        with inputs.engine.open(context) as db:
+            yield pass_in_python(db, plan, table, context)
+    else:
+        yield FirstPass(bytearray([bool(plan.steps)]) * table.row_count, iter(()))
+
+
 @dataclass
 class _Cleaner:
     plan: Plan
     formatter: ValueFormatter
-    layout: tabular.Layout
+    may_change: bytearray
+    duplicates: RowIndexes
     changed_cells: int = 0
     unreadable: list[Unreadable] = field(default_factory=list)
     _unreadable_count: int = 0
-    _duplicates: RowIndexes = field(default_factory=lambda: RowIndexes(iter(())))
-    _clean_blocks: set[int] = field(default_factory=set)
-    """The first lines of blocks in which the search for duplicates saw nothing to change."""
-
-    def find_duplicates(
-        self, db: Database, context: Context, table: tabular.Table, plan: Plan
-    ) -> None:
-        """The keys go through disk, so memory stays flat."""
-        file, start = db.scratch / "keys.csv", 0
-        with file.open("w") as stream:
-            for block in table.blocks(partial(context.progress, message="Finding duplicates")):
-                if not block.row_count:
-                    continue
-                old = _columns(block.batch)
-                new = plan.apply(old, with_keys=True)
-                if new.columns == old and not new.unreadable and not plan.fills_down:
-                    self._clean_blocks.add(block.line)
-                numbers = map(str, range(start, start + block.row_count))
-                lines = list(map(",".join, zip(numbers, *new.keys, strict=True)))
-                for at in sorted(malformed_indexes(block.batch), reverse=True):
-                    del lines[at]
-                stream.write("\n".join([*lines, ""]))
-                start += block.row_count
-        self._duplicates = RowIndexes(_repeated_rows(db, tabular.sql_path(file), plan.key_count))
 
     def edit(self, start: int, block: tabular.TextBlock) -> dict[int, Change]:
-        dropped = set(self._duplicates.within(start, block.row_count))
-        changes: dict[int, dict[int, str]] = {}
-        if self.plan.steps and block.row_count and block.line not in self._clean_blocks:
-            changes = self._changes(block.batch, dropped | malformed_indexes(block.batch))
+        dropped = set(self.duplicates.within(start, block.row_count))
+        flags = self.may_change[start : start + block.row_count]
+        indexes = list(compress(range(block.row_count), flags))
+        changes = self._changes(block, indexes, dropped) if indexes else {}
         return {**changes, **dict.fromkeys(dropped)}
 
     def notices(self) -> Iterator[str]:
@@ -135,15 +127,21 @@ class _Cleaner:
                 "options.date_formats takes a list."
             )
 
-    def _changes(self, batch: tabular.Batch, untouched: set[int]) -> dict[int, dict[int, str]]:
-        old = _columns(batch)
-        new = self.plan.apply(old)
-        self._note_unreadable(new, batch, untouched)
+    def _changes(
+        self, block: tabular.TextBlock, indexes: list[int], dropped: set[int]
+    ) -> dict[int, dict[int, str]]:
+        """Those in the block's rows at `indexes`."""
+        untouched = dropped if block.is_plain else dropped | malformed_indexes(block.batch)
+        rows = block.batch.rows if len(indexes) == block.row_count else block.rows_at(indexes)
+        old: Columns = list(map(list, zip(*rows, strict=True)))
+        new, steps = self.plan.apply(old), self.plan.steps
+        unreadable = [(indexes[row], at, text) for row, at, text in new.unreadable]
+        self._note_unreadable([cell for cell in unreadable if cell[0] not in untouched], block)
         changes: dict[int, dict[int, str]] = {}
-        for at in {step.at for step in self.plan.steps if new.columns[step.at] != old[step.at]}:
-            given = {step.value: step for step in self.plan.steps if step.at == at}
-            is_respelt = any(step.respelling for step in self.plan.steps if step.at == at)
-            for row, (before, after) in enumerate(zip(old[at], new.columns[at], strict=True)):
+        for at in {step.at for step in steps if new.columns[step.at] != old[step.at]}:
+            given = {step.value: step for step in steps if step.at == at}
+            is_respelt = any(step.respelling for step in steps if step.at == at)
+            for row, before, after in zip(indexes, old[at], new.columns[at], strict=True):
                 if before != after and row not in untouched:
                     is_number = is_respelt or (after in given and given[after].is_number)
                     if after in given:
@@ -152,31 +150,10 @@ class _Cleaner:
                     self.changed_cells += 1
         return changes
 
-    def _note_unreadable(self, applied: Applied, batch: tabular.Batch, untouched: set[int]) -> None:
-        found = sorted(cell for cell in applied.unreadable if cell[0] not in untouched)
+    def _note_unreadable(self, found: list[tuple[int, int, str]], block: tabular.TextBlock) -> None:
         self._unreadable_count += len(found)
-        for row, at, text in found[: _MOST_UNREADABLE - len(self.unreadable)]:
-            line = self.layout.source_line(batch.row_lines[row])
+        for row, at, text in sorted(found)[: _MOST_UNREADABLE - len(self.unreadable)]:
+            line = block.layout.source_line(block.batch.row_lines[row])
             self.unreadable.append(
                 Unreadable(line=line, column=self.plan.names[at], value=text[:80])
             )
-
-
-def _columns(batch: tabular.Batch) -> Columns:
-    return list(map(list, zip(*batch.rows, strict=True)))
-
-
-def _repeated_rows(db: Database, file: str, key_count: int) -> Iterator[int]:
-    """Their indexes in order, from a file of each row's index and keys."""
-    names = [f"k{number}" for number in range(key_count)]
-    columns = ", ".join(f"'{name}': 'UUID'" for name in names)  # any 128 bits
-    db.run(
-        f"CREATE TEMP TABLE keys AS FROM read_csv({file}, auto_detect=false, "
-        f"header=false, hive_partitioning=false, columns={{'n': 'BIGINT', {columns}}})"
-    )
-    db.run("CREATE TEMP TABLE dropped (n BIGINT)")
-    for name in names:
-        left = "keys ANTI JOIN dropped USING (n)"
-        repeats = f"QUALIFY n > min(n) OVER (PARTITION BY {name})"
-        db.run(f"INSERT INTO dropped SELECT n FROM {left} {repeats}")
-    return db.numbers("FROM dropped ORDER BY n")

@@ -125,8 +125,8 @@ def _join(
     out.notices += _key_notices(db, left, right, keys, on)
     pairs = f"l {'FULL' if join_type == 'outer' else join_type} JOIN r ON {on}"
     order = "r.n, l.n" if join_type == "right" else "l.n NULLS LAST, r.n"
-    selected = ", ".join(f"coalesce({cell}, '')" for cell in cells)
-    chunks = db.chunks(f"SELECT {selected} FROM {pairs} ORDER BY {order}")
+    selected = [f"coalesce({cell}, '')" for cell in cells]
+    chunks = db.text_rows(selected, f"FROM {pairs} ORDER BY {order}")
     return names, out.table(tabular.Cells(columns, chunks, left.layout))
 
 
