@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from mcp_host.context import Caller, Context, Progress, Question, current
 from mcp_host.errors import ToolError, describe
 from mcp_host.loading.settings import HostSettings
-from mcp_host.loading.threads import in_thread
+from mcp_host.loading.threads import SpareThread
 from mcp_host.middleware import Call
 
 logger = logging.getLogger("mcp_host")
@@ -20,6 +20,7 @@ T = TypeVar("T")
 # is no way around the limit, but not for ever, so that work which hangs cannot stop the server.
 _WIND_DOWN_SECONDS = 1.0
 _MOST_ABANDONED = 64
+_AFTER_THE_REPLY_SECONDS = 0.0005
 
 
 class Channel:
@@ -71,6 +72,7 @@ class Runner:
         self._capacity = settings.max_concurrent_calls + settings.max_queued_calls
         self._calls: set[asyncio.Timeout] = set()
         self._running: dict[Future[Any], Context] = {}
+        self._spare = SpareThread()
         self._stopping = False
 
     @property
@@ -125,6 +127,7 @@ class Runner:
 
     def stop(self, timeout_seconds: float) -> None:
         """Cancel all work, and give it a moment to clean up."""
+        self._spare.close()
         running = self._running.copy()
         for context in running.values():
             context.cancel()
@@ -167,7 +170,7 @@ class Runner:
 
         context = Context(send, caller=channel.caller, _why_read_only=channel.why_read_only)
         try:
-            future = in_thread(start)
+            future = self._spare.run(start)
             self._running[future] = context
             future.add_done_callback(finish)
             while (event := await events.get()) is not None:
@@ -181,6 +184,7 @@ class Runner:
             loop.call_later(_WIND_DOWN_SECONDS, slot.free)
             raise
         slot.free()
+        loop.call_later(_AFTER_THE_REPLY_SECONDS, self._spare.prepare)
         return future
 
 

@@ -1,14 +1,14 @@
 """The catalog's entries: a contribution with its owner, its signature and its listing."""
 
 import re
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar
 from urllib.parse import quote, unquote
 
 from pydantic_core import from_json
 
 from mcp_host.context import Context
 from mcp_host.contributions import Contribution, Prompt, Resource, Result, Tool
-from mcp_host.schema.json_schema import without_booleans
+from mcp_host.schema.json_schema import Schema, without_booleans
 from mcp_host.schema.json_values import encode
 from mcp_host.schema.signatures import Signature
 
@@ -20,14 +20,22 @@ WRITES_WITH = "mcp-host/writes_with"
 _VARIABLE = re.compile(r"\{\+?(\w+)\}")
 
 
+class Schemas(TypedDict):
+    """As an earlier launch derived them."""
+
+    input: Schema
+    output: Schema | None
+
+
 class Entry(Generic[C]):
-    def __init__(self, owner: str, item: C, key: str) -> None:
+    def __init__(self, owner: str, item: C, key: str, known: Schemas | None) -> None:
         self.owner = owner
         self.item = item
         self.key = key
         """What a client asks for: a name, or a resource's URI."""
+        listed = known["input"] if known else None
         try:
-            self.signature = Signature(item.function, Context, item.input_schema)
+            self.signature = Signature(item.function, Context, item.input_schema, listed)
         except Exception as error:
             raise TypeError(f'the arguments of "{item.name}" have no schema: {error}') from error
 
@@ -44,12 +52,12 @@ class Entry(Generic[C]):
 
 
 class ToolEntry(Entry[Tool]):
-    def __init__(self, owner: str, tool: Tool) -> None:
-        super().__init__(owner, tool, tool.name)
+    def __init__(self, owner: str, tool: Tool, known: Schemas | None = None) -> None:
+        super().__init__(owner, tool, tool.name, known)
         self._listing = self._describe(
             title=tool.title,
             inputSchema=self.signature.input_schema,
-            outputSchema=self._output_schema(),
+            outputSchema=self._output_schema(known),
             _meta=self._meta(),
         )
         for key in ("inputSchema", "outputSchema"):
@@ -62,10 +70,10 @@ class ToolEntry(Entry[Tool]):
             meta["ui"] = {**meta.get("ui", {}), "resourceUri": self.item.widget}
         return meta or None
 
-    def _output_schema(self) -> dict[str, Any] | None:
+    def _output_schema(self, known: Schemas | None) -> dict[str, Any] | None:
         if self.item.output_schema:
             return without_booleans(dict(self.item.output_schema))
-        return self.signature.output_schema(Result)
+        return known["output"] if known else self.signature.output_schema(Result)
 
     def listing(self, description: str, writable: bool) -> dict[str, Any]:
         tool = self.item
@@ -87,8 +95,8 @@ class ToolEntry(Entry[Tool]):
 
 
 class ResourceEntry(Entry[Resource]):
-    def __init__(self, owner: str, resource: Resource) -> None:
-        super().__init__(owner, resource, resource.uri)
+    def __init__(self, owner: str, resource: Resource, known: Schemas | None = None) -> None:
+        super().__init__(owner, resource, resource.uri, known)
         parts = _VARIABLE.split(resource.uri)
         self.variables = parts[1::2]
         self.fixed_length = len("".join(parts[::2]))
@@ -117,8 +125,8 @@ class ResourceEntry(Entry[Resource]):
 
 
 class PromptEntry(Entry[Prompt]):
-    def __init__(self, owner: str, prompt: Prompt) -> None:
-        super().__init__(owner, prompt, prompt.name)
+    def __init__(self, owner: str, prompt: Prompt, known: Schemas | None = None) -> None:
+        super().__init__(owner, prompt, prompt.name, known)
         schema = self.signature.input_schema
         arguments = []
         for name, part in schema["properties"].items():

@@ -23,7 +23,8 @@ from mcp_host.contributions import (
 )
 from mcp_host.errors import StartupError, describe, did_you_mean
 from mcp_host.loading.discovery import Installed
-from mcp_host.loading.entries import PromptEntry, ResourceEntry, ToolEntry
+from mcp_host.loading.entries import PromptEntry, ResourceEntry, Schemas, ToolEntry
+from mcp_host.loading.schema_cache import cached_schemas
 from mcp_host.loading.settings import SettingsReader, UnsetError
 from mcp_host.loading.threads import in_thread
 from mcp_host.middleware import Middleware
@@ -67,6 +68,7 @@ class Plugin:
         self.middleware: list[Middleware] = []
         self._host = host
         self._timeout_seconds = timeout_seconds
+        self._caches_schemas = False
         self._stuck: Future[Any] | None = None
         self._manager = pluggy.PluginManager("mcp_host")
         self._manager.add_hookspecs(hookspecs)
@@ -104,12 +106,13 @@ class Plugin:
     def collect(self, capabilities: Capabilities) -> Collected:
         malformed = []
 
-        def gather(hook: str, kind: type[Any], make_entry: Callable[[Any], T]) -> list[T]:
+        def gather(hook: str, kind: type[Any], make_entry: Callable[..., T]) -> list[T]:
             def run() -> list[T]:
                 entries = []
-                for item in _expect(kind, self._call(hook, capabilities=capabilities)):
+                items = list(_expect(kind, self._call(hook, capabilities=capabilities)))
+                for item, known in zip(items, self._known_schemas(items), strict=True):
                     try:
-                        entries.append(make_entry(item))
+                        entries.append(make_entry(self.name, item, known))
                     except Exception as error:
                         if not getattr(item, "optional", False):
                             raise
@@ -121,12 +124,17 @@ class Plugin:
             return self._guard(hook, run)
 
         return Collected(
-            gather("mcp_tools", Tool, lambda tool: ToolEntry(self.name, tool)),
-            gather("mcp_resources", Resource, lambda resource: ResourceEntry(self.name, resource)),
-            gather("mcp_prompts", Prompt, lambda prompt: PromptEntry(self.name, prompt)),
-            gather("mcp_guidance", Hint, lambda hint: hint),
+            gather("mcp_tools", Tool, ToolEntry),
+            gather("mcp_resources", Resource, ResourceEntry),
+            gather("mcp_prompts", Prompt, PromptEntry),
+            gather("mcp_guidance", Hint, lambda _owner, hint, _known: hint),
             malformed,
         )
+
+    def _known_schemas(self, items: list[Any]) -> list[Schemas | None]:
+        if self._caches_schemas and self.origin and items and isinstance(items[0], Contribution):
+            return cached_schemas(self._host.cache, self.origin, self.settings, items)
+        return [None] * len(items)
 
     def _collect_middleware(self) -> None:
         def run() -> list[Middleware]:
@@ -157,6 +165,7 @@ class Plugin:
                 raise BrokenError(f"{name} needs the @hookimpl decorator.")
         if not hooks:
             raise BrokenError(f"It implements no hook. Hooks: {', '.join(HOOKS)}.")
+        self._caches_schemas = getattr(plugin, "cache_schemas", False) is True
         self.summary = (inspect.getdoc(plugin) or "").partition("\n")[0]
 
     def _settings_model(self) -> type[BaseModel] | None:

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from mcp_host.context import Context
@@ -25,6 +26,32 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+class SpareThread:
+    """A new thread for each piece of work, started ahead of time so that nobody waits for that."""
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[SimpleQueue[Callable[[], Any]], Future[Any]]] = []
+        self._closed = False
+
+    def prepare(self) -> None:
+        if not (self._waiting or self._closed):
+            inbox: SimpleQueue[Callable[[], Any]] = SimpleQueue()
+            self._waiting.append((inbox, in_thread(lambda: inbox.get()())))
+
+    def run(self, work: Callable[[], T]) -> Future[T]:
+        try:
+            inbox, future = self._waiting.pop()
+        except IndexError:
+            return in_thread(work)
+        inbox.put(work)
+        return future
+
+    def close(self) -> None:
+        self._closed = True
+        if self._waiting:
+            self.run(lambda: None)
 
 
 class PluginLoop:

@@ -5,7 +5,7 @@ import inspect
 import typing
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, NotRequired
 
 from pydantic import BaseModel, TypeAdapter
@@ -22,7 +22,8 @@ from mcp_host.schema.json_values import is_content_type, is_tool_result
 class Signature:
     """Validates a call's arguments, against the annotations or against `schema` if given.
 
-    Parameters of `context_type` are filled by the host, and are no arguments.
+    Parameters of `context_type` are filled by the host, and are no arguments. Each part is worked
+    out on first use, so one that is given its `listed` schema costs nothing until it is called.
     """
 
     def __init__(
@@ -30,37 +31,12 @@ class Signature:
         function: Callable[..., Any],
         context_type: type,
         schema: Mapping[str, Any] | None = None,
+        listed: Schema | None = None,
     ) -> None:
         self.function = function
-        self._hints = _type_hints(function)
-        parameters = inspect.signature(function).parameters.values()
-        bound = function.keywords if isinstance(function, partial) else {}
-        self._contexts = [
-            p.name for p in parameters if _is_of_type(self._hints.get(p.name), context_type)
-        ]
-        self._adapter: TypeAdapter[Any] | None = None
-        if schema is not None:
-            for name in self._contexts:
-                if name in schema.get("properties", {}):
-                    raise TypeError(
-                        f'the argument "{name}" is named like the Context parameter; rename that'
-                    )
-            self._schema = dict(schema)
-            self.input_schema = json_schema.without_booleans(self._schema)
-            return
-        given = [p for p in parameters if p.name not in self._contexts and p.name not in bound]
-        fields = {p.name: _field(p, self._hints.get(p.name, Any)) for p in given}
-        self._adapter = TypeAdapter(TypedDict("Arguments", fields))  # type: ignore[operator]
-        self._schema = json_schema.derive(self._adapter, "validation")
-        described = parse_docstring(function).arguments
-        for parameter in given:
-            part = self._schema["properties"][parameter.name]
-            if typing.get_origin(fields[parameter.name]) is NotRequired:
-                with suppress(PydanticSerializationError):  # a sentinel has no JSON form
-                    part["default"] = to_jsonable_python(parameter.default)
-            if parameter.name in described:
-                part["description"] = described[parameter.name]
-        self.input_schema = json_schema.for_input(self._schema)
+        self._context_type = context_type
+        self._given_schema = None if schema is None else dict(schema)
+        self.input_schema = listed or self._listed_schema()
 
     def decode(self, given: Mapping[str, Any]) -> dict[str, Any]:
         return arguments.decode(given, self._schema)
@@ -100,6 +76,56 @@ class Signature:
             return schema
         return {"type": "object", "properties": {"result": schema}, "required": ["result"]}
 
+    def _listed_schema(self) -> Schema:
+        if self._given_schema is None:
+            return json_schema.for_input(self._schema)
+        for name in self._contexts:
+            if name in self._given_schema.get("properties", {}):
+                raise TypeError(
+                    f'the argument "{name}" is named like the Context parameter; rename that'
+                )
+        return json_schema.without_booleans(self._given_schema)
+
+    @cached_property
+    def _hints(self) -> dict[str, Any]:
+        return _type_hints(self.function)
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())
+
+    @cached_property
+    def _contexts(self) -> list[str]:
+        hints, wanted = self._hints, self._context_type
+        return [p.name for p in self._parameters if _is_of_type(hints.get(p.name), wanted)]
+
+    @property
+    def _arguments(self) -> list[inspect.Parameter]:
+        bound = self.function.keywords if isinstance(self.function, partial) else {}
+        return [p for p in self._parameters if p.name not in self._contexts and p.name not in bound]
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any] | None:
+        if self._given_schema is not None:
+            return None
+        fields = {p.name: _field(p, self._hints.get(p.name, Any)) for p in self._arguments}
+        return TypeAdapter(TypedDict("Arguments", fields))  # type: ignore[operator]
+
+    @cached_property
+    def _schema(self) -> Schema:
+        if self._adapter is None:
+            return self._given_schema or {}
+        schema = json_schema.derive(self._adapter, "validation")
+        described = parse_docstring(self.function).arguments
+        for parameter in self._arguments:
+            part = schema["properties"][parameter.name]
+            if _has_plain_default(parameter):
+                with suppress(PydanticSerializationError):  # a sentinel has no JSON form
+                    part["default"] = to_jsonable_python(parameter.default)
+            if parameter.name in described:
+                part["description"] = described[parameter.name]
+        return schema
+
 
 def _type_hints(function: Callable[..., Any]) -> dict[str, Any]:
     function = original(function)
@@ -122,4 +148,8 @@ def _field(parameter: inspect.Parameter, annotation: Any) -> Any:
     if isinstance(parameter.default, FieldInfo):
         return Annotated[annotation, parameter.default]
     # Python fills in a plain default itself, which is quicker than telling pydantic of it.
-    return annotation if parameter.default is parameter.empty else NotRequired[annotation]
+    return NotRequired[annotation] if _has_plain_default(parameter) else annotation
+
+
+def _has_plain_default(parameter: inspect.Parameter) -> bool:
+    return parameter.default is not parameter.empty and not isinstance(parameter.default, FieldInfo)

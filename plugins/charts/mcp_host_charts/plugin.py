@@ -10,6 +10,8 @@ from mcp_host.tabular.queries import Engine
 from mcp_host_charts import pages
 from mcp_host_charts.tools import create_chart, show_table
 
+cache_schemas = True
+
 
 class Settings(BaseModel):
     memory_mb: int = Field(

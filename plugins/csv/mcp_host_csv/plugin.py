@@ -16,6 +16,8 @@ from mcp_host_csv.tools.query import query_csv
 from mcp_host_csv.tools.summarize import summarize_csv
 from mcp_host_csv.tools.validate import validate_csv
 
+cache_schemas = True
+
 PAGE = Paging("rows", count="returned_rows", more="has_more", offset="offset")
 
 

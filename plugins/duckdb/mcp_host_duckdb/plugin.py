@@ -39,6 +39,8 @@ _STATEMENTS = {
 class DuckDB:
     """Read-only SQL on a database and on CSV, Excel, Parquet, JSON and SQLite files."""
 
+    cache_schemas = True
+
     def __init__(self) -> None:
         self._workers: Pool | None = None
         self._acoustic = False

@@ -5,6 +5,8 @@ from functools import partial
 from mcp_host import Host, Tool, hookimpl
 from mcp_host_excel.tools import create_workbook
 
+cache_schemas = True
+
 
 @hookimpl
 def mcp_tools(host: Host) -> list[Tool]:

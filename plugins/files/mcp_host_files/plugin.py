@@ -9,6 +9,8 @@ from mcp_host_files.settings import Settings
 from mcp_host_files.texts import Texts
 from mcp_host_files.undo import Undo
 
+cache_schemas = True
+
 
 @hookimpl
 def mcp_settings() -> type[Settings]:

@@ -13,6 +13,8 @@ from mcp_host_icf.searching import SearchTools
 from mcp_host_icf.settings import Settings
 from mcp_host_icf.words import TOKENIZER
 
+cache_schemas = True
+
 FTS5 = "icf.fts5"
 
 

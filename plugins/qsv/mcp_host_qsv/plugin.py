@@ -22,6 +22,7 @@ from mcp_host_qsv.tools.service import Service
 class Qsv:
     """qsv's commands. Each tool also takes unlisted flags (see help=true), and reads Excel."""
 
+    cache_schemas = True
     _service: Service | None = None
 
     @hookimpl
