@@ -9,7 +9,6 @@ import random
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle
@@ -17,11 +16,10 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import psutil
 
 from mcp_host.tabular import sql_path
 from mcp_host.testing import ServerProcess
-from measure import HOST, compare, environment, peak_memory, seconds
+from measure import HOST, compare, environment, make_unseen, peak_memory, seconds, wait_until_idle
 
 SUM = [{"column": "amount", "function": "sum"}]
 GOALS = {"plain": 3, "40 columns": 3, "quoted line breaks": 3, "cp1252, decimal commas": 4}
@@ -93,14 +91,6 @@ def beside(
     compare(label, ours_times, floor_times, goal)
 
 
-def wait_until_idle(server: ServerProcess) -> None:
-    """What it does after a reply must not slow the floor."""
-    while psutil.Process(server.process.pid).cpu_percent(0.2) > 10:
-        pass
-    if sys.platform != "win32":
-        os.sync()
-
-
 def measure(server: ServerProcess, file: Path, megabytes: int) -> None:
     path: dict[str, Any] = {"path": file.name}
     summarize = partial(server.call, "summarize_csv", aggregations=SUM, **path)
@@ -109,17 +99,12 @@ def measure(server: ServerProcess, file: Path, megabytes: int) -> None:
     )
     rounds = 3 if megabytes <= 100 else 1
     settle = partial(wait_until_idle, server)
-
-    def make_unseen() -> None:
-        settle()
-        os.utime(file)
-        time.sleep(0.1)
-
+    unseen = partial(make_unseen, server, file)
     for shape, goal in GOALS.items():
         make(file, shape, megabytes * 10**6)
         floor = partial(bare_sum, file, shape)
-        beside(f"summarize_csv, {shape}", summarize, floor, make_unseen, goal, rounds)
-        beside(f"query_files, {shape}", sql, floor, make_unseen, goal, rounds)
+        beside(f"summarize_csv, {shape}", summarize, floor, unseen, goal, rounds)
+        beside(f"query_files, {shape}", sql, floor, unseen, goal, rounds)
     make(file, "quoted line breaks", megabytes * 10**6)
     summarize()
     write = path | {"output_file": "out.csv", "overwrite": True}

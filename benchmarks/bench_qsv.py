@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mcp_host.testing import ServerProcess
-from measure import HOST, compare, environment, interleave, peak_memory, seconds
+from measure import HOST, compare, environment, interleave, make_unseen, peak_memory
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "scripts"))
 from programs import find_qsv
@@ -38,17 +38,17 @@ INSTANT: list[tuple[str, dict[str, Any], list[str]]] = [
 ]
 
 
-def write_sales(file: Path) -> None:
+def write_sales(file: Path, wanted: int = SIZE) -> None:
     rng, regions, size = random.Random(1), ("North", "South", "East", "West"), 0
     with file.open("w", encoding="utf-8", newline="") as stream:
         stream.write("id,day,region,zip,amount,note\n")
-        for number in range(1, SIZE):
+        for number in range(1, wanted):
             size += stream.write(
                 f"{number},2025-{rng.randint(1, 12):02}-{rng.randint(1, 28):02},"
                 f"{rng.choice(regions)},{rng.randrange(100_000):05},"
                 f"{rng.uniform(1, 999):.2f},order {rng.getrandbits(64):x}\n"
             )
-            if size >= SIZE:
+            if size >= wanted:
                 return
 
 
@@ -57,22 +57,35 @@ def start(qsv: str, root: Path, cache: Path, plugins: str = "qsv") -> ServerProc
     return ServerProcess(words, env=environment(cache), timeout=120)
 
 
+def run_bare(qsv: str, folder: Path, words: list[str]) -> None:
+    with tempfile.TemporaryFile(dir=folder) as output:
+        quiet = subprocess.DEVNULL
+        subprocess.run([qsv, *words], cwd=folder, stdout=output, stderr=quiet, check=True)
+
+
+def measure_first_call(qsv: str, size: int, rounds: int) -> None:
+    """Each side meets a file of which it has no index and no cache."""
+    with tempfile.TemporaryDirectory() as name, tempfile.TemporaryDirectory() as cache:
+        root = Path(name)
+        write_sales(root / "sales.csv", size)
+        with start(qsv, root, Path(cache)) as server:
+            server.tools()
+            jobs = {
+                "touch": partial(make_unseen, server, root / "sales.csv"),
+                "bare": partial(run_bare, qsv, root, CALLS[2][2]),
+                "ours": partial(server.call, "qsv_stats", input_file="sales.csv"),
+            }
+            times = interleave(jobs, rounds)
+    compare(f"first call on {size // 10**6:,} MB: stats", times["ours"], times["bare"], 1.5)
+
+
 def measure_calls(qsv: str, folder: Path) -> None:
     root, own = folder / "root", folder / "bare"
     shutil.copytree(root, own)
-
-    def bare(words: list[str]) -> None:
-        with tempfile.TemporaryFile(dir=own) as output:
-            quiet = subprocess.DEVNULL
-            subprocess.run([qsv, *words], cwd=own, stdout=output, stderr=quiet, check=True)
-
+    bare = partial(run_bare, qsv, own)
     with start(qsv, root, folder / "cache") as server:
         call = partial(server.call, input_file="sales.csv")
         server.request("tools/list")
-        first = seconds(partial(call, "qsv_stats"))
-        compare(
-            "first call: scan, copy, index, stats", [first], [seconds(partial(bare, CALLS[2][2]))]
-        )
         bare(["index", "sales.csv"])
         for cases, goal in ((CALLS, GOAL), (INSTANT, None)):
             for tool, arguments, words in cases:
@@ -104,6 +117,8 @@ def measure_start(qsv: str, folder: Path) -> None:
 
 def main() -> None:
     qsv = find_qsv() or sys.exit("Install qsv, or micromamba, mamba, conda or pixi.")
+    measure_first_call(qsv, SIZE, 5)
+    measure_first_call(qsv, 10 * SIZE, 1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "root").mkdir()

@@ -15,6 +15,8 @@ from pathlib import Path
 
 import psutil
 
+from mcp_host.testing import ServerProcess
+
 HOST = [sys.executable, "-m", "mcp_host"]
 PEERS = Path(__file__).resolve().parent.parent / ".venv" / "peers"
 QUIET = {
@@ -89,6 +91,20 @@ def peak_memory(pid: int) -> Iterator[Callable[[], float]]:
         yield lambda: peak / 1e6
     finally:
         done.set()
+
+
+def wait_until_idle(server: ServerProcess) -> None:
+    """What it does after a reply must not slow the floor."""
+    while psutil.Process(server.process.pid).cpu_percent(0.2) > 10:
+        pass
+    if sys.platform != "win32":
+        os.sync()
+
+
+def make_unseen(server: ServerProcess, file: Path) -> None:
+    wait_until_idle(server)
+    os.utime(file)
+    time.sleep(0.1)
 
 
 def peer(requirement: str) -> Path:

@@ -1,12 +1,12 @@
 """Cutting a reply to size so that it stays valid, says so, and tells how to get the rest."""
 
-import csv
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from mcp_host.calls.results import Block, Reply, as_table, is_media, repeats, text_block
+from mcp_host.calls.saved_tables import as_csv
 from mcp_host.contributions import Paging
 from mcp_host.errors import ToolError
 from mcp_host.schema.json_values import encode
@@ -213,14 +213,7 @@ class Budget:
         table = as_table(items, data.get("columns"))
         if table is None:
             return self._save("result.json", encode(data))
-        with self.cache.result("result.csv") as file:
-            with file.open("w", encoding="utf-8", newline="") as stream:
-                plain, quoted = csv.writer(stream), csv.writer(stream, quoting=csv.QUOTE_ALL)
-                for row in table:
-                    cells = [_cell(value) for value in row]
-                    # Without quotes, a row of empty cells would be read back as a blank line.
-                    (plain if "".join(cells).strip() else quoted).writerow(cells)
-            return str(file)
+        return self._save("result.csv", as_csv(table).encode())
 
 
 def _size(reply: Reply) -> int:
@@ -232,12 +225,6 @@ def _guess_paging(data: dict[str, Any]) -> Paging:
         key: len(encode(value)) for key, value in data.items() if isinstance(value, list | str)
     }
     return Paging(max(sizes, key=sizes.__getitem__, default=""))
-
-
-def _cell(value: Any) -> str:
-    if value is None:
-        return ""
-    return str(value) if type(value) in (str, int) else encode(value).decode()
 
 
 def _clip(value: Any, length: int) -> Any:

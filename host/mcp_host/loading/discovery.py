@@ -1,7 +1,10 @@
 """Entry points: listing what is installed without importing it, and importing one by name."""
 
-from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from importlib_metadata import EntryPoint
 
 PLUGINS = "mcp_host.plugins"
 COMMANDS = "mcp_host.commands"
@@ -11,12 +14,25 @@ HOW_TO_INSTALL = (
 )
 
 
-@dataclass(frozen=True)
 class Installed:
-    name: str
-    module: str
-    distribution: str
-    version: str
+    def __init__(self, point: "EntryPoint") -> None:
+        self._point = point
+        self.name: str = point.name
+        self.module: str = point.module
+
+    @property
+    def distribution(self) -> str:
+        return self._about[0]
+
+    @property
+    def version(self) -> str:
+        return self._about[1]
+
+    @cached_property
+    def _about(self) -> tuple[str, str]:
+        """Read on first use, since a launch needs neither."""
+        about = self._point.dist.metadata if self._point.dist else None
+        return (about["Name"], about["Version"]) if about else ("", "")
 
 
 def installed(group: str) -> dict[str, list[Installed]]:
@@ -25,10 +41,7 @@ def installed(group: str) -> dict[str, list[Installed]]:
 
     found: dict[str, list[Installed]] = {}
     for point in sorted(importlib_metadata.entry_points(group=group), key=lambda p: p.name):
-        about = point.dist.metadata if point.dist else None
-        distribution, version = (about["Name"], about["Version"]) if about else ("", "")
-        entry = Installed(point.name, point.module, distribution, version)
-        found.setdefault(point.name, []).append(entry)
+        found.setdefault(point.name, []).append(Installed(point))
     return found
 
 

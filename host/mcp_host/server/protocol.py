@@ -120,20 +120,18 @@ class HostServer(Server[Any]):
         catalog = await self._engine.fresh_catalog()
         return types.ListPromptsResult.model_validate({"prompts": catalog.listing("prompts")})
 
-    async def _call_tool(
-        self, request: Request, params: types.CallToolRequestParams
-    ) -> types.CallToolResult | types.InputRequiredResult:
+    async def _call_tool(self, request: Request, params: types.CallToolRequestParams) -> Any:
         channel, given = ClientChannel(request, params, self._log), params.arguments or {}
         try:
             reply = await self.dispatcher.call_tool(params.name, given, channel)
         except InputRequiredError as needed:
             return needed.result
-        result: dict[str, Any] = {"content": reply.content, "isError": reply.is_error}
-        if reply.data is not None:
+        parts = {"content": reply.content, "isError": reply.is_error, "_meta": reply.meta or None}
+        model = types.CallToolResult.model_validate(parts)
+        result = model.model_dump(by_alias=True, mode="json", exclude_none=True)
+        if reply.data is not None:  # it is JSON already, and the model would copy every row
             result["structuredContent"] = reply.data
-        if reply.meta:
-            result["_meta"] = reply.meta
-        return types.CallToolResult.model_validate(result)
+        return result
 
     async def _read_resource(
         self, request: Request, params: types.ReadResourceRequestParams

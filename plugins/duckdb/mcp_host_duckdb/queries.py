@@ -12,6 +12,9 @@ from mcp_host import ToolError
 MAX_CHARACTERS = 16_000_000
 """Of one result's rows as JSON. The server holds them all, whatever part fits in a reply."""
 
+# Digits become zeros, and whatever can stand before a number in JSON a comma.
+_NUMBER_STARTS = bytes.maketrans(b"123456789[:- \t\r\n", b"000000000,,,,,,,")
+
 
 @dataclass(frozen=True)
 class Query:
@@ -62,9 +65,11 @@ def collect_rows(columns: list[Column], rows: Iterable[str], limit: int) -> Resu
 
 def _decode(rows: list[str]) -> list[list[Any]]:
     """What JSON lacks (NaN) or a client would round (integers from 2^53) becomes a string."""
-    decoded: list[list[Any]] = json.loads(
-        f"[{','.join(rows)}]", parse_int=_exact_integer, parse_constant=str
-    )
+    text = f"[{','.join(rows)}]"
+    # Judging each integer is slow, and few results have one of 16 digits.
+    has_long_integer = b"," + b"0" * 16 in text.encode().translate(_NUMBER_STARTS)
+    parse_int = _exact_integer if has_long_integer else None
+    decoded: list[list[Any]] = json.loads(text, parse_int=parse_int, parse_constant=str)
     return decoded
 
 

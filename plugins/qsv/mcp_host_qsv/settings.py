@@ -47,7 +47,7 @@ class Settings(BaseModel):
         default=10 << 20, ge=0, description="Larger inputs get an index, in the cache."
     )
     max_scan_bytes: int = Field(
-        default=256 << 20,
+        default=1 << 30,
         ge=1,
         description="A larger plain CSV is judged by its start alone, with a warning.",
     )

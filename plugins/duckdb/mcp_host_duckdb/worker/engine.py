@@ -24,6 +24,8 @@ def locked_engine(limits: ResourceLimits, files: Iterable[Path | str]) -> duckdb
         "allow_community_extensions": "false",
         "TimeZone": "'UTC'",
         "Calendar": "'gregorian'",  # else it follows the locale
+        # Above this, a plain LIMIT becomes a join and a sort, which doubles the time of a page.
+        "late_materialization_max_rows": "1001",
         "allowed_paths": f"[{', '.join(map(literal, files))}]",
         "enable_external_access": "false",
         "lock_configuration": "true",
