@@ -22,7 +22,13 @@ from mcp_host.testing import ServerProcess
 from measure import HOST, compare, environment, make_unseen, peak_memory, seconds, wait_until_idle
 
 SUM = [{"column": "amount", "function": "sum"}]
-GOALS = {"plain": 3, "40 columns": 3, "quoted line breaks": 3, "cp1252, decimal commas": 4}
+GOALS = {
+    "plain": 3,
+    "40 columns": 3,
+    "quoted line breaks": 3,
+    "gaps": 3,
+    "cp1252, decimal commas": 4,
+}
 
 
 def tails(shape: str) -> Iterator[str]:
@@ -46,6 +52,9 @@ def tails(shape: str) -> Iterator[str]:
             '"Left at the door,\nsigned"' if is_quoted else f"Order note {rng.random():.8f}",
             *(str(rng.randrange(1000)) if n % 2 else f"{rng.random():.3f}" for n in more),
         ]
+        if shape == "gaps":
+            cells[0] = "NA" if rng.random() < 0.1 else cells[0]
+            cells[3] = "" if rng.random() < 0.1 else cells[3]
         yield delimiter.join(cells)
 
 

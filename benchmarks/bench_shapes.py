@@ -9,11 +9,20 @@ from typing import Any
 
 import duckdb
 
-from bench_first import SUM, make, wait_until_idle
+from bench_first import SUM, make
 from mcp_host import ToolError
 from mcp_host.tabular import sql_path
 from mcp_host.testing import ServerProcess
-from measure import HOST, compare, environment, interleave, peak_memory, seconds, verdict
+from measure import (
+    HOST,
+    compare,
+    environment,
+    interleave,
+    peak_memory,
+    seconds,
+    verdict,
+    wait_until_idle,
+)
 
 Writer = Callable[[Path, int], object]
 MEDIANS = {"group_by": ["k"], "aggregations": [{"column": "amount", "function": "median"}]}

@@ -1,12 +1,14 @@
 """The row pattern and the second process find just what judging every cell finds."""
 
+import csv
+import io
 import random
 from dataclasses import replace
 
 import pytest
 
 from mcp_host import Cache, ToolError, tabular
-from mcp_host.tabular.delimited import encodings, scanner, scanning
+from mcp_host.tabular.delimited import counting, encodings, scanner, scanning
 
 ROWS = 1800
 CELLS = {
@@ -139,3 +141,25 @@ def test_most_rows_of_a_regular_file_are_only_matched(tmp_path, monkeypatch):
     )
     assert tabular.load(tmp_path / "t.tsv", Cache(tmp_path / "cache")).row_count == 20_000
     assert len(judged) < 3000
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_counting_without_parsing_agrees_with_parsing(seed):
+    r, stream = random.Random(seed), io.StringIO(newline="")
+    words, texts = ["", "NA", "-"], ["", "a", "a,,b", ',"",', ",NA,", "x\r\ny", '"']
+    rows = [
+        [r.choice(texts) if at == 2 else r.choice([*words, "7"]) for at in range(5)]
+        for _ in range(200)
+    ]
+    quoting = r.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    csv.writer(stream, quoting=quoting, lineterminator=r.choice(["\n", "\r\n"])).writerows(rows)
+    data = stream.getvalue().encode()
+    gaps = {at: sum(row[at] in words for row in rows) for at in (0, 1, 3, 4)}
+    assert counting.count_cells(data, ",", 5, dict.fromkeys(gaps, words)) == gaps
+    assert counting.count_rows(data) == (200, len(data.splitlines()))
+
+
+def test_a_row_of_empty_quoted_cells_is_still_a_row_in_the_plain_copy(tmp_path):
+    (tmp_path / "t.csv").write_bytes(b'a;b\n1;2\n"";""\n\n3;4\n')
+    table = tabular.load(tmp_path / "t.csv", Cache(tmp_path / "cache"))
+    assert table.plain_file.read_bytes() == b'a,b\r\n1,2\r\n"",""\r\n3,4\r\n'

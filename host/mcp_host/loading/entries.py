@@ -101,9 +101,9 @@ class ResourceEntry(Entry[Resource]):
         self.variables = parts[1::2]
         self.fixed_length = len("".join(parts[::2]))
         schema = self.signature.input_schema
-        required, known = set(schema.get("required", ())), set(schema["properties"])
+        required, parameters = set(schema.get("required", ())), set(schema["properties"])
         has_stray_brace = "{" in "".join(parts[::2])
-        if has_stray_brace or not required <= set(self.variables) <= known:
+        if has_stray_brace or not required <= set(self.variables) <= parameters:
             raise ValueError(
                 f'each {{variable}} in "{resource.uri}" must be a parameter of {resource.name}, '
                 "and each required parameter a variable"
