@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from mcp_host import Cache, ToolError, tabular
-from mcp_host.tabular.delimited import counting, encodings, scanner, scanning
+from mcp_host.tabular.delimited import counting, encodings, row_pattern, scanner, scanning
 
 ROWS = 1800
 CELLS = {
@@ -163,3 +163,11 @@ def test_a_row_of_empty_quoted_cells_is_still_a_row_in_the_plain_copy(tmp_path):
     (tmp_path / "t.csv").write_bytes(b'a;b\n1;2\n"";""\n\n3;4\n')
     table = tabular.load(tmp_path / "t.csv", Cache(tmp_path / "cache"))
     assert table.plain_file.read_bytes() == b'a,b\r\n1,2\r\n"",""\r\n3,4\r\n'
+
+
+def test_a_pattern_too_large_to_compile_leaves_the_rows_to_the_careful_reader(
+    tmp_path, monkeypatch, capfd
+):
+    monkeypatch.setattr(row_pattern, "_MEMORY_BYTES", 1000)
+    assert_both_ways_agree(tmp_path, monkeypatch, seed=0)
+    assert not capfd.readouterr().err

@@ -20,9 +20,9 @@ from mcp_host.tabular.values.column_stats import USUAL_MISSING, ColumnStats
 _INSIDE_QUOTES = '(?:[^"\r]|""|\r\n)*'
 _ANYTHING = "(?s:.*)"
 _MEMORY_BYTES = 32 << 20
-# Where odd rows are this common, it is quicker to parse all rows than to pick them out.
-_MOST_ODD_SHARE = 1 / 3
-_FEW_ODD_BYTES = 4096
+# Picking out an odd row takes as long as parsing this many bytes. A few are always worth it.
+_ODD_ROW_COST = 200
+_FEW_ODD_ROWS_COST = 8192
 
 
 class Matched(NamedTuple):
@@ -31,6 +31,16 @@ class Matched(NamedTuple):
     odd_rows: list[str]
     """Those with some cell that must be looked at. The others are in the stats already."""
     has_total_word: bool
+
+
+def compile_pattern(
+    layout: Layout, column_stats: Sequence[ColumnStats], null_values: Collection[str]
+) -> "RowPattern | None":
+    """None if the columns have so many notations that it would not fit RE2's memory."""
+    try:
+        return RowPattern(layout, column_stats, null_values)
+    except re2.error:
+        return None
 
 
 class RowPattern:
@@ -56,7 +66,7 @@ class RowPattern:
         any_row = self._row(self._any_cell for _ in columns)
         known_rows = f"(?:{self._row(map(self._known_cell, columns))})*"
         options = re2.Options()
-        options.max_mem = _MEMORY_BYTES
+        options.max_mem, options.log_errors = _MEMORY_BYTES, False
         self._any_row = re2.compile(any_row, options)
         self._known_rows = re2.compile(known_rows, options)
         re2.purge()  # else it keeps a hundred of them, each with its memory
@@ -82,14 +92,15 @@ class RowPattern:
         return Matched(rows + len(odd_rows), lines, odd_rows, self._has_total_word in found)
 
     def _pick_out_odd_rows(self, data: bytes) -> tuple[bytes, list[str]] | None:
+        """The known rows and the others, unless parsing them all would be as quick."""
         known, odd_rows = [], []
-        position = odd_bytes = 0
+        position = cost = 0
         while (end := self._known_rows.match(data, position).end()) < len(data):
             known.append(data[position:end])
             position = self._any_row.match(data, end).end()
             odd_rows.append(data[end:position].decode())
-            odd_bytes += position - end
-            if odd_bytes > _FEW_ODD_BYTES + _MOST_ODD_SHARE * position:
+            cost += _ODD_ROW_COST + position - end
+            if cost > _FEW_ODD_ROWS_COST + position * 3 // 4:
                 return None
         return b"".join([*known, data[position:]]), odd_rows
 

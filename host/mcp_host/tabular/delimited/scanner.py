@@ -132,9 +132,13 @@ class Scanner:
     def _add_matching(self, text: str, data: bytes) -> bool:
         """Add whole records, unless they need a closer look."""
         if self._pattern is None:
-            from mcp_host.tabular.delimited.row_pattern import RowPattern
+            from mcp_host.tabular.delimited.row_pattern import compile_pattern
 
-            self._pattern = RowPattern(self._layout, self.scan.column_stats, self._task.null_values)
+            stats, nulls = self.scan.column_stats, self._task.null_values
+            self._pattern = compile_pattern(self._layout, stats, nulls)
+        if self._pattern is None:
+            self.can_match = False
+            return False
         matched = self._pattern.add(data)
         if matched is None or len(matched.odd_rows) > _ODD_SHARE * matched.rows:
             self._renew_pattern()

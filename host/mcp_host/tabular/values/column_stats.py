@@ -33,6 +33,7 @@ _NEAR_VALUE = re.compile(
 )
 _TIME_SHAPE = re.compile(r"-?\d+:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?|\d\d? ?[ap]m", re.I | re.ASCII)
 _TIME_OF_DAY, _DURATION = re.compile(TIME_OF_DAY), re.compile(DURATION)
+_DIGIT_OR_DASH = re.compile(r"[\d-]")
 _LONGEST_VALUE = 80
 _PLAINLY_TEXT = 1000
 
@@ -200,6 +201,8 @@ def _classify(blurred: bytes) -> tuple[str, str]:
         return "missing", shape
     if bare.lower() in ("true", "false"):
         return "boolean", "boolean"
+    if not _DIGIT_OR_DASH.search(shape):  # in accounts, a dash is zero
+        return "text", "text"
     if any(Numbers(point, unit_of(shape)).parse(shape) is not None for point in ".,"):
         return "number", re.sub(r"(?<=\d)0", "9", shape)
     if _TIME_SHAPE.fullmatch(bare):

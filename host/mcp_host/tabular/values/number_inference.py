@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from mcp_host.tabular.notices import Notice, listed
 from mcp_host.tabular.origin import ColumnOrigin
@@ -21,11 +22,13 @@ _PLUS_AFTER_UNIT = re.compile(r"\S\s*\+\d[^eE]*$|\)\s*\S")
 
 def readable_shapes(stats: ColumnStats, separator: str, unit: str | None = None) -> dict[str, int]:
     """Cells by shape, for the shapes that read with this separator. Any unit will do for None."""
-    return {
-        shape: count
-        for shape, count in stats.numbers.items()
-        if Numbers(separator, unit_of(shape) if unit is None else unit).parse(shape) is not None
-    }
+    shapes = stats.numbers.items()
+    return {shape: count for shape, count in shapes if _is_readable(shape, separator, unit)}
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_readable(shape: str, separator: str, unit: str | None) -> bool:
+    return Numbers(separator, unit_of(shape) if unit is None else unit).parse(shape) is not None
 
 
 def fitting_separators(stats: ColumnStats) -> list[str]:
