@@ -106,7 +106,7 @@ def measure(server: ServerProcess, file: Path, megabytes: int) -> None:
     sql = partial(
         server.call, "query_files", query="SELECT sum(amount) FROM t", files={"t": file.name}
     )
-    rounds = 3 if megabytes <= 100 else 1
+    rounds = 5 if megabytes <= 100 else 3
     settle = partial(wait_until_idle, server)
     unseen = partial(make_unseen, server, file)
     for shape, goal in GOALS.items():

@@ -35,12 +35,23 @@ def count_cells(
     forms = {word.encode() for own in words.values() for word in own}
     if b'"' in cells:
         forms |= {b'"%s"' % form for form in forms}
-    # Neighbours share a delimiter, so the first round misses a cell that follows a marked one.
-    for start in (end, _MARK):
-        for form in forms:
-            cells = cells.replace(start + form + end, start + form + _MARK)
-    ends = _outside_quotes(cells.translate(None, _all_but(b'"' + end + _MARK)))
+    cells = _marked(cells, end, forms, end)
+    ends = _ends_of(cells, end)
+    # Neighbours share a delimiter, so a cell that follows a marked one may have been missed.
+    if any(_MARK in ends[at::width] for at in words):
+        ends = _ends_of(_marked(cells, _MARK, forms, end), end)
     return {at: ends[at + 1 :: width].count(_MARK) for at in words}
+
+
+def _marked(cells: bytes, start: bytes, forms: Collection[bytes], end: bytes) -> bytes:
+    for form in forms:
+        cells = cells.replace(start + form + end, start + form + _MARK)
+    return cells
+
+
+def _ends_of(cells: bytes, end: bytes) -> bytes:
+    """One byte for each cell."""
+    return _outside_quotes(cells.translate(None, _all_but(b'"' + end + _MARK)))
 
 
 def _outside_quotes(structure: bytes) -> bytes:

@@ -26,6 +26,8 @@ MOST_MALFORMED = 100
 # Past this, making the pattern costs more than it saves.
 _WIDEST_PATTERN = 500
 _ODD_SHARE = 0.01
+# Even a rare notation is proven in the end, and then its rows need not be picked out.
+_ODD_BLOCKS_TO_LEARN_FROM = 64
 _LONGEST_HELD = 4096
 
 
@@ -83,7 +85,7 @@ class Scanner:
         self._task = task
         self._layout = layout = task.layout
         self._pattern: RowPattern | None = None
-        self._blocks_until_renewal = self._renewals = 0
+        self._blocks_until_renewal = self._renewals = self._odd_blocks = 0
         self._held = ""
         """The start of a record that the last piece cut, inside a quoted cell."""
         self.can_match = (
@@ -140,11 +142,11 @@ class Scanner:
             self.can_match = False
             return False
         matched = self._pattern.add(data)
-        if matched is None or len(matched.odd_rows) > _ODD_SHARE * matched.rows:
-            self._renew_pattern()
         if matched is None:
+            self._renew_pattern()
             return False
-        self._add_cells(list(self._layout.dialect.reader(matched.odd_rows)))
+        if matched.odd_rows:
+            self._add_odd_rows(matched.odd_rows, among=matched.rows)
         if matched.has_total_word:
             self._look_for_total_label(text)
         self.parser.line += matched.lines
@@ -152,6 +154,14 @@ class Scanner:
         if self._copy:
             self._copy.write(plain_rows(self._layout, data, None))
         return True
+
+    def _add_odd_rows(self, texts: list[str], among: int) -> None:
+        self._add_cells(list(self._layout.dialect.reader(texts)))
+        self._odd_blocks += 1
+        if len(texts) > _ODD_SHARE * among:
+            self._renew_pattern()
+        elif self._odd_blocks % _ODD_BLOCKS_TO_LEARN_FROM == 0:
+            self._pattern = None
 
     def _renew_pattern(self) -> None:
         """Less and less often, since some columns never settle."""

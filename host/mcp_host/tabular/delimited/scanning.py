@@ -111,7 +111,7 @@ def _later_spans(layout: Layout) -> list[range]:
     if parts < 2 or layout.last_line is not None or not layout.encoding.is_splittable:
         return []
     # This process gets more, since it is already running.
-    lead = min(2 * PART_BYTES, size // parts // 2)
+    lead = min(4 * PART_BYTES, size // parts * 3 // 4)
     cuts = [_row_start_near(layout, lead + (size - lead) * n // parts) for n in range(1, parts)]
     if layout.first_line > 1000 or cuts != sorted(set(cuts)) or cuts[-1] >= size:
         return []

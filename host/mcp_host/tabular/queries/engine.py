@@ -39,7 +39,7 @@ class Engine:
 
     @contextmanager
     def open_for_one_query(self, context: "Context", table: Table) -> Iterator[Database]:
-        """With the view `t`. Until a file's copy is made, after its first call, it reads text."""
+        """With the view `t`. A file's first call reads its text, and leaves the copy for later."""
         is_first = False
 
         def note_first_call(_folder: Path) -> None:
@@ -52,11 +52,10 @@ class Engine:
 
         if table.plain_file.stat().st_size >= database.COPY_FROM_BYTES:
             self._cache.entry("tabular-queried", table.plain_file, note_first_call)
-        reads_text = is_first or self._later.working_on == table.plain_file
-        with self._open(context, {"t": table}, may_copy=not reads_text) as db:
+        with self._open(context, {"t": table}, may_copy=not is_first) as db:
             yield db
         if is_first:
-            self._later.run(table.plain_file, make_copy)
+            self._later.run(make_copy)
 
     @contextmanager
     def _open(

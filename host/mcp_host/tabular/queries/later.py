@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp_host.context import Context
@@ -19,13 +18,11 @@ class Later:
         self._context = Context()
         self._busy = threading.Lock()
         self._has_run = False
-        self.working_on: Path | None = None
 
-    def run(self, file: Path, work: Callable[[Context], None]) -> None:
+    def run(self, work: Callable[[Context], None]) -> None:
         """Start `work`, unless other work is running. A call that needs it then does it itself."""
         if not self._busy.acquire(blocking=False):
             return
-        self.working_on = file
         if not self._has_run:
             self._has_run = True
             self._host.on_close(self._stop)
@@ -36,7 +33,6 @@ class Later:
             with suppress(Cancelled, ToolError, OSError):  # that call will say what went wrong
                 work(self._context)
         finally:
-            self.working_on = None
             self._busy.release()
 
     def _stop(self) -> None:
