@@ -52,7 +52,7 @@ class Entry(Generic[C]):
 
 
 class ToolEntry(Entry[Tool]):
-    def __init__(self, owner: str, tool: Tool, known: Schemas | None = None) -> None:
+    def __init__(self, owner: str, tool: Tool, known: Schemas | None) -> None:
         super().__init__(owner, tool, tool.name, known)
         self._listing = self._describe(
             title=tool.title,
@@ -95,7 +95,7 @@ class ToolEntry(Entry[Tool]):
 
 
 class ResourceEntry(Entry[Resource]):
-    def __init__(self, owner: str, resource: Resource, known: Schemas | None = None) -> None:
+    def __init__(self, owner: str, resource: Resource, known: Schemas | None) -> None:
         super().__init__(owner, resource, resource.uri, known)
         parts = _VARIABLE.split(resource.uri)
         self.variables = parts[1::2]
@@ -125,7 +125,7 @@ class ResourceEntry(Entry[Resource]):
 
 
 class PromptEntry(Entry[Prompt]):
-    def __init__(self, owner: str, prompt: Prompt, known: Schemas | None = None) -> None:
+    def __init__(self, owner: str, prompt: Prompt, known: Schemas | None) -> None:
         super().__init__(owner, prompt, prompt.name, known)
         schema = self.signature.input_schema
         arguments = []

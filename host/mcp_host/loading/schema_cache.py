@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import pydantic
 
@@ -16,6 +17,7 @@ from mcp_host.loading.discovery import Installed
 from mcp_host.loading.entries import Schemas
 from mcp_host.schema.signatures import Signature
 from mcp_host.storage.cache import Cache
+from mcp_host.storage.identity import FileIdentity
 
 # No plugin is imported before this module is.
 _LAUNCHED_NS = time.time_ns()
@@ -32,7 +34,7 @@ def cached_schemas(
     with suppress(Exception):
         code = [*_files_of("mcp_host"), *_files_of(origin.module.partition(".")[0])]
         # A file that changed since the launch may not be the one that was imported.
-        if all(changed < _LAUNCHED_NS for *_, changed in code):
+        if all(max(file.mtime_ns, file.ctime_ns) < _LAUNCHED_NS for _, file in code):
             names = [(type(item).__name__, item.name, item.input_schema is None) for item in items]
             chosen = settings and settings.model_dump_json()
             key = json.dumps([sys.version, pydantic.VERSION, code, chosen, names])
@@ -49,13 +51,9 @@ def _derive(item: Contribution) -> Schemas | None:
 
 
 @cache
-def _files_of(name: str) -> list[tuple[str, int, int]]:
-    """The path, size and time of change of each source file of an imported package or module."""
-    files = []
-    for path in sorted(_sources(name)):
-        status = os.stat(path)
-        files.append((path, status.st_size, max(status.st_mtime_ns, status.st_ctime_ns)))
-    return files
+def _files_of(name: str) -> list[tuple[str, FileIdentity]]:
+    """The source files of an imported package or module."""
+    return [(path, FileIdentity.of(Path(path))) for path in sorted(_sources(name))]
 
 
 def _sources(name: str) -> Iterator[str]:

@@ -52,6 +52,7 @@ _SPACED = [
     "الإجمالي",
     "कुल",
     "tổng",
+    "i alt",
 ]
 _UNSPACED = [
     "合計",
@@ -69,15 +70,15 @@ _UNSPACED = [
     "รวม",
 ]
 
-_WORD = rf"\b(?:{'|'.join(_SPACED)}|i alt)\b|{'|'.join(_UNSPACED)}"
+_WORD = rf"\b(?:{'|'.join(_SPACED)})\b|{'|'.join(_UNSPACED)}"
 _PREFIX = r"(?:(?:grand|sub|sous|gran|genel|ara|общий)[ -])?"
 _ANYWHERE = re.compile(_WORD)
 _LABEL = re.compile(rf"\W*{_PREFIX}(?:{_WORD}).{{0,40}}|.{{0,60}}(?:{_WORD})(?: ?\(.*\))?\W*")
-TOTAL_WORD = f"(?i:(?:{'|'.join(_SPACED)}|i alt)[^a-z]|{'|'.join(_UNSPACED)})"
+TOTAL_WORD = f"(?i:(?:{'|'.join(_SPACED)})[^a-z]|{'|'.join(_UNSPACED)})"
 """For RE2, which knows only ASCII word boundaries. It matches at least where a label does."""
 
 # A few searches for bytes rule out a block of text far sooner than the pattern could.
-_WORDS = [*_SPACED, *_UNSPACED, "i alt"]
+_WORDS = [*_SPACED, *_UNSPACED]
 _STEMS = [word for word in _WORDS if not any(other in word for other in {*_WORDS} - {word})]
 _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _NOT_WORDS = (string.digits + string.punctuation + "\r\n\t").encode()

@@ -1,6 +1,6 @@
 """The pass before clean_csv writes: which rows are duplicates, and which may change.
 
-It leaves a digest of each row's keys in the table `keys`, which spills, so memory stays flat.
+The digests of each row's keys go to the table `keys`, which spills. Memory holds one byte a row.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mcp_host import Context, tabular
 from mcp_host.tabular.queries import Database
-from mcp_host_csv.editing.operations import Columns, Key, Plan
+from mcp_host_csv.editing.operations import Columns, Key, Plan, columns_of
 from mcp_host_csv.rows import malformed_indexes
 
 # Past these, the SQL takes longer to plan than it saves.
@@ -58,8 +58,8 @@ def pass_in_python(db: Database, plan: Plan, table: tabular.Table, context: Cont
         for block in table.blocks(partial(context.progress, message="Finding duplicates")):
             if not block.row_count:
                 continue
-            old: Columns = list(map(list, zip(*block.batch.rows, strict=True)))
-            new = plan.apply(old, with_keys=True)
+            old = columns_of(block.batch.rows)
+            new = plan.apply(old)
             numbers = map(str, range(len(may_change), len(may_change) + block.row_count))
             lines = list(map(",".join, zip(numbers, *map(_digests, new.keys), strict=True)))
             for at in sorted(malformed_indexes(block.batch), reverse=True):

@@ -88,14 +88,14 @@ class Plan:
     def steps(self) -> list[Step]:
         return [step for stage in self.stages if not isinstance(stage, Key) for step in stage]
 
-    def apply(self, columns: Columns, *, with_keys: bool = False) -> Applied:
+    def apply(self, columns: Columns) -> Applied:
         applied = Applied(list(columns))
         for stage in self.stages:
-            if not isinstance(stage, Key):
+            if isinstance(stage, Key):
+                applied.keys.append([applied.columns[at] for at in stage.columns])
+            else:
                 for step in stage:
                     applied.take(step)
-            elif with_keys:
-                applied.keys.append([applied.columns[at] for at in stage.columns])
         return applied
 
     def _add(self, one: Operation) -> None:
@@ -150,6 +150,10 @@ class Plan:
             self._formatter.warnings |= dict.fromkeys(describe_missing(column))
         old = {one.find or ""} if one.operation == "replace" else {"", *column.missing}
         return _replacing_cells(at, old, text, is_number)
+
+
+def columns_of(rows: Sequence[Sequence[str]]) -> Columns:
+    return list(map(list, zip(*rows, strict=True)))
 
 
 def _replacing_parts(at: int, old: str, new: str) -> Step:

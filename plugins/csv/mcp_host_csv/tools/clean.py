@@ -15,7 +15,7 @@ from mcp_host_csv.editing.edits import EditRequest, editing
 from mcp_host_csv.editing.first_pass import FirstPass, pass_in_engine, pass_in_python, suits_engine
 from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.matches import RowIndexes
-from mcp_host_csv.editing.operations import Columns, Operation, Plan, types_to_read
+from mcp_host_csv.editing.operations import Operation, Plan, columns_of, types_to_read
 from mcp_host_csv.editing.outputs import Written
 from mcp_host_csv.editing.rewriting import Change
 from mcp_host_csv.editing.values import ValueFormatter, with_types
@@ -133,7 +133,7 @@ class _Cleaner:
         """Those in the block's rows at `indexes`."""
         untouched = dropped if block.is_plain else dropped | malformed_indexes(block.batch)
         rows = block.batch.rows if len(indexes) == block.row_count else block.rows_at(indexes)
-        old: Columns = list(map(list, zip(*rows, strict=True)))
+        old = columns_of(rows)
         new, steps = self.plan.apply(old), self.plan.steps
         unreadable = [(indexes[row], at, text) for row, at, text in new.unreadable]
         self._note_unreadable([cell for cell in unreadable if cell[0] not in untouched], block)
