@@ -64,7 +64,7 @@ def install() -> None:
     """uv fetches what runs on Windows. Our own wheels go through pip, which makes the launchers."""
     uv, site = [sys.executable, "-m", "uv", "--quiet"], VENV / "Lib" / "site-packages"
     target = ["--python-platform=x86_64-pc-windows-msvc", "--python-version=3.11"]
-    projects = [".", *(f"./plugins/{plugin}" for plugin in PLUGINS), "pip", "--group=test"]
+    projects = [".", "./tables", *(f"./plugins/{name}" for name in PLUGINS), "pip", "--group=test"]
     run(*uv, "pip", "install", *target, "--target", site, "--no-sources", *projects)
     shutil.rmtree(HOME / "wheels", ignore_errors=True)
     for project in projects[:-2]:

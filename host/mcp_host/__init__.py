@@ -4,8 +4,10 @@ A plugin needs only the names in `__all__`. Start with `hookspecs.py`.
 """
 
 from importlib import import_module
+from pkgutil import extend_path
 from typing import TYPE_CHECKING
 
+__path__ = extend_path(__path__, __name__)  # mcp-host-tables adds `tabular`
 __version__ = "0.1.0+src"
 
 __all__ = [

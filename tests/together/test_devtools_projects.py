@@ -72,7 +72,11 @@ def test_a_new_plugin_installs_passes_its_checks_and_serves(tmp_path, spawn):
 
 def test_the_bundle_is_valid_and_serves_from_its_own_command(tmp_path, mcpb):
     uv = find_uv_bin()
-    for project in (ROOT, *(ROOT / "plugins" / name for name in (*PLUGINS, "devtools"))):
+    for project in (
+        ROOT,
+        ROOT / "tables",
+        *(ROOT / "plugins" / name for name in (*PLUGINS, "devtools")),
+    ):
         run(uv, "build", "--wheel", "--out-dir", tmp_path / "dist", project)
     mcp_host("bundle", cwd=tmp_path)
     [bundle] = tmp_path.glob("dist/*.mcpb")

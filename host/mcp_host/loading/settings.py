@@ -1,5 +1,6 @@
 """Settings from the config file, the environment and the command line. The later one wins."""
 
+import codecs
 import json
 import logging
 import os
@@ -141,12 +142,11 @@ class HostSettings(BaseModel):
     @field_validator("legacy_encodings")
     @classmethod
     def _known_encodings(cls, names: list[str]) -> list[str]:
-        import chardet
-
         try:
-            chardet.detect(b"", include_encodings=["utf-8", "cp1252", *names])
-        except ValueError as error:
-            raise ValueError(f"{error}. Common ones: cp1252, cp1251, shift_jis, gbk") from None
+            for name in names:
+                codecs.lookup(name)
+        except LookupError as error:
+            raise ValueError(f"{error}. Common ones: cp1252, cp1251, cp932, gbk") from None
         return names
 
 
