@@ -34,6 +34,7 @@ __all__ = [
     "Tool",
     "ToolError",
     "Version",
+    "Workers",
     "Workspace",
     "__version__",
     "did_you_mean",
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     from mcp_host.storage.identity import FileIdentity
     from mcp_host.storage.versions import Version
     from mcp_host.storage.workspace import Workspace
+    from mcp_host.workers.pool import Workers
 else:
     # Names load on first use, so that `mcp-host --help` pays for none of them.
     _HOMES = {
@@ -90,6 +92,7 @@ else:
         "loading.settings": "Env",
         "storage.versions": "Version",
         "storage.workspace": "Workspace",
+        "workers.pool": "Workers",
     }
 
     def __getattr__(name):

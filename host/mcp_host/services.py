@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 
 from mcp_host.storage.cache import Cache
 from mcp_host.storage.workspace import Workspace
+from mcp_host.workers.pool import Workers
 
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
     workspace: Workspace
     cache: Cache
+    workers: Workers
     max_result_bytes: int
     """The limit of a reply's text and data. Data travels twice, so it gets about half of this."""
     timeout_seconds: float

@@ -32,6 +32,7 @@ from mcp_host.services import Host
 from mcp_host.storage.cache import Cache
 from mcp_host.storage.versions import VersionStore
 from mcp_host.storage.workspace import Workspace
+from mcp_host.workers.pool import Workers
 
 logger = logging.getLogger("mcp_host")
 
@@ -151,6 +152,7 @@ class Engine:
         self.runner.stop(timeout_seconds=1)
         self.background.close()
         self.plugin_loop.close()
+        self.host.workers._close()
         self.host.workspace._close()
         self.host.cache._close()
 
@@ -183,6 +185,11 @@ class Engine:
         return Host(
             workspace=workspace,
             cache=cache,
+            workers=Workers(
+                cache,
+                max_memory_mb=settings.max_worker_memory_mb,
+                timeout_seconds=settings.timeout_seconds,
+            ),
             max_result_bytes=settings.max_result_bytes,
             max_media_bytes=settings.max_media_bytes,
             timeout_seconds=settings.timeout_seconds,

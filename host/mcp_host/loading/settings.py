@@ -89,6 +89,9 @@ class HostSettings(BaseModel):
     max_unpacked_bytes: int = Field(
         default=2 << 30, ge=1, description="What a workbook or an archive may unpack to."
     )
+    max_worker_memory_mb: int = Field(
+        default=2048, ge=64, description="Memory for converting one file or drawing one chart."
+    )
     max_pattern_files: int = Field(
         default=5000, ge=1, description="Files that a pattern such as `*.csv` may match."
     )
