@@ -17,7 +17,7 @@ from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Self, TypeVar
 
-from mcp_host.context import check_cancelled
+from mcp_host.context import Context, check_cancelled
 from mcp_host.errors import ToolError
 from mcp_host.storage.cache import Cache
 from mcp_host.workers.messages import Job, Outcome, receive, send
@@ -49,32 +49,45 @@ class Workers:
         other._max_memory_mb, other._setting = megabytes, setting
         return other
 
-    def run(self, function: Callable[..., T], *arguments: Any, task: str = "The work") -> T:
+    def run(
+        self,
+        function: Callable[..., T],
+        *arguments: Any,
+        task: str = "The work",
+        context: Context | None = None,
+    ) -> T:
         """Return `function(*arguments)`, or raise what it raises.
 
         `task`, such as "Reading a.ods", begins the error if the worker crashes or passes its limit.
+        Cancelling `context` stops the work, as cancelling the running call does.
         """
+        job = Job(function, arguments, False, self._timeout_seconds)
         result: T
-        [result] = self._results(Job(function, arguments, False, self._timeout_seconds), task)
+        [result] = self._results(job, task, context or Context())
         return result
 
     def stream(
-        self, function: Callable[..., Iterable[T]], *arguments: Any, task: str = "The work"
+        self,
+        function: Callable[..., Iterable[T]],
+        *arguments: Any,
+        task: str = "The work",
+        context: Context | None = None,
     ) -> Generator[T, None, None]:
         """Yield the items of `function(*arguments)`. The worker stays at most a few items ahead."""
-        return self._results(Job(function, arguments, True, self._timeout_seconds), task)
+        job = Job(function, arguments, True, self._timeout_seconds)
+        return self._results(job, task, context or Context())
 
-    def _results(self, job: Job, task: str) -> Generator[Any, None, None]:
+    def _results(self, job: Job, task: str, context: Context) -> Generator[Any, None, None]:
         check_cancelled()
         request = pickle.dumps(job)
         idle = self._idle[job.function.__module__]
         with ExitStack() as unfinished:
             worker = unfinished.enter_context(closing(self._take(idle)))
             worker.send(request)
-            outcome, value = self._next_answer(worker, task)
+            outcome, value = self._next_answer(worker, task, context)
             while outcome is Outcome.ITEM:
                 yield value
-                outcome, value = self._next_answer(worker, task)
+                outcome, value = self._next_answer(worker, task, context)
             if worker.megabytes() < _MOST_IDLE_MB and not self._closed.is_set():
                 unfinished.pop_all()
                 idle.append(worker)
@@ -88,11 +101,12 @@ class Workers:
             return worker
         return _Worker(self._cache)
 
-    def _next_answer(self, worker: "_Worker", task: str) -> tuple[Outcome, Any]:
+    def _next_answer(self, worker: "_Worker", task: str, context: Context) -> tuple[Outcome, Any]:
         limit = f"{self._max_memory_mb:,} MB of memory"
         way_out = f"Ask for less, or raise the setting {self._setting}."
         while True:
             check_cancelled()
+            context.check_cancelled()
             if worker.grew_past(self._max_memory_mb):
                 raise ToolError(f"{task} was stopped because it took over {limit}. {way_out}")
             with suppress(Empty):

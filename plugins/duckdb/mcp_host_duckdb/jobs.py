@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NotRequired
+from typing import Any, Literal, NotRequired
 
 from mcp_host import ToolError
 from mcp_host_duckdb.queries import Query, Result
@@ -11,7 +11,7 @@ from mcp_host_duckdb.queries import Query, Result
 
 @dataclass(frozen=True)
 class ResourceLimits:
-    """A worker's first message: what its queries may use."""
+    """What a worker's queries may use."""
 
     memory_mb: int
     spill_mb: int
@@ -60,6 +60,16 @@ class ParseJob:
     """Asks for a query's syntax tree, or None if it has none."""
 
     query: Query
+
+
+Job = DatabaseJob | FilesJob | ParseJob
+
+
+def answer(job: Job, memory_mb: int, spill_mb: int) -> Any:
+    """This runs in the worker, which alone loads the engine."""
+    from mcp_host_duckdb.worker.session import worker_session
+
+    return worker_session(memory_mb, spill_mb).answer(job)
 
 
 class CaseClashError(ToolError):

@@ -42,7 +42,6 @@ class DuckDB:
     cache_schemas = True
 
     def __init__(self) -> None:
-        self._workers: Pool | None = None
         self._acoustic = False
 
     @hookimpl
@@ -54,7 +53,9 @@ class DuckDB:
         database = find_database(settings, host.workspace)
         acoustic: bool | None = False
         if isinstance(database, Found) and not settings.trino_url:
-            file = EmbeddedDatabase(database.value, self._pool(settings, host), lock_wait_seconds=0)
+            file = EmbeddedDatabase(
+                database.value, Pool(host.workers, settings), lock_wait_seconds=0
+            )
             acoustic = is_acoustic(file, host.cache)
         if acoustic is not None:  # while a writer holds the file, the last answer stands
             self._acoustic = acoustic
@@ -65,7 +66,7 @@ class DuckDB:
         database = self._database(settings, host, capabilities)
         tools = DatabaseTools(database, host.max_result_bytes)
         file = None if settings.trino_url else capabilities.get(DATABASE)
-        files = DataFiles(host, self._pool(settings, host), file, settings.lock_wait_seconds)
+        files = DataFiles(host, Pool(host.workers, settings), file, settings.lock_wait_seconds)
         local = partial(Tool, read_only=True, open_world=False)
         on_database = partial(local, requires={DATABASE}, open_world=bool(settings.trino_url))
         rows = Paging(count="row_count", more="truncated")
@@ -136,15 +137,9 @@ class DuckDB:
             Hint("summarize_csv", "use_when", "For joins or expressions, prefer [[query_files]]."),
         ]
 
-    def _pool(self, settings: Settings, host: Host) -> Pool:
-        if self._workers is None:
-            self._workers = Pool(host.cache, settings)
-            host.on_close(self._workers.close)
-        return self._workers
-
     def _database(self, settings: Settings, host: Host, capabilities: Capabilities) -> Database:
         """Without a file, what is built on this is hidden and never called."""
         if settings.trino_url:
             return Cluster(settings.trino_url, settings)
         file = capabilities.get(DATABASE, Path())
-        return EmbeddedDatabase(file, self._pool(settings, host), settings.lock_wait_seconds)
+        return EmbeddedDatabase(file, Pool(host.workers, settings), settings.lock_wait_seconds)

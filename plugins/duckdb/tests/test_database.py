@@ -26,7 +26,7 @@ def read(session):
 def workers_of(server):
     """Not every descendant: on Windows the server itself is the child of a launcher."""
     family = psutil.Process(server.process.pid).children(recursive=True)
-    return [process for process in family if "mcp_host_duckdb.worker" in process.cmdline()]
+    return [process for process in family if "mcp_host.workers.child" in process.cmdline()]
 
 
 def has_ended(process):
@@ -167,7 +167,7 @@ def test_a_worker_that_dies_is_replaced(engine, spawn, eventually, tmp_path):
     for worker in workers_of(server):
         with suppress(psutil.NoSuchProcess):  # on Windows, one ends with its launcher
             worker.kill()
-    with pytest.raises(ToolError, match="DuckDB ended"):
+    with pytest.raises(ToolError, match="The query crashed"):
         server.finish(call)
     assert server.call("execute_sql", query="SELECT 1")["rows"] == [[1]]
 
