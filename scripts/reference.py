@@ -1,7 +1,5 @@
-"""Write the reference pages and the snapshot of the public API, from the code."""
+"""Write the reference pages from the code."""
 
-import dataclasses
-import inspect
 import json
 import os
 import shutil
@@ -10,34 +8,20 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from importlib import import_module
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-import click
 from pydantic import BaseModel
 
 from environment import ROOT
-from mcp_host import Env, hookspecs
+from mcp_host import Env
 from mcp_host.calls.engine import Engine
-from mcp_host.cli import main
 from mcp_host.cli.render import type_name
 from mcp_host.loading.catalog import Catalog
-from mcp_host.loading.plugin import HOOKS
 from mcp_host.loading.settings import HostSettings
 from programs import QSV, conda_prefix, search_path
 
 PLUGINS = ["csv", "files", "duckdb", "qsv", "icf", "excel", "charts", "mount"]
-MODULES = [
-    "mcp_host",
-    "mcp_host.mcp_servers",
-    "mcp_host.mcp_transports",
-    "mcp_host.tabular",
-    "mcp_host.tabular.queries",
-    "mcp_host.testing",
-    "mcp_host_agent",
-]
 NOTICE = "Generated from the code by `scripts/test -e docs`. Edit the code, not this page."
 
 
@@ -59,9 +43,6 @@ def generate() -> dict[Path, str] | None:
             return {
                 ROOT / "docs/reference/tools.md": "\n".join(_tools_page(engine.catalog)),
                 ROOT / "docs/reference/settings.md": "\n".join(_settings_page(models)),
-                ROOT / "tests/together/public_api.txt": "\n".join(
-                    [*_public(engine.catalog, models), ""]
-                ),
             }
 
 
@@ -127,93 +108,6 @@ def _settings_page(models: Mapping[str, type[BaseModel]]) -> Iterator[str]:
 def _row(*cells: str) -> str:
     escaped = [" ".join(cell.split()).replace("|", "\\|") for cell in cells]
     return f"| {' | '.join(escaped)} |"
-
-
-def _public(catalog: Catalog, models: Mapping[str, type[BaseModel]]) -> Iterator[str]:
-    """One line for each promise, in the forms that `compatibility.py` compares."""
-    for module in map(import_module, MODULES):
-        for name in module.__all__:
-            yield from _members(f"{module.__name__}.{name}", getattr(module, name))
-    yield from (f"hook {name}{_parameters(getattr(hookspecs, name))}" for name in HOOKS)
-    for section, model in models.items():
-        yield from (f"setting {section}.{name}" for name in model.model_fields)
-    yield from _served(catalog)
-    for model in models.values():
-        for info in model.model_fields.values():
-            yield from (f"variable {item.name}" for item in info.metadata if isinstance(item, Env))
-    for script in sorted(entry_points(group="console_scripts"), key=lambda script: script.name):
-        if script.module.startswith("mcp_host"):
-            yield f"program {script.name}"
-    yield from _command("mcp-host", main)
-
-
-def _served(catalog: Catalog) -> Iterator[str]:
-    for tool in catalog.listing("tools"):
-        yield f"tool {tool['name']}"
-        for side, schema in (
-            ("takes", tool["inputSchema"]),
-            ("gives", tool.get("outputSchema", {})),
-        ):
-            for name, part, required in _arguments(schema):
-                mark = "" if required else "?"
-                yield f"tool {tool['name']} {side} {name}{mark}: {type_name(part)}"
-    yield from (f"resource {uri}" for uri in catalog.resources)
-    for prompt in catalog.listing("prompts"):
-        yield f"prompt {prompt['name']}({', '.join(a['name'] for a in prompt['arguments'])})"
-        for argument in prompt["arguments"]:
-            mark = "" if argument.get("required") else "?"
-            yield f"prompt {prompt['name']} takes {argument['name']}{mark}: string"
-
-
-def _command(name: str, command: click.Command) -> Iterator[str]:
-    """Its flags, its positional arguments by number, and its subcommands."""
-    yield f"command {name}"
-    positional = [p for p in command.params if isinstance(p, click.Argument)]
-    for parameter in command.params:
-        spellings = [*parameter.opts, *parameter.secondary_opts]
-        if parameter in positional:
-            spellings = [f"#{positional.index(parameter) + 1}"]
-        mark = "" if parameter.required else "?"
-        for spelling in spellings:
-            yield f"command {name} takes {spelling}{mark}: {_value_type(parameter)}"
-    if isinstance(command, click.Group):
-        context = click.Context(command)
-        for word in sorted(command.list_commands(context)):
-            subcommand = command.get_command(context, word)
-            assert subcommand
-            yield from _command(f"{name} {word}", subcommand)
-
-
-def _value_type(parameter: click.Parameter) -> str:
-    if isinstance(parameter, click.Option) and parameter.is_flag:
-        return "boolean"
-    if isinstance(parameter.type, click.Choice):
-        return " | ".join(parameter.type.choices)
-    return "string"
-
-
-def _members(name: str, value: Any) -> Iterator[str]:
-    if not inspect.isclass(value):
-        yield name + _parameters(value)
-        return
-    yield name + _parameters(value.__init__)
-    fields = [f.name for f in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
-    for member in sorted({*vars(value), *fields}):
-        if not member.startswith("_"):
-            yield f"{name}.{member}{_parameters(getattr(value, member, None))}"
-
-
-def _parameters(function: Any) -> str:
-    """Names, kinds and which are optional. Annotations print differently in each Python."""
-    if not (inspect.isfunction(function) or inspect.ismethod(function)):
-        return ""
-    bare = []
-    for parameter in inspect.signature(function).parameters.values():
-        if parameter.default is not parameter.empty:
-            parameter = parameter.replace(default=...)
-        if parameter.name != "self":
-            bare.append(parameter.replace(annotation=parameter.empty))
-    return str(inspect.Signature(bare)).replace("=Ellipsis", "?")
 
 
 if __name__ == "__main__":

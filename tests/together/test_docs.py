@@ -27,7 +27,7 @@ def read(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
-def test_the_references_and_the_snapshot_of_the_public_api_are_current():
+def test_the_references_are_current():
     # In a new process: typing remembers the order of a Literal's values from whoever came first.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         generated = pool.submit(reference.generate).result()

@@ -25,7 +25,6 @@ from mcp_host.storage.space import explaining_no_room
 T = TypeVar("T")
 
 _VERSION = "v1"
-_LOCKED = "locked-"
 _DAY = 86_400
 _SECRET_BYTES = 32
 
@@ -111,7 +110,7 @@ class Cache:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A private folder that is removed when the block ends or the server stops."""
-        name = _LOCKED + secrets.token_hex(8)
+        name = secrets.token_hex(8)
         # The lock tells other processes that the folder's owner is alive.
         with self._explaining_no_room(), locked(self._area("locks") / name):
             folder = self._area("scratch") / name
@@ -205,11 +204,7 @@ class Cache:
         """Remove the scratch folders of processes that were killed."""
         for folder in set(self.folder.glob("scratch/*")) - self._scratch:
             with suppress(OSError):
-                if folder.name.startswith(_LOCKED):
-                    is_abandoned = not is_held(self.folder / "locks" / folder.name)
-                else:  # an earlier release takes no lock
-                    is_abandoned = _idle(folder) > _DAY + self._grace
-                if is_abandoned:
+                if not is_held(self.folder / "locks" / folder.name):
                     shutil.rmtree(folder, ignore_errors=True)
 
     def _kept(self) -> list[Path]:

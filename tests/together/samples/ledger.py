@@ -1,4 +1,4 @@
-"""A plugin written against the release at 8611757, with its public names only."""
+"""A plugin that uses every hook and service, with the public names only."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,0 +1,32 @@
+from .cli import launch as launch
+from .cli.options import RunOptions as RunOptions
+from .cli.options import run_options as run_options
+from .context import Caller as Caller
+from .context import Context as Context
+from .contributions import Capabilities as Capabilities
+from .contributions import Found as Found
+from .contributions import Hint as Hint
+from .contributions import Message as Message
+from .contributions import Missing as Missing
+from .contributions import Paging as Paging
+from .contributions import Prompt as Prompt
+from .contributions import Resource as Resource
+from .contributions import Result as Result
+from .contributions import Tool as Tool
+from .errors import Cancelled as Cancelled
+from .errors import ToolError as ToolError
+from .errors import did_you_mean as did_you_mean
+from .hookspecs import hookimpl as hookimpl
+from .loading.settings import Env as Env
+from .middleware import Call as Call
+from .middleware import Proceed as Proceed
+from .schema.json_schema import Brief as Brief
+from .schema.json_values import reply_bytes as reply_bytes
+from .services import Host as Host
+from .storage.cache import Cache as Cache
+from .storage.identity import FileIdentity as FileIdentity
+from .storage.versions import Version as Version
+from .storage.workspace import Workspace as Workspace
+from .workers.pool import Workers as Workers
+
+__version__: str

@@ -1,0 +1,11 @@
+from .agent import MCPAgent as MCPAgent
+from .client import MCPClient as MCPClient
+from .errors import AgentError as AgentError
+from .errors import ClientError as ClientError
+from .errors import ConfigError as ConfigError
+from .errors import ServerError as ServerError
+from .errors import StepLimitError as StepLimitError
+from .events import Event as Event
+from .events import Token as Token
+from .events import ToolCall as ToolCall
+from .events import ToolResult as ToolResult
