@@ -1,7 +1,6 @@
 """Draw charts of any table, and show a table that a person can sort and page through."""
 
 from functools import partial
-from types import ModuleType
 
 from pydantic import BaseModel, Field
 
@@ -26,7 +25,7 @@ def mcp_settings() -> type[Settings]:
 
 @hookimpl
 def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
-    engine = Engine(host, _import_duckdb, settings.memory_mb, "charts")
+    engine = Engine(host, settings.memory_mb, "charts")
     tool = partial(Tool, read_only=True, open_world=False)
     return [
         tool(
@@ -53,9 +52,3 @@ def mcp_guidance() -> list[Hint]:
         Hint("create_chart", "use_when", "To filter first, chart the output of [[query_files]]."),
         Hint("show_table", "use_when", "To read rows yourself, use [[preview_csv]]."),
     ]
-
-
-def _import_duckdb() -> ModuleType:
-    import duckdb
-
-    return duckdb

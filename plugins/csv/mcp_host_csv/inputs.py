@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from types import ModuleType
 
 from mcp_host import Context, Host, ToolError, did_you_mean, tabular
 from mcp_host.tabular.queries import Engine, open_with_numbers
@@ -41,7 +40,7 @@ class Inputs:
 
     @cached_property
     def engine(self) -> Engine:
-        return Engine(self.host, _import_duckdb, self.settings.memory_mb, "csv")
+        return Engine(self.host, self.settings.memory_mb, "csv")
 
     def tables(self, context: Context) -> tabular.Tables:
         limits = tabular.Limits(
@@ -122,12 +121,6 @@ def list_csv_files(inputs: Inputs) -> list[str]:
 def file_names(inputs: Inputs) -> dict[str, list[str]]:
     """The CSV and TSV files in the served folders."""
     return {"files": inputs.names()}
-
-
-def _import_duckdb() -> ModuleType:
-    import duckdb
-
-    return duckdb
 
 
 def _name(reference: str, table: tabular.Table) -> str:

@@ -14,6 +14,7 @@ from mcp_host.tabular.delimited.records import Batch, Record, batches, margins
 from mcp_host.tabular.formats.drivers import (
     Cell,
     Code,
+    DeclaredTable,
     Format,
     Grid,
     Nested,
@@ -49,6 +50,7 @@ __all__ = [
     "Code",
     "Column",
     "Dates",
+    "DeclaredTable",
     "Dialect",
     "Encoding",
     "Format",

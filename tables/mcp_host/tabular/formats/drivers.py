@@ -44,6 +44,15 @@ class Part:
     hidden: bool = False
 
 
+class DeclaredTable(NamedTuple):
+    """A table that a workbook declares. Its corners take in its header and its totals row."""
+
+    name: str
+    first: Cell
+    last: Cell
+    has_header: bool = True
+
+
 @dataclass(kw_only=True)
 class Grid:
     """What a sheet knows besides its values. Rows and columns are the sheet's own, from 1."""
@@ -54,11 +63,22 @@ class Grid:
     """The row from which `skip_rows` counts: the first of the sheet, or of a range."""
     starts_with_header: bool = False
     """The first row is known to be the header, as in a named table."""
+    sheet: str = ""
+    """As it stands before the `!` of a range. Without it, the sheet is taken to hold one table."""
+    is_range: bool = False
+    """The reference named these very cells, so they are one table."""
+    tables: Sequence[DeclaredTable] = ()
     merged: Sequence[tuple[Cell, Cell]] = ()
     """The first and last cell of each merged range."""
     hidden_rows: Sequence[int] = ()
     sum_rows: Sequence[int] = ()
-    """Rows with a formula that adds up its own column."""
+    """Rows that the file marks as totals: a table's totals row, or a SUM of its own column."""
+    currencies: Mapping[Cell, str] = field(default_factory=dict)
+    """The sign that each number's format shows, in the columns that have more than one."""
+    shown_scaled: Mapping[int, int] = field(default_factory=dict)
+    """The columns whose format shows thousands or millions, each with that factor."""
+    uncomputed: Mapping[Cell, str] = field(default_factory=dict)
+    """Formulas with no result that can be trusted, each with the cause. Their value is None."""
     error_cells: Sequence[Cell] = ()
     formulas_without_value: Sequence[Cell] = ()
     formulas_with_placeholder: Sequence[Cell] = ()
@@ -81,6 +101,8 @@ class Rows:
     """They are taken after the values, so a generator may still add to them."""
     row_count: int | None = None
     """Where the format knows it without reading the values."""
+    units: Sequence[str] = ()
+    """For a writer: each column's currency or "%", or "". A share of 12.5% comes as 0.125."""
 
 
 class Format:

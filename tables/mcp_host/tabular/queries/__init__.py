@@ -1,6 +1,6 @@
 """Exact queries on a `Table`, so that every plugin that aggregates gives the same answer.
 
-The host installs no engine: a plugin that depends on DuckDB hands it to `Engine`.
+They run in DuckDB, which the extra `mcp-host-tables[queries]` brings.
 """
 
 from mcp_host.tabular.queries.aggregates import Aggregate, Aggregation, Result, as_json

@@ -2,10 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from mcp_host.errors import ToolError
@@ -20,13 +19,10 @@ if TYPE_CHECKING:
 
 
 class Engine:
-    """`import_duckdb` is called on first use. `section` has the setting `memory_mb`."""
+    """`section` names the plugin that has the setting `memory_mb`."""
 
-    def __init__(
-        self, host: "Host", import_duckdb: Callable[[], ModuleType], memory_mb: int, section: str
-    ) -> None:
+    def __init__(self, host: "Host", memory_mb: int, section: str) -> None:
         self._cache = host.cache
-        self._import_duckdb = import_duckdb
         self._memory_mb = memory_mb
         self._section = section
         self._later = Later(host)
@@ -61,7 +57,8 @@ class Engine:
     def _open(
         self, context: "Context", views: dict[str, Table], *, may_copy: bool
     ) -> Iterator[Database]:
-        duckdb = self._import_duckdb()
+        import duckdb
+
         with self._cache.scratch() as scratch:
             connection = duckdb.connect(config=self._config(list(views.values()), scratch))
             db, finished = Database(connection, self._cache, context, scratch), threading.Event()

@@ -134,6 +134,7 @@ def _typed(table: Cells | Rows, driver: Format) -> Rows:
         ([read(cell) for read, cell in zip(readers, row, strict=True)] for row in rows),
         [column.name for column in table.columns],
         [c.kind if c.is_typed and not c.strays else "string" for c in table.columns],
+        units=[getattr(column.notation, "unit", "") for column in table.columns],
     )
 
 
