@@ -32,7 +32,7 @@ def inspect(background):
 def test_only_its_own_page_with_the_token_is_answered(inspect):
     inspector = inspect()
     port = inspector.address.partition(":")[2]
-    for path in ("/api/catalog", "/api/events", "/api/request", "/api/reconnect"):
+    for path in ("/api/catalog", "/api/news", "/api/request", "/api/reconnect"):
         assert inspector.open(path, Authorization="").status == 401
         assert inspector.open(path, Authorization="Bearer é").status == 401
         assert inspector.open(path, Origin="http://127.0.0.1").status == 403
@@ -71,8 +71,7 @@ def test_a_server_that_has_died_can_be_started_again(inspect, other_server):
 @pytest.mark.skipif(os.name == "nt", reason="signals")
 def test_ctrl_c_ends_it_and_the_server_while_a_page_is_open(inspect):
     inspector = inspect()
-    events = inspector.open("/api/events")
-    assert json.loads(events.readline())["event"] == "history"
+    assert inspector.ask("news")["result"]["changed"]
     children = psutil.Process(inspector.process.pid).children()
     inspector.process.send_signal(signal.SIGINT)
     assert inspector.process.wait(60) == 0

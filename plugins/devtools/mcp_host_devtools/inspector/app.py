@@ -37,8 +37,8 @@ def application(session: Session, event_log: EventLog) -> Starlette:
             return PlainTextResponse("Not found.", 404)
         return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix])
 
-    async def events(_request: Request) -> Response:
-        return _lines(event_log.subscribe())
+    async def news(given: Json, _report: Report) -> Json | None:
+        return event_log.news(**given)
 
     async def load_widget(given: Json, report: Report) -> str:
         resource = await session.request("resource", given["uri"], {}, report)
@@ -59,10 +59,11 @@ def application(session: Session, event_log: EventLog) -> Starlette:
 
     return Starlette(
         routes=[
-            Route("/api/events", events, methods=["POST"]),
+            action("news", news),
             action("catalog", lambda _given, _report: session.catalog()),
             action("reconnect", lambda _given, _report: asyncio.shield(session.open())),
             action("request", lambda given, report: session.request(**given, report=report)),
+            action("writes", lambda given, _report: session.writes_within(**given)),
             action("complete", lambda given, _report: session.complete(**given)),
             action("answer", lambda given, _report: session.answer(**given)),
             action("clear", clear_log),

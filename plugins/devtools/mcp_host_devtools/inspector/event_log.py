@@ -1,10 +1,9 @@
-"""What has happened, for every open page: messages with their timings, and other events."""
+"""What has happened, for every open page: messages with their timings, and open questions."""
 
-import asyncio
 import json
+import secrets
 import time
 from collections import deque
-from collections.abc import AsyncIterator
 from itertools import count
 from typing import Any, Literal
 
@@ -17,49 +16,63 @@ _MAX_BODY_BYTES = 200_000
 
 
 class EventLog:
+    """Pages poll it. A stream for each would use up a browser's six connections to one address."""
+
     def __init__(self) -> None:
+        self._launch = secrets.token_hex(8)
+        self._revision = 1
+        self._catalog_revision = 1
         self._entries: deque[Json] = deque(maxlen=_MAX_ENTRIES)
         self._numbers = count(1)
         self._unanswered: dict[tuple[Direction, Any], tuple[Json, float]] = {}
-        self._subscribers: set[asyncio.Queue[Json | None]] = set()
+        self._questions: dict[str, Json] = {}
 
-    async def subscribe(self) -> AsyncIterator[Json]:
-        """The log so far, then each event as it comes."""
-        queue: asyncio.Queue[Json | None] = asyncio.Queue()
-        self._subscribers.add(queue)
-        try:
-            yield {"event": "history", "entries": list(self._entries)}
-            while event := await queue.get():
-                yield event
-        finally:
-            self._subscribers.remove(queue)
+    def news(self, launch: str = "", revision: int = 0) -> Json | None:
+        """What a page lacks that has seen this revision of this launch. None if nothing."""
+        seen = revision if launch == self._launch else 0
+        if seen == self._revision:
+            return None
+        return {
+            "launch": self._launch,
+            "revision": self._revision,
+            "catalog_revision": self._catalog_revision,
+            "changed": [entry for entry in self._entries if entry["revision"] > seen],
+            "kept": [entry["number"] for entry in self._entries],
+            "questions": self._questions,
+        }
 
-    def publish(self, event: str, **details: Any) -> None:
-        for queue in self._subscribers:
-            queue.put_nowait({"event": event, **details})
+    def catalog_changed(self) -> None:
+        self._catalog_revision = self._revise()
 
-    def close(self) -> None:
-        for queue in self._subscribers:
-            queue.put_nowait(None)
+    def open_question(self, question: str, params: Json) -> None:
+        self._questions[question] = params
+        self._revise()
+
+    def close_question(self, question: str) -> None:
+        del self._questions[question]
+        self._revise()
 
     def clear(self) -> None:
         self._entries.clear()
-        self.publish("cleared")
+        self._revise()
 
     def add_stderr(self, line: str) -> None:
         self._add({"kind": "stderr", "title": line[:_MAX_BODY_BYTES]})
 
     def message(self, direction: Direction, message: Json) -> None:
-        """A response joins the entry of its request."""
+        """A response, and progress, join the entry of their request."""
         params = message.get("params", {})
         if "method" not in message:
             asker: Direction = "received" if direction == "sent" else "sent"
             failed = "error" in message or message["result"].get("isError")
             self._finish((asker, message.get("id")), "error" if failed else "ok", message)
             return
+        if message["method"] == "notifications/progress" and self._add_progress(params):
+            return
         subject = params.get("name") or params.get("uri") or ""
         entry: Json = {"kind": direction, "title": f"{message['method']} {subject}".strip()}
         entry["message"] = _body(message)
+        entry["progress_token"] = (params.get("_meta") or {}).get("progressToken")
         if _is_routine(message["method"], params):
             entry["routine"] = True
             earlier = (
@@ -74,10 +87,25 @@ class EventLog:
         if message["method"] == "notifications/cancelled":
             self._finish((direction, params.get("requestId")), "cancelled", None)
 
+    def _revise(self) -> int:
+        self._revision += 1
+        return self._revision
+
     def _add(self, entry: Json) -> None:
-        entry |= {"number": next(self._numbers), "time": time.time()}
+        entry |= {"number": next(self._numbers), "time": time.time(), "revision": self._revise()}
         self._entries.append(entry)
-        self.publish("entry", entry=entry)
+
+    def _add_progress(self, params: Json) -> bool:
+        """False if no request asked for it."""
+        token = params.get("progressToken")
+        running = (entry for entry, _ in self._unanswered.values())
+        for entry in (*running, *reversed(self._entries)):
+            if token is not None and entry.get("progress_token") == token:
+                notices = entry.get("progress", {}).get("notices", 0) + 1
+                entry["progress"] = {"notices": notices, "last": _body(params)}
+                entry["revision"] = self._revise()
+                return True
+        return False
 
     def _finish(self, key: tuple[Direction, Any], outcome: str, response: Json | None) -> None:
         if key not in self._unanswered:
@@ -86,7 +114,7 @@ class EventLog:
         entry |= {"outcome": outcome, "milliseconds": (time.perf_counter() - began) * 1000}
         if response:
             entry |= {"response": _body(response), "bytes": size(response)}
-        self.publish("entry", entry=entry)
+        entry["revision"] = self._revise()
 
 
 def _is_routine(method: str, params: Json) -> bool:

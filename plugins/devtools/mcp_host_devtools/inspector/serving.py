@@ -22,9 +22,8 @@ async def serve(target: Target, port: int, announce: Callable[[str], object]) ->
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            # uvicorn waits for the open responses, and these are what keep them open.
+            # uvicorn waits for the open responses, and running calls keep them open.
             await session.close()
-            event_log.close()
             await super().shutdown(sockets)
 
     with _listen(port) as listener:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -20,6 +21,8 @@ from mcp_host_devtools.inspector.logged_transport import logged_transport
 from mcp_host_devtools.targets import HOST_NAME, Target
 
 _ENDED = "The connection to the server has ended. Press Reconnect; the log may say why."
+_SECONDS_TO_SETTLE = 0.5
+"""For the cancellation to reach the server, and a write that it just missed to end."""
 
 
 class SessionError(Exception):
@@ -70,11 +73,6 @@ class Session:
         resources = await listing(capabilities.resources, client.list_resources, "resources")
         prompts = await listing(capabilities.prompts, client.list_prompts, "prompts")
         server = to_json(info) if info else {"name": "MCP server"}
-        status = None
-        if server["name"] == HOST_NAME:
-            status = (await client.call_tool("host_status", {"detail": True})).structured_content
-            # An earlier release has no such argument, and always gives the detail.
-            status = status or (await client.call_tool("host_status")).structured_content
         return {
             "server": {
                 **server,
@@ -88,7 +86,7 @@ class Session:
             "resources": resources,
             "templates": [t | {"variables": _variables(t["uriTemplate"])} for t in templates],
             "prompts": prompts,
-            "status": status,
+            "status": await self._status(),
         }
 
     async def request(
@@ -108,6 +106,17 @@ class Session:
         uri = UriTemplate.parse(name).expand(arguments) if kind == "template" else name
         return to_json(await self._client.read_resource(uri))
 
+    async def writes_within(self, tool: str, seconds: float) -> list[str] | None:
+        """The files that a call which was just cancelled has written. None if we cannot tell."""
+        began = time.monotonic() - seconds
+        await asyncio.sleep(_SECONDS_TO_SETTLE)
+        writes = (await self._status() or {}).get("recent_writes")
+        if writes is None:
+            return None
+        age = time.monotonic() - began
+        own = [write for write in writes if write["tool"] == tool and write["seconds_ago"] <= age]
+        return list(dict.fromkeys(write["path"] for write in own))
+
     async def complete(self, kind: str, name: str, argument: str, typed: str) -> list[str]:
         reference = (
             types.PromptReference(name=name)
@@ -126,6 +135,14 @@ class Session:
         if self._connected is None:
             raise SessionError(_ENDED)
         return self._connected
+
+    async def _status(self) -> Json | None:
+        info = self._client.server_info
+        if not info or info.name != HOST_NAME:
+            return None
+        result = await self._client.call_tool("host_status", {"detail": True})
+        status: Json | None = result.structured_content
+        return status
 
     async def _run(self, ready: asyncio.Future[None]) -> None:
         client = Client(
@@ -152,7 +169,7 @@ class Session:
                 ready.set_exception(SessionError(problem))
         finally:
             self._connected = None
-            self._event_log.publish("changed")
+            self._event_log.catalog_changed()
 
     def _on_end(self) -> None:
         if not self._done.is_set():
@@ -161,19 +178,19 @@ class Session:
 
     async def _on_message(self, message: object) -> None:
         if str(getattr(message, "method", "")).endswith("/list_changed"):
-            self._event_log.publish("changed")
+            self._event_log.catalog_changed()
 
     async def _elicit(
         self, context: object, params: types.ElicitRequestParams
     ) -> types.ElicitResult:
         question = secrets.token_hex(8)
         self._questions[question] = asyncio.get_running_loop().create_future()
-        self._event_log.publish("question", question=question, params=to_json(params))
+        self._event_log.open_question(question, to_json(params))
         try:
             return await self._questions[question]
         finally:
             del self._questions[question]
-            self._event_log.publish("settled", question=question)
+            self._event_log.close_question(question)
 
 
 async def _listen(client: Client) -> None:

@@ -14,7 +14,7 @@ export function takeToken() {
   return Boolean(token);
 }
 
-export async function* lines(action, given = {}, signal = undefined) {
+async function* lines(action, given = {}, signal = undefined) {
   try {
     yield* fetchLines(action, given, signal);
   } catch (error) {

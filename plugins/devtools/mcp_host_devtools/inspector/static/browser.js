@@ -26,14 +26,14 @@ export function browser(view, itemsOf) {
       matches.map((item, at) => [
         item.group && item.group !== matches[at - 1]?.group && h("h3", {}, item.group),
         h(
-          item.hidden ? "a.unserved" : "a",
+          item.absence ? "a.unserved" : "a",
           {
             href: `#${view}/${encodeURIComponent(item.key)}`,
             ariaCurrent: item === chosen ? "true" : null,
             title: item.key,
           },
           h("span", {}, item.key),
-          item.hidden && badge("hidden"),
+          item.absence && badge(item.absence),
         ),
       ]),
       items.length > 0 && !matches.length && h("p.empty", {}, "Nothing matches."),
@@ -70,7 +70,7 @@ export function browser(view, itemsOf) {
     element,
     update(catalog) {
       items = itemsOf(catalog);
-      return items.filter(({ hidden }) => !hidden).length;
+      return items.filter(({ absence }) => !absence).length;
     },
     show(key) {
       const find = (wanted) => items.find((item) => item.key === wanted);

@@ -32,13 +32,13 @@ export const prose = (text) =>
   text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
 /** Buttons of which one is pressed. `choices` maps each label to what choosing it does. */
-export function switcher(label, choices) {
+export function switcher(label, choices, pressed = 0) {
   const buttons = Object.entries(choices).map(([text, choose], index) =>
     h(
       "button",
       {
         type: "button",
-        ariaPressed: String(index === 0),
+        ariaPressed: String(index === pressed),
         onclick({ currentTarget }) {
           if (currentTarget.ariaPressed === "true" || choose() === false) return;
           for (const button of buttons) button.ariaPressed = String(button === currentTarget);

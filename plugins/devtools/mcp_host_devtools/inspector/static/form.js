@@ -1,19 +1,28 @@
 // A form from a JSON schema. An editor is `{ element, read }`; `read` gives undefined if it is blank.
-// Each is made with the value that it starts from, if there is one.
+// Each is made with the value that it starts from, if there is one. Some have `blank`, which gives
+// what they stand for where they cannot be left out.
 
 import { fill, folded, h, prose } from "./dom.js";
-import { asText, isNumber, isObject, parse } from "./json.js";
+import { asText, isNumber, isObject, parseTyped } from "./json.js";
 
 const DEEPEST = 5;
 const MOST_OPTIONS_SHOWN = 4;
 const LONG_TEXT = /(^|_)(content|text|sql|query|body|code|script)$/;
+const FILL_OR_REMOVE = "Fill this in, or remove its row.";
 let serial = 0;
 
 /** `complete(name, typed)` resolves to suggestions for a field. */
 export function schemaForm(schema, complete = null, value = {}) {
   const context = { root: schema, depth: 0, complete };
-  const { element, read } = fields(simplify(schema, schema), context, value);
-  return { element, read: () => read() ?? {} };
+  const { element, read, blank } = fields(simplify(schema, schema), context, value);
+  return { element, read: () => read() ?? blank() };
+}
+
+/** Point at the first field that could not be read, unfolding what hides it. */
+export function isValid(form) {
+  const wrong = form.querySelector(":invalid");
+  for (let at = wrong; at; at = at.parentElement) if (at.matches("details")) at.open = true;
+  return form.reportValidity();
 }
 
 /** Follow a reference, and see through a union with null. */
@@ -33,6 +42,12 @@ function simplify(schema, root, depth = 0) {
 }
 
 const typesOf = (schema) => [schema.type ?? "any"].flat().filter((type) => type !== "null");
+
+/** Not `??`, since null is a value. */
+function readOr(read, blank) {
+  const value = read();
+  return value === undefined && blank ? blank() : value;
+}
 
 function fields(schema, context, value) {
   const editors = Object.entries(schema.properties ?? {}).map(([name, part]) => {
@@ -56,19 +71,22 @@ function fields(schema, context, value) {
   const title = `Optional: ${optional.map(({ name }) => name).join(", ")}`;
   const open = optional.some(({ isSet }) => isSet);
   const rest = () => Object.assign(folded(title, grid(optional)), { open });
+  const whole = () =>
+    Object.fromEntries(
+      editors
+        .map(({ name, required, read, blank }) => [name, readOr(read, required && blank)])
+        .filter(([, own]) => own !== undefined),
+    );
+  const isFilled = () => editors.filter(({ read }) => read() !== undefined).length > 0;
   return {
     element: folds ? grid(needed, rest()) : grid(editors),
-    read() {
-      const given = editors
-        .map(({ name, read }) => [name, read()])
-        .filter(([, v]) => v !== undefined);
-      return given.length ? Object.fromEntries(given) : undefined;
-    },
+    read: () => (isFilled() ? whole() : undefined),
+    blank: whole,
   };
 }
 
 function field(name, schema, required, context, value) {
-  const { element, read } = editor(name, schema, context, value);
+  const { element, read, blank } = editor(name, schema, context, value);
   const id = `field-${++serial}`;
   const title = [
     h("span.name", {}, name),
@@ -80,7 +98,7 @@ function field(name, schema, required, context, value) {
   if (element.matches(".fields")) {
     const open = required || value !== undefined;
     const group = h("details.field", { open }, h("summary", {}, title), about, element);
-    return { element: group, read: () => read() ?? (required ? {} : undefined) };
+    return { element: group, read, blank };
   }
   const control = element.matches(".list") ? element.lastChild : element;
   Object.assign(control, { id, ariaRequired: String(required) });
@@ -94,10 +112,10 @@ function field(name, schema, required, context, value) {
     element.required = context.depth === 0 && !isEmptied;
     element.addEventListener("input", () => ([element.required, isEmptied] = [false, true]));
   }
-  const empty = () => (required ? { array: [], object: {} }[typesOf(schema).join()] : undefined);
   return {
     element: h("div.field", {}, h("label", { htmlFor: id }, title), element, suggestions, about),
-    read: () => read() ?? (isText && isEmptied ? "" : empty()),
+    read: () => readOr(read, isText && isEmptied && blank),
+    blank: isText ? null : blank,
   };
 }
 
@@ -109,7 +127,7 @@ function editor(name, schema, context, value) {
   if (context.depth < DEEPEST && schema.properties) return fields(schema, inner, value);
   if (context.depth < DEEPEST && type === "array" && isObject(schema.items)) {
     const item = simplify(schema.items, context.root);
-    const newItem = (own) => orBlank(editor(name, item, inner, own), item);
+    const newItem = (own) => asItem(editor(name, item, inner, own), item);
     return list(name, newItem, Array.isArray(value) ? value : []);
   }
   if (context.depth < DEEPEST && type === "object" && schema.additionalProperties?.type) {
@@ -124,13 +142,21 @@ function choice(name, values, schema, value) {
   const options = [unset, ...values.map(asText)].map((text) => h("option", {}, text));
   const element = h("select", { name, ariaLabel: name }, options);
   element.selectedIndex = values.indexOf(value) + 1;
-  return { element, read: () => values[element.selectedIndex - 1] };
+  const read = () => {
+    element.setCustomValidity("");
+    return values[element.selectedIndex - 1];
+  };
+  return { element, read };
 }
 
-/** In a list, a blank text stays an item: leaving it out would move the cells after it. */
-const orBlank = ({ element, read }, schema) => ({
+/** Every row that is shown is sent. One that is blank, and cannot be, stops the call. */
+const asItem = ({ element, read, blank }, schema) => ({
   element,
-  read: () => read() ?? (typesOf(schema).includes("string") ? "" : undefined),
+  read() {
+    const value = readOr(read, typesOf(schema).includes("string") && !schema.enum ? () => "" : blank);
+    if (value === undefined && element.validity.valid) element.setCustomValidity(FILL_OR_REMOVE);
+    return value;
+  },
 });
 
 function list(name, newItem, values) {
@@ -162,26 +188,34 @@ function list(name, newItem, values) {
   );
   return {
     element: h("div.list", {}, rows, adder),
-    read() {
-      const values = [...items].map((item) => item.read()).filter((value) => value !== undefined);
-      return values.length ? values : undefined;
-    },
+    read: () => (items.size ? [...items].map((item) => item.read()) : undefined),
+    blank: () => [],
   };
 }
 
 /** An object whose keys the user chooses. */
 function pairs(name, schema, context, entries) {
+  const taken = new Set();
   function newPair([ownKey, own] = []) {
     const key = typed(`${name} key`, { type: "string" }, context, ownKey);
-    const value = orBlank(editor(`${name} value`, schema, context, own), schema);
+    const value = asItem(editor(`${name} value`, schema, context, own), schema);
     key.element.placeholder = "key";
-    return {
-      element: h("div.pair", {}, key.element, value.element),
-      read: () => key.read() && [key.read(), value.read()],
-    };
+    function read() {
+      const text = key.read();
+      if (text === undefined) key.element.setCustomValidity(FILL_OR_REMOVE);
+      else if (taken.has(text)) key.element.setCustomValidity("Another row has this key.");
+      taken.add(text);
+      return [text ?? "", value.read()];
+    }
+    return { element: h("div.pair", {}, key.element, value.element), read };
   }
-  const { element, read } = list(name, newPair, entries);
-  return { element, read: () => read() && Object.fromEntries(read()) };
+  const rows = list(name, newPair, entries);
+  function read() {
+    taken.clear();
+    const given = rows.read();
+    return given && Object.fromEntries(given);
+  }
+  return { element: rows.element, read, blank: () => ({}) };
 }
 
 function typed(name, schema, context, value) {
@@ -209,14 +243,17 @@ function typed(name, schema, context, value) {
     },
   });
   const read = () => {
+    element.setCustomValidity("");
     try {
       return element.value === "" ? undefined : decode(element.value, types);
     } catch (error) {
-      element.setCustomValidity(numeric ? "Enter a number, such as 12 or 0.5." : error.message);
+      const isPlain = numeric && !(error instanceof RangeError);
+      element.setCustomValidity(isPlain ? "Enter a number, such as 12 or 0.5." : error.message);
       return undefined;
     }
   };
-  return { element, read };
+  const blank = () => ({ string: "", array: [], object: {} })[types.join()];
+  return { element, read, blank };
 }
 
 /** Where text is allowed too, what is not JSON of another allowed type is text: 007 stays "007". */
@@ -224,7 +261,7 @@ function decode(text, types) {
   if (types.join() === "string") return text;
   const allows = (...names) => ["any", ...names].some((name) => types.includes(name));
   try {
-    const value = parse(text);
+    const value = parseTyped(text);
     const kind = isNumber(value) ? "number" : Array.isArray(value) ? "array" : typeof value;
     const exact = kind !== "number" || !allows("string") || asText(value) === text;
     if (value !== null && exact && allows(kind, kind === "number" && "integer")) return value;

@@ -6,6 +6,7 @@ import { runner } from "./runner.js";
 import { widgetOf } from "./widget.js";
 
 const GUIDANCE = /^(USE WHEN|COMMON PATTERN|CAUTION|PERFORMANCE): /m;
+const UNLISTED = "It runs by name. For its form, start with `--set host.tool_list=full`.";
 
 export const pluginsOf = ({ status }) => (status ? [...status.plugins, status.host] : []);
 
@@ -24,12 +25,28 @@ export function tools(catalog) {
         schema: withBorrowedFields(listing.inputSchema, listings),
         verb: "Run",
         widget: widgetOf(listing, listings),
+        mayWrite: !listing.annotations?.readOnlyHint,
       }),
       folded("As the client sees it", jsonView(listing)),
     ],
   }));
-  return grouped(catalog, "tool", served);
+  const unlisted = pluginsOf(catalog)
+    .flatMap((plugin) => plugin.tools ?? [])
+    .filter((name) => !listings.some((listing) => listing.name === name));
+  return grouped(catalog, "tool", [...served, ...unlisted.map(unlistedTool)]);
 }
+
+/** A shorter tool list leaves it out, so its schema is unknown. */
+const unlistedTool = (name) => ({
+  key: name,
+  source: { name },
+  absence: "not listed",
+  render: () => [
+    heading(name, badge("not listed")),
+    note("info", "Not in the tool list", prose(UNLISTED)),
+    runner({ kind: "tool", name, schema: { additionalProperties: true }, verb: "Run", mayWrite: true }),
+  ],
+});
 
 export function resources(catalog) {
   const item = (kind, key, source, schema) => ({
@@ -85,7 +102,7 @@ function grouped(catalog, kind, served) {
       .map((source) => ({
         key: source.name,
         source,
-        hidden: true,
+        absence: "hidden",
         render: () => [
           heading(source.name, badge("hidden", "warn")),
           note("warn", "Not served", obstacle(source)),

@@ -4,7 +4,6 @@ import { ask } from "./api.js";
 import { badge, bytes, duration, fill, h } from "./dom.js";
 import { jsonView } from "./json.js";
 
-const KEPT = 500;
 const MARKS = { sent: "→", received: "←", stderr: "stderr" };
 const TONES = { ok: "good", error: "bad", cancelled: "warn" };
 
@@ -24,31 +23,26 @@ export function log() {
     const isWanted = routine.checked || !entry.routine || entry.outcome === "error";
     row.hidden = !isWanted || !text.toLowerCase().includes(filter.value.toLowerCase());
   };
-  const clear = () => {
-    rows.clear();
-    fill(list);
-  };
 
-  /** An entry comes again when its response has arrived. */
+  /** Drop the entries that the inspector has dropped. */
+  function keep(numbers) {
+    const kept = new Set(numbers);
+    for (const [number, row] of rows) {
+      if (kept.has(number)) continue;
+      row.remove();
+      rows.delete(number);
+    }
+  }
+
+  /** An entry comes again with its progress, and with its response. */
   function add(entry) {
     const [old, row] = [rows.get(entry.number), rowOf(entry)];
     row.entry = entry;
-    for (const [number, other] of entry.routine && !old ? rows : []) {
-      if (other.entry.routine && other.entry.title === entry.title) {
-        other.remove();
-        rows.delete(number);
-      }
-    }
     rows.set(entry.number, row);
     row.open = old?.open ?? false;
     sift(row);
     if (old) old.replaceWith(row);
     else list.prepend(row);
-    if (rows.size > KEPT) {
-      const [[number, oldest]] = rows;
-      oldest.remove();
-      rows.delete(number);
-    }
   }
 
   const bar = h(
@@ -57,19 +51,17 @@ export function log() {
     filter,
     h("label.check", {}, routine, "The page's own requests"),
     h("span.spacer"),
-    h("button", { onclick: () => ask("clear").catch(clear) }, "Clear"),
+    h("button", { onclick: () => ask("clear").catch(() => keep([])) }, "Clear"),
   );
-  return { element: h("div.page", {}, h("div.stack", {}, bar, list)), add, clear };
+  return { element: h("div.page", {}, h("div.stack", {}, bar, list)), add, keep };
 }
 
-function rowOf({ kind, title, time, outcome, milliseconds, bytes: size, message, response }) {
+function rowOf(entry) {
+  const { kind, title, time, outcome, milliseconds, bytes: size, message, progress, response } = entry;
   const body = h("div.columns");
   const part = (label, value) => value && h("div", {}, h("h4", {}, label), jsonView(value));
-  const ontoggle = () =>
-    fill(
-      body,
-      message ? [part("Message", message), part("Response", response)] : h("pre", {}, title),
-    );
+  const parts = () => [part("Message", message), part("Response", response), part("Progress", progress)];
+  const ontoggle = () => fill(body, message ? parts() : h("pre", {}, title));
   return h(
     "details",
     { ontoggle },

@@ -1,12 +1,14 @@
 // Ties the views to the address, the keyboard and the server's events.
 
-import { ask, lines, takeToken } from "./api.js";
+import { ask, takeToken } from "./api.js";
 import { browser } from "./browser.js";
 import { fill, h, prose } from "./dom.js";
 import { prompts, resources, tools } from "./items.js";
 import { log } from "./log.js";
 import { overview } from "./overview.js";
-import { closeQuestion, showQuestion } from "./questions.js";
+import { showQuestions } from "./questions.js";
+
+const POLL_MILLISECONDS = 300;
 
 const $ = (selector) => document.querySelector(selector);
 const views = {
@@ -78,23 +80,35 @@ function record(entry) {
   }
 }
 
+function takeNews(news, seen) {
+  const isRestarted = news.launch !== seen.launch;
+  views.log.keep(isRestarted ? [] : news.kept);
+  news.changed.forEach(record);
+  showQuestions(news.questions);
+  if (isRestarted || news.catalog_revision !== seen.catalog_revision) refresh();
+}
+
+/** It outlives the inspector, which may be started again on the same port. */
 async function follow() {
-  const handlers = {
-    history({ entries }) {
-      entries.forEach(record);
-      refresh();
-    },
-    entry: ({ entry }) => record(entry),
-    changed: refresh,
-    cleared: views.log.clear,
-    question: showQuestion,
-    settled: closeQuestion,
-  };
-  try {
-    for await (const event of lines("events")) handlers[event.event](event);
-  } catch (error) {
-    disconnect(error);
+  let seen = {};
+  while (true) {
+    try {
+      const news = await ask("news", { launch: seen.launch, revision: seen.revision });
+      if (news) takeNews(news, seen);
+      seen = news ?? seen;
+    } catch (error) {
+      disconnect(error);
+      seen = {};
+    }
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
   }
+}
+
+/** A key that is held down repeats, and each Enter could be a write. */
+function ignoreHeldEnter(event) {
+  if (event.key !== "Enter" || !event.repeat) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 function onKey(event) {
@@ -133,6 +147,7 @@ $("#theme").onclick = () => {
 };
 $("#keys").onclick = () => $("#help").showModal();
 $("#reconnect").onclick = () => ask("reconnect").then(refresh, (error) => complain(error.message));
+addEventListener("keydown", ignoreHeldEnter, { capture: true });
 addEventListener("keydown", onKey);
 // Whoever comes back from fixing what hid a tool should see it.
 addEventListener("focus", refresh);

@@ -2,10 +2,24 @@
 
 import { ask } from "./api.js";
 import { h } from "./dom.js";
-import { schemaForm } from "./form.js";
-import { isValid } from "./runner.js";
+import { isValid, schemaForm } from "./form.js";
 
-export function showQuestion({ question, params }) {
+const dialogs = new Map();
+
+/** `open` maps each question that has no answer yet to what it asks. */
+export function showQuestions(open) {
+  for (const [question, dialog] of dialogs) {
+    if (question in open) continue;
+    dialog.close();
+    dialog.remove();
+    dialogs.delete(question);
+  }
+  for (const [question, params] of Object.entries(open)) {
+    if (!dialogs.has(question)) dialogs.set(question, showQuestion(question, params));
+  }
+}
+
+function showQuestion(question, params) {
   const fields = schemaForm(params.requestedSchema);
   const answer = (result) => ask("answer", { question, result });
   function onsubmit(event) {
@@ -16,7 +30,6 @@ export function showQuestion({ question, params }) {
   const dialog = h(
     "dialog",
     {
-      id: `question-${question}`,
       ariaLabel: "The server asks",
       oncancel: () => answer({ action: "cancel" }),
     },
@@ -36,10 +49,5 @@ export function showQuestion({ question, params }) {
   );
   document.body.append(dialog);
   dialog.showModal();
-}
-
-export function closeQuestion({ question }) {
-  const dialog = document.getElementById(`question-${question}`);
-  dialog?.close();
-  dialog?.remove();
+  return dialog;
 }

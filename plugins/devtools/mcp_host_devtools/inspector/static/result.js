@@ -39,11 +39,17 @@ function rendered(result) {
     return note(
       "bad",
       "Error",
-      result.content.map((b) => (b.text ? h("pre.error", {}, b.text) : block(b))),
+      result.content.map((b) => (b.text ? errorText(b.text) : block(b))),
     );
   if (result.structuredContent === undefined) return result.content.map(block);
   const copiesData = (b) => b.type === "text" && tryParse(b.text) !== undefined;
   return [data(result.structuredContent), result.content.filter((b) => !copiesData(b)).map(block)];
+}
+
+/** A line that carets point at is not wrapped, or they would point at something else. */
+function errorText(message) {
+  const parts = message.split(/^(.*\n[ \t]*\^[\^~ ]*)$\n?/m);
+  return h("pre.error", {}, parts.map((part, at) => (at % 2 ? h("span.pointed", {}, part) : part)));
 }
 
 function block(content) {
@@ -116,7 +122,6 @@ function table(items, columns = null) {
   const known = Array.isArray(columns) ? columns.map((c) => (isObject(c) ? c : { name: c })) : [];
   let [heads, rows] = [known, items];
   if (items.every(isObject)) {
-    // The order of `columns` comes first: an object would put a key such as "2024" at its start.
     const keys = new Set(items.flatMap(Object.keys));
     const names = new Set([...known.map(({ name }) => name).filter((n) => keys.has(n)), ...keys]);
     heads = [...names].map((name) => known.find((column) => column.name === name) ?? { name });

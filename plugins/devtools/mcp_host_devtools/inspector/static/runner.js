@@ -1,12 +1,12 @@
 // The arguments, the button, the progress and the result of one tool, resource or prompt.
 
 import { ask } from "./api.js";
-import { badge, duration, fill, h, note, prose, switcher } from "./dom.js";
-import { schemaForm } from "./form.js";
-import { isObject, parse } from "./json.js";
+import { argumentsEditor } from "./arguments.js";
+import { badge, duration, fill, h, note, prose } from "./dom.js";
+import { isValid } from "./form.js";
 import { resultView } from "./result.js";
 
-export function runner({ kind, name, schema, verb, completes, widget }) {
+export function runner({ kind, name, schema, verb, completes, widget, mayWrite }) {
   const complete =
     completes && ((argument, typed) => ask("complete", { kind, name, argument, typed }));
   const { element: inputs, ways, read } = argumentsEditor(schema, complete, `${kind} ${name}`);
@@ -59,14 +59,13 @@ export function runner({ kind, name, schema, verb, completes, widget }) {
       shownWidget = widget && !result.isError ? widget(given, result) : null;
       fill(output, bar, shownWidget?.frame, body);
     } catch (error) {
-      const failure = [
-        h("div.bar", {}, heading("Failed", "bad")),
-        note("bad", "Error", prose(error.message)),
-      ];
-      fill(
-        output,
-        stopper.signal.aborted ? h("div.bar", {}, heading("Cancelled", "warn")) : failure,
-      );
+      if (stopper.signal.aborted) {
+        const bar = h("div.bar", {}, heading("Cancelled", "warn"));
+        fill(output, bar, mayWrite && (await whatWasWritten(name, began)));
+      } else {
+        const bar = h("div.bar", {}, heading("Failed", "bad"));
+        fill(output, bar, note("bad", "Error", prose(error.message)));
+      }
     }
     setBusy(false);
     output.scrollIntoView({ block: "nearest" });
@@ -86,78 +85,12 @@ function ignoreRepeatedClick(event) {
   if (event.detail > 1) event.preventDefault();
 }
 
-/** Point at the first field that could not be read, unfolding what hides it. */
-export function isValid(form) {
-  const wrong = form.querySelector(":invalid");
-  for (let at = wrong; at; at = at.parentElement) if (at.matches("details")) at.open = true;
-  return form.reportValidity();
-}
-
-/** The form, or the same arguments as JSON. They are kept under `key` while the tab is open. */
-function argumentsEditor(schema, complete, key) {
-  const source = h("textarea.long", {
-    ariaLabel: "Arguments as JSON",
-    rows: 4,
-    spellcheck: false,
-  });
-  let fields = schemaForm(schema, complete, parse(sessionStorage.getItem(key) ?? "{}"));
-  const read = () => (source.isConnected ? readJson() : fields.read());
-  const keep = () => {
-    const given = read();
-    if (given) sessionStorage.setItem(key, JSON.stringify(given));
-  };
-  const element = h("div", { oninput: keep, onclick: keep }, fields.element);
-
-  function showJson() {
-    source.value = JSON.stringify(fields.read(), null, 2);
-    // A field that is only blank is no reason to stay.
-    const controls = [...element.querySelectorAll(":invalid")];
-    if (controls.some(({ validity }) => validity.customError)) return isValid(element.closest("form"));
-    source.setCustomValidity("");
-    return fill(element, source);
-  }
-
-  function showForm() {
-    const given = readJson();
-    const filled = given && schemaForm(schema, complete, given);
-    if (filled && !isSame(filled.read(), given))
-      source.setCustomValidity("The form cannot hold these arguments exactly. Run them from here.");
-    if (!source.reportValidity()) return false;
-    fields = filled;
-    return fill(element, fields.element);
-  }
-
-  function readJson() {
-    source.setCustomValidity("");
-    try {
-      const given = parse(source.value);
-      if (isObject(given)) return given;
-      source.setCustomValidity("The arguments are a JSON object.");
-    } catch (error) {
-      source.setCustomValidity(error.message);
-    }
-    return null;
-  }
-
-  const hasArguments =
-    Object.keys(schema.properties ?? {}).length ||
-    schema.additionalProperties ||
-    schema.anyOf ||
-    schema.oneOf;
-  return {
-    element,
-    ways:
-      hasArguments &&
-      switcher("Edit the arguments as", {
-        Form: showForm,
-        JSON: showJson,
-      }),
-    read,
-  };
-}
-
-function isSame(a, b) {
-  const inOrder = (_key, value) =>
-    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([x], [y]) => (x < y ? -1 : 1))) : value;
-  return JSON.stringify(a, inOrder) === JSON.stringify(b, inOrder);
+/** A call that is cancelled as it ends may have written all the same. */
+async function whatWasWritten(tool, began) {
+  const seconds = (performance.now() - began) / 1000;
+  const paths = await ask("writes", { tool, seconds }).catch(() => null);
+  if (!paths)
+    return note("warn", "Unknown", "It may have changed data first. Check before you run it again.");
+  if (!paths.length) return note("info", "Nothing was written", "It stopped before it changed a file.");
+  return note("warn", "Written", `It wrote ${paths.join(", ")} before it stopped.`);
 }
