@@ -1,102 +1,78 @@
-"""How a value is stored in a cell, so that it reads back the same."""
+"""What a cell stores, and the value that this stands for."""
 
-import math
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import NamedTuple
 
 from mcp_host.tabular import Value
-
-_DAY = timedelta(days=1)
-_EPOCH = datetime(1899, 12, 30)
-# Before this day, programs disagree on which number stands for a date.
-_FIRST_DAY = datetime(1900, 3, 1)
-_DIGITS = 15
-_MOST_PLACES = 6
-TEXT = "@"
-GENERAL = "General"
+from mcp_host_excel.number_formats import Shows, meaning
 
 
-class Stored(NamedTuple):
-    value: str | float | bool
-    number_format: str = GENERAL
-    """Text under GENERAL stands for a value that a cell cannot hold, and reads back as that."""
-    is_rounded: bool = False
+class ErrorValue(str):
+    """Such as #DIV/0!."""
 
 
-def store(value: Value, places: int = 0) -> Stored:
-    """`places` is how many decimals the numbers of its column show."""
-    if isinstance(value, str):
-        return Stored(value, TEXT)
-    if isinstance(value, bool):
-        return Stored(value)
-    if isinstance(value, int | float | Decimal):
-        return _number(value, places)
-    if isinstance(value, datetime):
-        return _moment(value)
-    if isinstance(value, date):
-        if value < _FIRST_DAY.date():
-            return Stored(value.isoformat())
-        return Stored((value - _EPOCH.date()).days, "yyyy-mm-dd")
-    if isinstance(value, time):
-        if value.tzinfo or value.microsecond % 1000:
-            return Stored(value.isoformat())
-        days = (datetime.combine(_EPOCH, value) - _EPOCH) / _DAY
-        return Stored(days, _with_fraction("hh:mm:ss", value.microsecond))
+Raw = str | float | bool | None
+"""As it is stored: a date is a number."""
+
+_OLDER_ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A")
+DAY = timedelta(days=1)
+EPOCH = datetime(1899, 12, 30)
+_EPOCH_1904 = datetime(1904, 1, 1)
+_FIRST_TRUE_DAY = 61
+"""Excel counts a 29 February 1900, which never was."""
+_LONGEST_CLOCK_DAYS = 3650
+
+
+def storable(value: Raw) -> Raw:
+    """In a file, a newer error such as #SPILL! is #VALUE!."""
+    if isinstance(value, ErrorValue) and value not in _OLDER_ERRORS:
+        return ErrorValue("#VALUE!")
+    return value
+
+
+def serial_number(value: date | time | timedelta, *, is_1904: bool = False) -> float:
     if isinstance(value, timedelta):
-        return _duration(value)
-    return Stored(str(value), TEXT)
+        return value / DAY
+    if isinstance(value, time):
+        return (datetime.combine(EPOCH, value) - EPOCH) / DAY
+    moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+    return (moment - (_EPOCH_1904 if is_1904 else EPOCH)) / DAY
 
 
-def is_long_id(value: Value) -> bool:
-    return type(value) is int and abs(value) >= 10**_DIGITS
+def typed_number(number: float, number_format: str, *, is_1904: bool) -> Value:
+    return shown_as(number, meaning(number_format).shows, is_1904=is_1904)
 
 
-def decimal_places(value: Value) -> int:
-    """How many a number has. One with many was computed, and says nothing of its column."""
-    places = _places(value) if isinstance(value, float | Decimal) else 0
-    return places if places <= _MOST_PLACES else 0
+def shown_as(number: float, shows: Shows, *, is_1904: bool) -> Value:
+    """The date, time or duration that a number stands for, or else the number."""
+    if shows not in (Shows.DATE, Shows.CLOCK, Shows.DURATION) or not -693_593 <= number < 2_957_000:
+        return number
+    length = timedelta(milliseconds=round(number * 86_400_000))
+    if shows is not Shows.DURATION and timedelta() <= length < DAY:
+        return (datetime.min + length).time()
+    if shows is Shows.DURATION or (shows is Shows.CLOCK and abs(number) < _LONGEST_CLOCK_DAYS):
+        return length
+    if not is_1904 and 0 < number < _FIRST_TRUE_DAY - 1:
+        length += DAY
+    moment = (_EPOCH_1904 if is_1904 else EPOCH) + length
+    return moment.date() if moment.time() == time() else moment
 
 
-def _places(number: float | Decimal) -> int:
-    exponent = Decimal(str(number)).as_tuple().exponent
-    return max(0, -exponent) if isinstance(exponent, int) else 0
+def in_reply(value: Value) -> str | int | float | bool | None:
+    """For JSON: a number to the 15 digits that Excel shows, and a date as ISO text."""
+    if isinstance(value, float | Decimal):
+        number = float(f"{value:.15g}")
+        return int(number) if number.is_integer() and abs(number) < 1e15 else number
+    if isinstance(value, datetime):
+        return value.isoformat(" ")
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return duration_text(value)
+    return str(value) if isinstance(value, str) else value
 
 
-def _number(number: float | Decimal, column_places: int) -> Stored:
-    if is_long_id(number):
-        return Stored(str(number))
-    if isinstance(number, int) and not column_places:
-        return Stored(number, "0")  # no separators: it may be a year or an id
-    nearest = float(number)
-    if not math.isfinite(nearest) or (number and abs(nearest) < 1e-307):
-        return Stored(str(number))
-    places, shown = _places(number), f"{nearest:.{_DIGITS}g}"
-    is_rounded = Decimal(shown) != Decimal(str(number))
-    if is_rounded and places <= _MOST_PLACES and isinstance(number, Decimal):
-        return Stored(f"{number:f}")
-    if places > _MOST_PLACES or abs(nearest) >= 10**_DIGITS:
-        return Stored(float(shown), GENERAL, is_rounded)
-    number_format = f"#,##0.{'0' * max(places, column_places)}".rstrip(".")
-    return Stored(float(shown), number_format, is_rounded)
-
-
-def _moment(moment: datetime) -> Stored:
-    # Far ahead, a float has too few digits left for milliseconds.
-    is_too_fine = moment.microsecond % 1000 or (moment.microsecond and moment.year > 2500)
-    if moment.tzinfo or moment < _FIRST_DAY or is_too_fine:
-        return Stored(moment.isoformat(" "))
-    number_format = _with_fraction("yyyy-mm-dd hh:mm:ss", moment.microsecond)
-    return Stored((moment - _EPOCH) / _DAY, number_format)
-
-
-def _duration(length: timedelta) -> Stored:
-    if length >= timedelta() and not length.microseconds % 1000:
-        return Stored(length / _DAY, _with_fraction("[h]:mm:ss", length.microseconds))
-    sign = "-" if length < timedelta() else ""  # Excel shows a negative one as ####
+def duration_text(length: timedelta) -> str:
+    sign = "-" if length < timedelta() else ""
     hours, rest = divmod(abs(length), timedelta(hours=1))
-    return Stored(f"{sign}{hours:02}{(datetime.min + rest).time().isoformat()[2:]}")
-
-
-def _with_fraction(number_format: str, microseconds: int) -> str:
-    return f"{number_format}.000" if microseconds else number_format
+    return f"{sign}{hours:02}{(datetime.min + rest).time().isoformat()[2:]}"

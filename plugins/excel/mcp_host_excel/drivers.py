@@ -13,6 +13,8 @@ class Workbook(Format):
     signatures = (b"\xd0\xcf\x11\xe0",)
     holds_many_tables = True
     mixes_types = True
+    runs_in_worker = True
+    version = 2
 
     def parts(self, path: Path, limits: Limits) -> list[Part]:
         from mcp_host_excel.reading.opening import open_book
@@ -31,6 +33,6 @@ class Workbook(Format):
 
 class Xlsx(Workbook):
     def write(self, path: Path, tables: Mapping[str, Rows]) -> None:
-        from mcp_host_excel.writer import write_workbook
+        from mcp_host_excel.writing.workbook import write_workbook
 
         write_workbook(path, tables)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from mcp_host import Host, Tool, hookimpl
-from mcp_host_excel.tools import create_workbook
+from mcp_host_excel.tools.create import create_workbook
 
 cache_schemas = True
 

@@ -5,6 +5,8 @@ import pytest
 import xlwt
 
 from mcp_host import ToolError
+from mcp_host.tabular import Limits
+from mcp_host_excel.drivers import Workbook
 
 
 @pytest.fixture
@@ -27,7 +29,8 @@ def xls(tmp_path):
 def test_xls(xls, read):
     rows, warnings = read("b.xls")
     assert rows[1:] == [["North", "00601", "5"], ["North", "00602", ""], ["North", "00603", ""]]
-    assert all(word in warnings for word in ("an error", "placeholder", "hidden"))
+    assert all(word in warnings for word in ("an error", "hidden"))
+    assert list(Workbook().read(xls, "", Limits()).grid.uncomputed) == [(4, 3)]
 
 
 def test_an_encrypted_workbook_is_named_as_such(xls, read):

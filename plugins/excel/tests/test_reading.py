@@ -86,6 +86,13 @@ def test_a_range_that_cuts_a_merged_label_keeps_it(book, read):
         (1.25, "h:mm", "30:00:00"),
         (-0.25, "h:mm", "-06:00:00"),
         (0.5, "h:mm", "12:00:00"),
+        (1.25, "[$-en-US]h:mm", "30:00:00"),
+        (1.25, "[$-x-systime]h:mm:ss AM/PM", "30:00:00"),
+        (0.5, "mm:ss.00", "12:00:00"),
+        (12.5, "0.00 kWh", "12.5"),
+        (-1200.5, "#,##0.00 USD", "-1200.5"),
+        (3, "General hrs", "3"),
+        (45000, 31, "2023-03-15"),
         (-1, "yyyy-mm-dd", "1899-12-29"),
         (45000.5, "yyyy-mm-dd", "2023-03-15 12:00:00"),
     ],
@@ -131,9 +138,8 @@ def test_errors_placeholders_and_hidden_rows(book, read, tables, tmp_path, spell
         made.sheet.set_row(3, options={"hidden": True})
     rewrite(tmp_path / "b.xlsx", SPELLINGS[spelling])
     rows, warnings = read("b.xlsx")
-    assert [qty for _, qty in rows[1:]] == ["", "", "3", "004"]
+    assert [qty for _, qty in rows[1:]] == ["", "2", "3", "004"]
     assert "(row 2) hold an error" in warnings
-    assert "(row 3) hold a formula whose stored result is only a placeholder" in warnings
     assert "hidden" in warnings
     assert [item for item, _ in read("b.xlsx", hidden_rows="drop")[0][1:]] == ["a", "b", "d"]
     assert tables.parts("b.xlsx") == [Part("Data", "sheet", 5, 2)]
@@ -145,14 +151,12 @@ def test_a_computed_zero_is_a_value(book, read, tmp_path):
     assert read("b.xlsx") == ([*TEXT, ["c", "0"]], "")
 
 
-def test_openpyxls_formulas_have_no_value(read, tmp_path):
+def test_openpyxls_formulas_are_computed(read, tmp_path):
     made = openpyxl.Workbook()
     for row in [*ROWS, ["c", "=B2*2"]]:
         made.active.append(row)
     made.save(tmp_path / "misnamed.xls")
-    rows, warnings = read("misnamed.xls")
-    assert rows == [*TEXT, ["c", ""]]
-    assert "no stored result" in warnings
+    assert read("misnamed.xls") == ([*TEXT, ["c", "2"]], "")
 
 
 def test_only_a_sum_of_its_own_column_marks_a_total(book, tmp_path):
@@ -162,6 +166,39 @@ def test_only_a_sum_of_its_own_column_marks_a_total(book, tmp_path):
     for old, new in shared.items():
         rewrite(tmp_path / "b.xlsx", lambda xml, old=old, new=new: xml.replace(old, new))
     assert Workbook().read(tmp_path / "b.xlsx", "", Limits()).grid.sum_rows == [4, 5, 9]
+
+
+def test_a_sum_that_is_filled_down_is_no_total(book, tmp_path):
+    running = [["x", f"=SUM(B{row - 2}:B{row - 1})"] for row in (4, 5)]
+    totals = [["y", 1], ["z", "=SUBTOTAL(9,B2:B6)"], ["all", "=SUBTOTAL(9,B2:B7)"]]
+    book([*ROWS, *running, *totals]).close()
+    assert Workbook().read(tmp_path / "b.xlsx", "", Limits()).grid.sum_rows == [7, 8]
+
+
+def test_the_grid_tells_of_tables_currencies_thousands_and_cells_without_a_value(book, tmp_path):
+    with book([["a", "b", "c", "d"], [0, 0, 0, "=IFERROR(FOO(1),0)"], [0, 0, 0, "=D2+1"]]) as made:
+        made.sheet.add_table("F1:F3", {"name": "T"})
+        formats = {"A2": "[$€-407]0", "A3": '"£"0', "B2": "0 €", "B3": '0 "EUR"', "C2": "#,##0,"}
+        for cell, code in formats.items():
+            made.sheet.write(cell, 5, made.shown(code))
+    grid = Workbook().read(tmp_path / "b.xlsx", "", Limits()).grid
+    assert (grid.sheet, grid.tables) == ("Data", [("T", (1, 6), (3, 6), True)])
+    assert (grid.currencies, grid.shown_scaled) == ({(2, 1): "€", (3, 1): "£"}, {3: 1000})
+    assert list(grid.uncomputed) == [(2, 4), (3, 4)]
+    assert grid.uncomputed[3, 4].startswith("depends on Data!D2, which uses FOO")
+
+
+def test_parts_with_other_names(book, tmp_path):
+    with book([["job", "due"], ["a"]]) as made:
+        made.sheet.write("B2", date(2024, 2, 29), made.shown("d/m/yy"))
+    names = re.compile(r"(workbook|styles|sharedStrings)\.xml")
+    with zipfile.ZipFile(tmp_path / "b.xlsx") as old, zipfile.ZipFile(tmp_path / "c", "w") as new:
+        for name in old.namelist():
+            new.writestr(
+                names.sub(r"\g<1>2.xml", name), names.sub(r"\g<1>2.xml", old.read(name).decode())
+            )
+    rows = Workbook().read(tmp_path / "c", "", Limits()).values
+    assert list(rows) == [["job", "due"], ["a", date(2024, 2, 29)]]
 
 
 @pytest.mark.parametrize("stray", ["XFD1048576", "Z1000000"])

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from mcp_host import ToolError
 from mcp_host.tabular import Limits, Rows
 from mcp_host.testing import check_plugin
-from mcp_host_excel import plugin, writer
+from mcp_host_excel import plugin
 from mcp_host_excel.drivers import Xlsx
+from mcp_host_excel.writing import workbook as writer
 
 SALES = """zip,id,day,amount,note,worked,at
 00603,12345678901234567,2024-02-29,1234.5,=1+1,31:15:00,2024-01-01 10:00:00+02:00

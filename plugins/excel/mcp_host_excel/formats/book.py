@@ -10,9 +10,15 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from mcp_host.tabular import Cell, Notice, Value
+from mcp_host.tabular import Cell, Limits, Notice, Value
 from mcp_host_excel.areas import Area
-from mcp_host_excel.formats.number_formats import CLOCK, DATE, misread_time
+from mcp_host_excel.cell_values import shown_as
+from mcp_host_excel.formulas.sums import Addends
+from mcp_host_excel.number_formats import Meaning, Shows
+
+CELL_BYTES = 32
+"""What calamine sets aside for each cell of the used area, filled or not."""
+NOT_COMPUTED = "has no stored result, and formulas are computed only in xlsx and xlsm"
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class NamedArea:
     area: Area
     column_names: Sequence[str] = ()
     """Only for a table that shows no header row."""
+    has_totals: bool = False
 
 
 @dataclass
@@ -32,27 +39,43 @@ class Details:
 
     merged: list[Area] = field(default_factory=list)
     hidden_rows: list[int] = field(default_factory=list)
-    sum_rows: set[int] = field(default_factory=set)
-    errors: list[Cell] = field(default_factory=list)
-    without_value: list[Cell] = field(default_factory=list)
-    placeholders: list[Cell] = field(default_factory=list)
-    code_formats: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
-    """By column, then by row: a format that makes a code."""
+    hidden_columns: list[int] = field(default_factory=list)
+    formulas: list[Area] = field(default_factory=list)
+    sums: dict[Cell, Addends] = field(default_factory=dict)
+    errors: dict[Cell, str] = field(default_factory=dict)
+    uncomputed: dict[Cell, str] = field(default_factory=dict)
+    """Formulas with no result, each with the cause."""
+    formats: dict[int, dict[int, Meaning]] = field(default_factory=lambda: defaultdict(dict))
+    """By column, then by row: a format that makes a code, or shows a currency or thousands."""
     corrections: dict[Cell, Value] = field(default_factory=dict)
     """Values to take in place of calamine's."""
     notices: list[Notice] = field(default_factory=list)
 
-    def add_formatted(self, cell: Cell, meaning: str, number: float, *, is_1904: bool) -> None:
-        """Note a cell whose format has this `meaning`. Its number matters only for times."""
-        if meaning not in (CLOCK, DATE):
-            self.code_formats[cell.column][cell.row] = meaning
-        elif (value := misread_time(number, meaning, is_1904=is_1904)) is not None:
-            self.corrections[cell] = value
+    def add_formatted(
+        self, cell: Cell, shown: Meaning, number: float | None, *, is_1904: bool
+    ) -> None:
+        """Note a cell by the meaning of its format. `number` is None for text."""
+        if shown.shows is Shows.TEXT or (number is not None and shown.marks_numbers):
+            self.formats[cell.column][cell.row] = shown
+        if number is not None and _is_misread(number, shown):
+            self.corrections[cell] = shown_as(number, shown.shows, is_1904=is_1904)
+
+    def add_formula(self, cell: Cell, addends: Addends) -> None:
+        self.formulas.append(Area.of(cell))
+        if addends:
+            self.sums[cell] = addends
+
+
+def _is_misread(number: float, shown: Meaning) -> bool:
+    if shown.shows is Shows.CLOCK and not 0 <= number < 1:
+        return True
+    return shown.misleads or (shown.shows is Shows.DATE and number < 0)
 
 
 class Book:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, limits: Limits) -> None:
         self.path = path
+        self.limits = limits
         self._last: CalamineSheet | None = None
 
     @cached_property

@@ -2,20 +2,23 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from mcp_host.tabular import Value
-from mcp_host_excel.areas import Area, unquoted
-from mcp_host_excel.formats.book import Book, Details, NamedArea
-from mcp_host_excel.formats.formulas import adds_own_column
+from mcp_host.tabular import Limits, Value
+from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS, Area, unquoted
+from mcp_host_excel.formats.book import CELL_BYTES, NOT_COMPUTED, Book, Details, NamedArea
+from mcp_host_excel.formulas.sums import own_column_addends
+from mcp_host_excel.number_formats import Meaning, Shows
 
 CONTENT = "content.xml"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
 _ERROR = re.compile(r"#(?:N/A|NAME\?|[A-Z/0]+!)|Err:\d+")
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
@@ -23,9 +26,16 @@ _RANGE = re.compile(r"\$?('.*?'|[^.]+)\.([$A-Z0-9]+)(?::.*\.([$A-Z0-9]+))?")
 
 
 class OdsBook(Book):
-    def __init__(self, path: Path, archive: ZipFile) -> None:
-        super().__init__(path)
-        self._archive = archive
+    def __init__(self, path: Path, limits: Limits, archive: ZipFile) -> None:
+        """It reads the content at once: calamine must not see repeats that are past the limit."""
+        super().__init__(path, limits)
+        self._content = _Content(partial(limits.check_unpacked, path.name))
+        with archive.open(CONTENT) as stream:
+            for event, element in ElementTree.iterparse(stream, ("start", "end")):
+                if event == "end":
+                    self._content.add(element)
+                elif element.tag == f"{_TABLE}table":
+                    self._content.start_sheet(element.get(f"{_TABLE}name", ""))
 
     def named_areas(self) -> list[NamedArea]:
         return [named for named in self._content.named if named.sheet in self.sheets]
@@ -33,30 +43,29 @@ class OdsBook(Book):
     def details(self, sheet: str) -> Details:
         return self._content.details[sheet]
 
-    @cached_property
-    def _content(self) -> "_Content":
-        content = _Content()
-        with self._archive.open(CONTENT) as stream:
-            for event, element in ElementTree.iterparse(stream, ("start", "end")):
-                if event == "end":
-                    content.add(element)
-                elif element.tag == f"{_TABLE}table":
-                    content.sheet, content.row = element.get(f"{_TABLE}name", ""), 1
-        return content
-
 
 class _Content:
-    def __init__(self) -> None:
+    def __init__(self, check_size: Callable[[int], None]) -> None:
         self.details: dict[str, Details] = defaultdict(Details)
         self.named: list[NamedArea] = []
-        self.sheet = ""
-        self.row = 1
+        self._check_size = check_size
+        self._size = 0
+        """What the cells so far take once their repeats are written out."""
+        self.start_sheet("")
+
+    def start_sheet(self, name: str) -> None:
+        self.sheet, self.row, self.column = name, 1, 1
+        self._used: Area | None = None
 
     def add(self, element: ElementTree.Element) -> None:
         tag = element.tag.removeprefix(_TABLE)
         if tag == "table-row":
             self._add_row(element)
             element.clear()
+        elif tag == "table-column":
+            left, self.column = self.column, self.column + _count(element, "columns-repeated")
+            if _is_hidden(element):
+                self.details[self.sheet].hidden_columns += range(left, self.column)[:MOST_COLUMNS]
         elif tag == "table":
             self.sheet = ""
         elif tag == "named-range":
@@ -77,33 +86,70 @@ class _Content:
         details = self.details[self.sheet]
         top, left = self.row, 1
         self.row += _count(row, "rows-repeated")
-        if row.get(f"{_TABLE}visibility", "visible") != "visible":
-            details.hidden_rows += range(top, self.row)
+        if _is_hidden(row):
+            details.hidden_rows += range(top, self.row)[:MOST_ROWS]
+        filled = []
         for cell in row:
             width = _count(cell, "columns-repeated")
             height, span = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
             if height * span > 1:
                 details.merged.append(Area(top, left, top + height - 1, left + span - 1))
-            _add_cell(details, cell, Area(top, left, self.row - 1, left + width - 1))
+            if (
+                len(cell)
+                or f"{_OFFICE}value-type" in cell.attrib
+                or f"{_TABLE}formula" in cell.attrib
+            ):
+                filled.append((cell, Area(top, left, self.row - 1, left + width - 1)))
             left += width
+        if filled:
+            self._count_size(filled)
+        for cell, area in filled:
+            _add_cell(details, cell, area)
+
+    def _count_size(self, filled: list[tuple[ElementTree.Element, Area]]) -> None:
+        area, before = filled[0][1].joined(filled[-1][1]), self._used
+        self._used = before.joined(area) if before else area
+        self._size += CELL_BYTES * (self._used.size - (before.size if before else 0))
+        self._size += sum(area.size * _text_length(cell) for cell, area in filled)
+        self._check_size(self._size)
 
 
 def _add_cell(details: Details, cell: ElementTree.Element, area: Area) -> None:
     """`area` is where the cell is repeated."""
     kind, formula = cell.get(f"{_OFFICE}value-type"), cell.get(f"{_TABLE}formula", "")
     shown = "".join(cell[-1].itertext()) if len(cell) else ""
-    if formula and adds_own_column(re.sub(r"^\w+:|\[\.|\]|(?<=:)\.", "", formula), area.left):
-        details.sum_rows.update(area.rows)
+    if formula:
+        details.formulas.append(area)
+        in_excels_spelling = re.sub(r"^\w+:|\[\.|\]|(?<=:)\.", "", formula)
+        if addends := own_column_addends(in_excels_spelling, area.first):
+            details.sums.update(dict.fromkeys(area.cells(), addends))
     if cell.get(f"{_CALC}value-type") == "error" or (formula and _ERROR.fullmatch(shown)):
-        details.errors += area.cells()
+        details.errors.update(dict.fromkeys(area.cells(), shown))
     elif formula and kind is None and not len(cell):
-        details.without_value += area.cells()
+        details.uncomputed.update(dict.fromkeys(area.cells(), NOT_COMPUTED))
     elif kind == "time":
         value = _time(cell.get(f"{_OFFICE}time-value", ""))
         details.corrections.update(dict.fromkeys(area.cells(), value))
+    elif kind == "currency":
+        _add_format(details, area, Meaning(currency=cell.get(f"{_OFFICE}currency", "")))
     elif kind == "float" and _is_padded(shown, cell.get(f"{_OFFICE}value", "")):
-        for place in area.cells():
-            details.code_formats[place.column][place.row] = "0" * len(shown)
+        _add_format(details, area, Meaning(Shows.CODE, "0" * len(shown)))
+
+
+def _add_format(details: Details, area: Area, shown: Meaning) -> None:
+    for column in area.columns:
+        details.formats[column].update(dict.fromkeys(area.rows, shown))
+
+
+def _text_length(cell: ElementTree.Element) -> int:
+    if cell.get(f"{_OFFICE}value-type", "string") != "string":
+        return 0
+    spaces = sum(int(run.get(f"{_TEXT}c", 1)) for run in cell.iter(f"{_TEXT}s"))
+    return spaces + sum(map(len, cell.itertext())) + len(cell.get(f"{_OFFICE}string-value", ""))
+
+
+def _is_hidden(element: ElementTree.Element) -> bool:
+    return element.get(f"{_TABLE}visibility", "visible") != "visible"
 
 
 def _is_padded(shown: str, number: str) -> bool:

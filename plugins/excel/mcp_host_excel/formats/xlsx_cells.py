@@ -6,21 +6,19 @@ from collections.abc import Sequence
 from mcp_host.tabular import Cell
 from mcp_host_excel.areas import Area, column_number
 from mcp_host_excel.formats.book import Details
-from mcp_host_excel.formats.formulas import adds_own_column
-from mcp_host_excel.formats.number_formats import CLOCK, DATE
-from mcp_host_excel.formats.sheet_xml import UnusualSpellingError
+from mcp_host_excel.formulas.sums import Addends, own_column_addends
+from mcp_host_excel.number_formats import PLAIN, Meaning, Shows
+from mcp_host_excel.parts.runs import is_result
+from mcp_host_excel.parts.sheet_xml import ADDRESS, FORMULA, attributes_of
 
-_ADDRESS = rb'<c r="([A-Z]++)(\d++)"'
 _HAS_CONTENT = rb"[^>]*+(?<!/)>\s*+<(?:f|is|v[^>]*+(?<!/)>[^<])"
-_FILLED = re.compile(_ADDRESS + _HAS_CONTENT)
-_WHOLE_CELL = re.compile(_ADDRESS + rb"(?=%b)(.*?</c>)" % _HAS_CONTENT, re.DOTALL)
-_ERROR = re.compile(_ADDRESS + rb'[^>]*?\st="e"[^>]*+(?<!/)>')
-_FORMULA = re.compile(
-    _ADDRESS + rb"([^>]*+)>\s*+<f\b([^>]*+)(?:(?<=/)>|>([^<]*+)</f>)\s*+(?:<v\b[^>]*+>([^<]*+))?"
-)
-_HIDDEN_ROW = re.compile(rb'<row\s[^>]*?(?:hidden="(?:1|true)"|\bht="0(?:\.0+)?")[^>]*>')
-_MERGED = re.compile(rb'<mergeCell\s[^>]*?ref="([^"]+)"')
-_ODD_NUMBERS = {DATE: rb"-[\d.]++", CLOCK: rb"-[\d.Ee-]++|[1-9][\d.]*+"}
+_FILLED = re.compile(ADDRESS + _HAS_CONTENT)
+_WHOLE_CELL = re.compile(ADDRESS + rb"(?=%b)(.*?</c>)" % _HAS_CONTENT, re.DOTALL)
+_NO_FORMULA = rb"\s*+(?:<f\b[^<]*+(?:</f>)?\s*+)?"
+_ERROR = re.compile(ADDRESS + rb'[^>]*?\st="e"[^>]*+(?<!/)>%b(?:<v>([^<]*+))?' % _NO_FORMULA)
+_HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]*?(?:hidden="(?:1|true)"|\bht="0(?:\.0+)?")')
+_ANY_NUMBER = rb"[-+\d.Ee]++"
+_MISREAD_NUMBERS = {Shows.DATE: rb"-[\d.]++", Shows.CLOCK: rb"-[\d.Ee-]++|[1-9][\d.]*+"}
 _MOST_KNOWN_COLUMNS = 200
 
 
@@ -48,11 +46,8 @@ class Extent:
     def add(self, block: bytes) -> None:
         self.size += len(block)
         known = b"|".join(sorted(self._columns)[:_MOST_KNOWN_COLUMNS]) or b"-"
-        # Each match is a filled cell in a new column, or a cell in another spelling.
-        pattern = rb'<c(?! r="(?:%b)\d)(?: r="([A-Z]++)\d++"%b|(?! r="[A-Z])[\s>/])'
-        self._columns.update(re.findall(pattern % (known, _HAS_CONTENT), block))
-        if b"" in self._columns:
-            raise UnusualSpellingError
+        in_new_column = rb'<c r="(?!(?:%b)\d)([A-Z]++)\d++"%b' % (known, _HAS_CONTENT)
+        self._columns.update(re.findall(in_new_column, block))
         if first := _FILLED.search(block):
             at = len(block)
             while not (last := _FILLED.match(block, at)):
@@ -63,81 +58,67 @@ class Extent:
 class CellSearch:
     """Fills `details`. A quick look for a few bytes spares most blocks most patterns."""
 
-    def __init__(self, styles: Sequence[str], *, is_1904: bool, is_uncomputed: bool) -> None:
+    def __init__(self, styles: Sequence[Meaning], *, is_1904: bool, has_placeholders: bool) -> None:
         self.details = Details()
+        self.lacks_results = False
         self._is_1904 = is_1904
-        self._is_uncomputed = is_uncomputed
-        self._shared_sums: set[str] = set()
-        self._formatted = {meaning: _style_pattern(styles, meaning) for meaning in {*styles} - {""}}
+        self._has_placeholders = has_placeholders
+        self._shared_sums: dict[str, Addends] = {}
+        if len({shown.currency for shown in styles} - {""}) < 2:  # then no column can mix them
+            styles = [shown._replace(currency="") for shown in styles]
+        wanted = {shown for shown in styles if shown != PLAIN and shown.shows is not Shows.DURATION}
+        self._formatted = {shown: _style_pattern(styles, shown) for shown in wanted}
 
     def add(self, block: bytes) -> None:
         if b'"e"' in block:
-            self.details.errors += (_cell(*found) for found in _ERROR.findall(block))
+            for letters, row, error in _ERROR.findall(block):
+                self.details.errors[_cell(letters, row)] = error.decode()
         if b'hidden="' in block or b' ht="0' in block:
-            for row in _HIDDEN_ROW.findall(block):
-                if not _attribute(row, "r"):
-                    raise UnusualSpellingError
-                self.details.hidden_rows.append(int(_attribute(row, "r")))
-        if b"<mergeCell" in block:
-            areas = (Area.parse(cells.decode()) for cells in _MERGED.findall(block))
-            self.details.merged += filter(None, areas)
+            self.details.hidden_rows += map(int, _HIDDEN_ROW.findall(block))
         if b"f" in block and b"<f" in block:
-            for found in _FORMULA.findall(block):
-                self._add_formula(_cell(*found[:2]), *found[2:])
-        for meaning, pattern in self._formatted.items():
-            self._add_formatted(block, meaning, pattern)
+            self._add_formulas(block)
+        for shown, pattern in self._formatted.items():
+            if shown.shows is Shows.DATE and not shown.misleads and not _has_negative(block):
+                continue
+            for letters, row, digits in pattern.findall(block):
+                number = float(digits) if digits else None
+                self.details.add_formatted(
+                    _cell(letters, row), shown, number, is_1904=self._is_1904
+                )
 
-    def _add_formatted(self, block: bytes, meaning: str, pattern: re.Pattern[bytes]) -> None:
-        if meaning not in _ODD_NUMBERS:
-            formats = self.details.code_formats
-            for letters, row in pattern.findall(block):
-                formats[column_number(letters.decode())][int(row)] = meaning
-        elif meaning == CLOCK or (b"-" in block and b">-" in block):
-            for letters, row, number in pattern.findall(block):
-                cell = _cell(letters, row)
-                self.details.add_formatted(cell, meaning, float(number), is_1904=self._is_1904)
-
-    def _add_formula(self, cell: Cell, tag: bytes, kind: bytes, text: bytes, value: bytes) -> None:
-        if self._is_sum(cell, kind, text):
-            self.details.sum_rows.add(cell.row)
-        value = value.strip()
-        if b't="e"' in tag:
-            return
-        if not value and b't="str"' not in tag:
-            self.details.without_value += _cells_computed(cell, kind)
-        elif self._is_uncomputed and value in (b"", b"0", b"0.0"):
-            self.details.placeholders += _cells_computed(cell, kind)
-
-    def _is_sum(self, cell: Cell, kind: bytes, text: bytes) -> bool:
-        if not text:  # it shares an earlier cell's formula, moved along
-            return bool(self._shared_sums) and _attribute(kind, "si") in self._shared_sums
-        if b"SU" not in text.upper() or not adds_own_column(text.decode(), cell.column):
-            return False
-        if shared := _attribute(kind, "si"):
-            self._shared_sums.add(shared)
-        return True
+    def _add_formulas(self, block: bytes) -> None:
+        for letters, row, tag, of_formula, text, value in FORMULA.findall(block):
+            self.lacks_results = self.lacks_results or not is_result(
+                tag, value, self._has_placeholders
+            )
+            if b"SU" in text.upper():
+                addends = own_column_addends(text.decode(), _cell(letters, row))
+                if addends and b"si=" in of_formula:
+                    self._shared_sums[attributes_of(of_formula)["si"]] = addends
+            elif self._shared_sums and not text:
+                addends = self._shared_sums.get(attributes_of(of_formula).get("si", ""), ())
+            else:
+                continue
+            if addends:
+                self.details.sums[_cell(letters, row)] = addends
 
 
-def _style_pattern(styles: Sequence[str], meaning: str) -> re.Pattern[bytes]:
-    numbers = b"|".join(b"%d" % at for at, style in enumerate(styles) if style == meaning)
+def _has_negative(block: bytes) -> bool:
+    return b"-" in block and b">-" in block
+
+
+def _style_pattern(styles: Sequence[Meaning], shown: Meaning) -> re.Pattern[bytes]:
+    """For the column, row and number of each cell that such a format changes."""
+    numbers = b"|".join(b"%d" % at for at, style in enumerate(styles) if style == shown)
     has_style = rb'(?=(?:\s++(?!s=)[\w:]++="[^"]*+")*+\s++s="(?:%b)")' % numbers
-    if styles[0] == meaning:  # which a cell has unless it says otherwise
+    if styles[0] == shown:  # which a cell has unless it says otherwise
         has_style = rb'(?:%b|(?![^>]*\ss="))' % has_style
-    if meaning not in _ODD_NUMBERS:
-        return re.compile(_ADDRESS + has_style + rb"[^>]*+(?<!/)>")
-    is_number = rb'(?![^>]*\st="[^n])[^>]*+>\s*+(?:<f\b[^<]*+(?:</f>)?\s*+)?'
-    return re.compile(_ADDRESS + has_style + is_number + rb"<v>(%b)<" % _ODD_NUMBERS[meaning])
-
-
-def _cells_computed(cell: Cell, kind: bytes) -> list[Cell]:
-    area = Area.parse(_attribute(kind, "ref")) if b'"array"' in kind else None
-    return list(area.cells()) if area else [cell]
+    if shown.shows is Shows.TEXT:
+        return re.compile(ADDRESS + has_style + rb"[^>]*+(?<!/)>()")
+    digits = _ANY_NUMBER if shown.misleads else _MISREAD_NUMBERS.get(shown.shows, _ANY_NUMBER)
+    is_number = rb'(?![^>]*\st="[^n])[^>]*+>' + _NO_FORMULA
+    return re.compile(ADDRESS + has_style + is_number + rb"<v>(%b)<" % digits)
 
 
 def _cell(letters: bytes, row: bytes) -> Cell:
     return Cell(int(row), column_number(letters.decode()))
-
-
-def _attribute(tag: bytes, name: str) -> str:
-    match = re.search(rf'\s{name}="([^"]*)"', tag.decode())
-    return match[1] if match else ""

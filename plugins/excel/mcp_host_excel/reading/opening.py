@@ -1,20 +1,24 @@
 """Opening a workbook by its content, and saying why one cannot be read."""
 
+import io
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
 import olefile
+from lxml.etree import XMLSyntaxError
 from python_calamine import CalamineError
 
 from mcp_host import ToolError
 from mcp_host.tabular import Limits
 from mcp_host_excel.formats import ods, xls, xlsb, xlsx
 from mcp_host_excel.formats.book import Book
+from mcp_host_excel.package.archive import Package
+from mcp_host_excel.parts.document import Document, main_member
 
 _DAMAGE = (
     BadZipFile,
@@ -24,6 +28,7 @@ _DAMAGE = (
     NotImplementedError,
     ParseError,
     ValueError,
+    XMLSyntaxError,
     olefile.olefile.OleFileError,
     struct.error,
     zlib.error,
@@ -33,12 +38,22 @@ _ZIP_ENCRYPTED = 1
 
 @contextmanager
 def open_book(path: Path, limits: Limits) -> Iterator[Book]:
+    with reporting_damage(path):
+        yield load_book(path, limits)
+
+
+def load_book(path: Path, limits: Limits) -> Book:
+    """It keeps no file open, which on Windows would stop anyone from replacing it."""
+    if olefile.isOleFile(str(path)):
+        return _open_compound_file(path, limits)
+    limits.check_unpacked(path.name, path.stat().st_size)
+    return _open_package(path, ZipFile(io.BytesIO(path.read_bytes())), limits)
+
+
+@contextmanager
+def reporting_damage(path: Path) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            if olefile.isOleFile(str(path)):
-                yield _open_compound_file(path, limits)
-            else:
-                yield _open_package(path, stack.enter_context(ZipFile(path)), limits)
+        yield
     except BaseException as error:
         # A panic in calamine is no Exception, and its class cannot be imported.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
@@ -58,16 +73,19 @@ def _open_package(path: Path, archive: ZipFile, limits: Limits) -> Book:
     limits.check_unpacked(path.name, sum(member.file_size for member in archive.infolist()))
     if any(member.flag_bits & _ZIP_ENCRYPTED for member in archive.infolist()):
         raise _encrypted(path)
-    names = archive.namelist()
-    if xlsx.WORKBOOK in names:
-        return xlsx.XlsxBook(path, archive)
-    if xlsb.WORKBOOK in names:
-        return xlsb.XlsbBook(path, archive)
+    package = Package(archive)
+    if package.has(xlsb.WORKBOOK):
+        return xlsb.XlsbBook(path, limits, package)
+    if package.has(main_member(package)):
+        document = Document(package)
+        if not document.tabs:
+            raise _no_workbook(path)
+        return xlsx.XlsxBook(path, limits, document)
     if b"encryption-data" in archive.read("META-INF/manifest.xml"):
         raise _encrypted(path)
     if b"spreadsheet" not in archive.read("mimetype"):
         raise _no_workbook(path)
-    return ods.OdsBook(path, archive)
+    return ods.OdsBook(path, limits, archive)
 
 
 def _open_compound_file(path: Path, limits: Limits) -> Book:
@@ -78,7 +96,7 @@ def _open_compound_file(path: Path, limits: Limits) -> Book:
         stream = next(filter(file.exists, ["Workbook", "Book"]), None)
         if stream is None:
             raise _no_workbook(path)
-        book = xls.XlsBook(path, file.openstream(stream).read())
+        book = xls.XlsBook(path, limits, file.openstream(stream).read())
     if book.is_encrypted:
         raise _encrypted(path)
     return book

@@ -6,10 +6,11 @@ from functools import partial
 from itertools import chain
 
 from mcp_host import ToolError
-from mcp_host.tabular import Cell, Grid, Rows, Value
-from mcp_host_excel.areas import Area
+from mcp_host.tabular import Cell, DeclaredTable, Grid, Rows, Value
+from mcp_host_excel.areas import Area, quoted
 from mcp_host_excel.formats.book import Book, Details
-from mcp_host_excel.formats.number_formats import as_code
+from mcp_host_excel.formulas.sums import total_rows
+from mcp_host_excel.number_formats import Meaning, Shows, as_code
 from mcp_host_excel.reading import parts, scattered
 from mcp_host_excel.reading.parts import Selection
 
@@ -41,10 +42,12 @@ def _read(book: Book, selection: Selection) -> Rows | None:
         read = partial(scattered.rows_in, cells)
         area, far = scattered.main_area(list(filter(area.holds, cells)))
         notices += far
+        scattered.check_size(book, selection.sheet, area)
     if area is None:
         return None
 
-    grid = _grid(details, area)
+    grid = _grid(book, selection.sheet, details, area)
+    grid.is_range = selection.area is not None
     grid.top_row = selection.area.top if selection.area else 1
     _move_merged_labels(details, area, read)
     values: Iterable[list[Value]] = _corrected(read(area), details, area)
@@ -57,17 +60,52 @@ def _read(book: Book, selection: Selection) -> Rows | None:
     return Rows(values, grid=grid, notices=notices)
 
 
-def _grid(details: Details, area: Area) -> Grid:
+def _grid(book: Book, sheet: str, details: Details, area: Area) -> Grid:
     merged = filter(None, map(area.overlap, details.merged))
+    tables = [
+        named
+        for named in book.named_areas()
+        if named.kind == "table" and named.sheet == sheet and named.area.overlap(area)
+    ]
+    sums = {cell: addends for cell, addends in details.sums.items() if cell.column in area.columns}
+    totals = {*total_rows(sums), *(table.area.bottom for table in tables if table.has_totals)}
+    formats = {
+        column: {row: shown for row, shown in by_row.items() if row in area.rows}
+        for column, by_row in details.formats.items()
+        if column in area.columns and any(s.currency or s.scale > 1 for s in {*by_row.values()})
+    }
     return Grid(
         first=area.first,
+        sheet=quoted(sheet),
+        tables=[
+            DeclaredTable(t.name, t.area.first, t.area.last, not t.column_names) for t in tables
+        ],
         merged=[(part.first, part.last) for part in merged],
         hidden_rows=[row for row in details.hidden_rows if row in area.rows],
-        sum_rows=sorted(row for row in details.sum_rows if row in area.rows),
+        sum_rows=sorted(row for row in totals if row in area.rows),
+        currencies=_mixed_currencies(formats),
+        shown_scaled=_scales(formats),
+        uncomputed={cell: cause for cell, cause in details.uncomputed.items() if area.holds(cell)},
         error_cells=list(filter(area.holds, details.errors)),
-        formulas_without_value=list(filter(area.holds, details.without_value)),
-        formulas_with_placeholder=list(filter(area.holds, details.placeholders)),
     )
+
+
+def _mixed_currencies(formats: dict[int, dict[int, Meaning]]) -> dict[Cell, str]:
+    mixed = {}
+    for column, by_row in formats.items():
+        signs = {Cell(row, column): s.currency for row, s in by_row.items() if s.currency}
+        if len(set(signs.values())) > 1:
+            mixed.update(signs)
+    return mixed
+
+
+def _scales(formats: dict[int, dict[int, Meaning]]) -> dict[int, int]:
+    return {
+        column: shown.scale
+        for column, by_row in formats.items()
+        for shown in by_row.values()
+        if shown.scale > 1
+    }
 
 
 def _move_merged_labels(details: Details, area: Area, read: RowReader) -> None:
@@ -86,24 +124,24 @@ def _move_merged_labels(details: Details, area: Area, read: RowReader) -> None:
 
 
 def _corrected(rows: Iterable[list[Value]], details: Details, area: Area) -> Iterable[list[Value]]:
-    no_value = dict.fromkeys([*details.errors, *details.without_value, *details.placeholders])
+    no_value = dict.fromkeys([*details.errors, *details.uncomputed])
     corrections: dict[int, dict[int, Value]] = {}
     for cell, value in (details.corrections | no_value).items():
         if area.holds(cell):
             corrections.setdefault(cell.row, {})[cell.column - area.left] = value
     code_formats = [
         (column - area.left, formats)
-        for column, formats in details.code_formats.items()
-        if column in area.columns
+        for column, formats in details.formats.items()
+        if column in area.columns and {s.shows for s in formats.values()} != {Shows.NUMBER}
     ]
 
     def correct(number: int, row: list[Value]) -> list[Value]:
-        for at, formats in code_formats:
-            if number in formats:
-                row[at] = as_code(row[at], formats[number])
         if number in corrections:
             for at, value in corrections[number].items():
                 row[at] = value
+        for at, formats in code_formats:
+            if number in formats:
+                row[at] = as_code(row[at], formats[number])
         return row
 
     return map(correct, area.rows, rows) if corrections or code_formats else rows

@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from mcp_host import ToolError
 from mcp_host.tabular import Cell, Notice, Value
-from mcp_host_excel.areas import Area, address
+from mcp_host_excel.areas import Area, address, qualified
+from mcp_host_excel.formats.book import CELL_BYTES, Book
 
 _MOST_EMPTY_ROWS = 10_000
 _MOST_EMPTY_COLUMNS = 100
+_MOST_CELLS = 10_000_000
 
 
 def main_area(cells: Collection[Cell]) -> tuple[Area | None, list[Notice]]:
@@ -23,6 +26,19 @@ def main_area(cells: Collection[Cell]) -> tuple[Area | None, list[Notice]]:
         f"{', '.join(map(address, far[:3]))}"
     )
     return area, [Notice("more_tables", fact, "To read them, name their range after the sheet.")]
+
+
+def check_size(book: Book, sheet: str, area: Area | None) -> None:
+    """A table has a cell for each place in its area, however few are filled."""
+    if area is None:
+        return
+    book.limits.check_unpacked(f"{book.path.name}#{qualified(sheet, area)}", area.size * CELL_BYTES)
+    if area.size > _MOST_CELLS:
+        raise ToolError(
+            f"{book.path.name} has a few cells spread over {qualified(sheet, area)}. The limit for "
+            f"a table that is nearly empty is {_MOST_CELLS:,} cells. Name a smaller range, or look "
+            "at the cells with read_cells."
+        )
 
 
 def rows_in(cells: Mapping[Cell, Value], area: Area) -> Iterator[list[Value]]:

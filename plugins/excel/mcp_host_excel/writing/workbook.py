@@ -1,6 +1,5 @@
 """Writing a workbook that is fit to send."""
 
-import re
 import tempfile
 import unicodedata
 from collections import Counter
@@ -17,15 +16,16 @@ from xlsxwriter.worksheet import Worksheet
 from mcp_host import ToolError
 from mcp_host.tabular import Notice, Rows, Value
 from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS
-from mcp_host_excel.cell_values import GENERAL, TEXT, Stored, decimal_places, is_long_id, store
+from mcp_host_excel.number_formats import GENERAL, TEXT
+from mcp_host_excel.parts.text import escaped
 from mcp_host_excel.sheet_names import check_sheet_names, valid_sheet_name
+from mcp_host_excel.writing.stored import Stored, decimal_places, is_long_id, store
 
 _MOST_CHARACTERS = 32_767
 _SAMPLE_ROWS = 1000
 _NARROWEST, _WIDEST = 8, 60
 _FILTER_BUTTON_WIDTH = 3
 _HEADER = {"bold": True, "bottom": 1, "bg_color": "#EEEEEE", "num_format": TEXT}
-_TO_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4})|[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _OTHER_FORMATS = "Write .csv or .parquet instead."
 
 
@@ -35,7 +35,7 @@ class _Worksheet(Worksheet):  # type: ignore[misc]
         if not isinstance(data, str):
             return data
         # XlsxWriter's own misses escapes that overlap, as in _x0041_x0042_.
-        return _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", data)
+        return escaped(data)
 
 
 def write_workbook(path: Path, tables: Mapping[str, Rows]) -> None:

@@ -1,0 +1,103 @@
+"""One run of the engine over some of a workbook's formulas."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mcp_host.tabular import Cell
+from mcp_host_excel.areas import Area
+from mcp_host_excel.cell_values import Raw
+from mcp_host_excel.computing import engine
+from mcp_host_excel.computing.cycles import in_cycles
+from mcp_host_excel.computing.excerpt import excerpt
+from mcp_host_excel.computing.graph import Graph, Marks, Node, Place, Span
+from mcp_host_excel.formulas.references import Reference
+from mcp_host_excel.package import xml
+from mcp_host_excel.parts.document import Document
+from mcp_host_excel.parts.runs import DATA_TABLE
+
+_SKIP_THEIR_LIKE = {"SUBTOTAL", "AGGREGATE"}
+_READ_FORMULAS = {"ISFORMULA", "FORMULATEXT", "ANCHORARRAY"}
+
+Doubt = tuple[Span, str]
+"""Formulas that get no value, and the cause, as in "links to another workbook"."""
+
+
+@dataclass
+class Calculation:
+    live: Marks
+    """The formulas that were asked for, and those they read whose stored result will not do."""
+    values: dict[str, dict[Cell, Raw]] = field(default_factory=lambda: defaultdict(dict))
+    spills: dict[Node, Area] = field(default_factory=dict)
+    doubts: list[Doubt] = field(default_factory=list)
+
+
+def calculate(graph: Graph, wanted: Marks, also: Sequence[Place] = ()) -> Calculation:
+    """`also` are cells that the engine must see though no formula reads them."""
+    calculation, spans = Calculation(Marks(wanted)), []
+    graph.mark_precedents(calculation.live, _must_be_live)
+    for span in calculation.live:
+        if cause := obstacle(span.node) or _rounding(graph.document):
+            calculation.doubts.append((span, cause))
+        else:
+            spans.append(span)
+    cycles = sorted(in_cycles(graph, calculation.live), key=lambda span: span.place)
+    calculation.doubts += [(span, "is part of a circular reference") for span in cycles]
+    try:
+        if spans:
+            _collect(calculation, engine.compute(excerpt(graph.document, spans, also)), spans)
+    except engine.EngineError as error:
+        calculation.doubts += [(span, f"made the engine fail ({error})") for span in spans]
+    return calculation
+
+
+def obstacle(node: Node) -> str:
+    """Why a formula cannot be computed, if that is plain from its text."""
+    if node.run.kind == DATA_TABLE:
+        return "is a data table, which cannot be computed here"
+    if node.needs.is_linked:
+        return "links to another workbook"
+    if not engine.is_installed():
+        return f"cannot be computed, since {engine.NOT_INSTALLED}"
+    for function in sorted(node.needs.functions):
+        if not engine.knows(function):
+            return f"uses {function}, which is a macro or an unknown function"
+        if not engine.can_compute(function):
+            return f"uses {function}, which cannot be computed here"
+    if not node.run.has_results and _formats_by_a_cell(node):
+        return "gives TEXT a format from a cell, and has no stored result to test our engine on"
+    return ""
+
+
+def _formats_by_a_cell(node: Node) -> bool:
+    """The engine differs from Excel on the rarer format codes, which such cells tend to hold."""
+    operands = node.run.formula.operands
+    return any(isinstance(one, Reference) and at[:2] == ("TEXT", 1) for one, at in operands)
+
+
+def _must_be_live(reader: Node, read: Node) -> bool:
+    functions = reader.needs.functions
+    if not read.run.has_results or functions & _READ_FORMULAS:
+        return True
+    return bool(functions & _SKIP_THEIR_LIKE and read.needs.functions & _SKIP_THEIR_LIKE)
+
+
+def _rounding(document: Document) -> str:
+    if xml.is_set(document.root.find("{*}calcPr"), "fullPrecision", default=True):
+        return ""
+    return 'is in a workbook set to "precision as displayed", which cannot be computed here'
+
+
+def _collect(calculation: Calculation, computed: Document, spans: list[Span]) -> None:
+    for span in spans:
+        sheet, area = span.place
+        calculation.values[sheet].update(dict.fromkeys(area.cells()))
+        if span.node.run.spills:
+            anchor = computed.sheet(sheet).cell(area.first)
+            formula = anchor and anchor.formula
+            spill = Area.parse(formula.attributes.get("ref", "")) if formula else None
+            calculation.spills[span.node] = spill = spill or Area.of(area.first)
+            calculation.values[sheet].update(dict.fromkeys(spill.cells()))
+    for sheet, values in calculation.values.items():
+        for cell, stored in computed.sheet(sheet).cells_at(values):
+            values[cell] = computed.raw(stored)

@@ -1,0 +1,71 @@
+"""Where cells go when rows or columns are inserted or deleted."""
+
+from dataclasses import dataclass
+
+from mcp_host.tabular import Cell
+from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS, Area
+
+
+@dataclass(frozen=True)
+class Shift:
+    area: Area
+    """The cells that come or go. Only cells in line with them move."""
+    of_rows: bool
+    inserts: bool
+
+    @property
+    def start(self) -> int:
+        return self.area.top if self.of_rows else self.area.left
+
+    @property
+    def count(self) -> int:
+        return len(self.area.rows if self.of_rows else self.area.columns)
+
+    @property
+    def moving(self) -> Area:
+        """All that it touches: `area` and what lies beyond."""
+        if self.of_rows:
+            return self.area._replace(bottom=MOST_ROWS)
+        return self.area._replace(right=MOST_COLUMNS)
+
+    def reversed(self) -> "Shift":
+        return Shift(self.area, self.of_rows, not self.inserts)
+
+    def span(self, low: int, high: int) -> tuple[int, int] | None:
+        """Where a run of rows or columns goes. None if nothing is left of it."""
+        start, count = self.start, self.count
+        most = MOST_ROWS if self.of_rows else MOST_COLUMNS
+        if (low, high) == (1, most) or high < start:
+            return low, high
+        if self.inserts:
+            low, high = low + count * (low >= start), min(most, high + count)
+        else:
+            low = low if low < start else max(start, low - count)
+            high = high if high == most else max(start - 1, high - count)
+        return (low, high) if low <= high else None
+
+    def is_in_line(self, area: Area) -> bool:
+        if self.of_rows:
+            return self.area.left <= area.left and area.right <= self.area.right
+        return self.area.top <= area.top and area.bottom <= self.area.bottom
+
+    def moved(self, area: Area) -> Area | None:
+        """An area that is only partly in line stays, as in Excel."""
+        if not self.is_in_line(area):
+            return area
+        if self.of_rows:
+            rows = self.span(area.top, area.bottom)
+            return rows and Area(rows[0], area.left, rows[1], area.right)
+        columns = self.span(area.left, area.right)
+        return columns and Area(area.top, columns[0], area.bottom, columns[1])
+
+    def moved_cell(self, cell: Cell) -> Cell | None:
+        area = self.moved(Area.of(cell))
+        return area and area.first
+
+    def splits(self, area: Area) -> bool:
+        """Whether the area would not stay in one piece, of its size."""
+        if not area.overlap(self.moving):
+            return False
+        moved = self.moved(area)
+        return not self.is_in_line(area) or (moved is not None and moved.shape != area.shape)

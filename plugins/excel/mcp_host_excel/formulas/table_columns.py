@@ -1,0 +1,37 @@
+"""What stands in the brackets of a reference to a table."""
+
+import re
+from collections.abc import Callable
+
+_ITEM = re.compile(r"(?<!')\[(@?)((?:'.|[^\[\]'])*+)\]")
+THIS_ROW = "#this row"
+
+
+def items_in(brackets: str) -> tuple[set[str], list[str]]:
+    """The rows that it asks for, such as #totals, and its first and last column."""
+    rows = {THIS_ROW} if brackets.startswith("[@") else set()
+    columns = []
+    for _, item in _ITEM.findall(brackets):
+        if item.startswith("#"):
+            rows.add(item.lower())
+        elif item:
+            columns.append(_unescaped(item))
+    return rows, columns
+
+
+def with_columns(brackets: str, rename: Callable[[str], str]) -> str:
+    def renamed(item: re.Match[str]) -> str:
+        old = _unescaped(item[2])
+        if item[2].startswith("#") or not old or rename(old) == old:
+            return item[0]
+        return f"[{item[1]}{escaped(rename(old))}]"
+
+    return _ITEM.sub(renamed, brackets)
+
+
+def escaped(column: str) -> str:
+    return re.sub(r"[\[\]#'@]", r"'\g<0>", column)
+
+
+def _unescaped(item: str) -> str:
+    return re.sub(r"'(.)", r"\1", item)

@@ -1,0 +1,1 @@
+"""The zip package of a workbook: parts, content types and relationships. It knows no cells."""

@@ -1,0 +1,1 @@
+"""What read_cells shows: a range, an outline, a trace."""
