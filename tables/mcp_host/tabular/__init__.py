@@ -37,6 +37,7 @@ from mcp_host.tabular.tables import Tables
 from mcp_host.tabular.values.columns import Booleans, Column, Kind, Notation
 from mcp_host.tabular.values.dates import Dates
 from mcp_host.tabular.values.numbers import Numbers
+from mcp_host.tabular.values.periods import Period, periods_of
 from mcp_host.tabular.values.times import Times
 from mcp_host.tabular.writing.formulas import FormulaCounter, is_formula
 from mcp_host.tabular.writing.output import Output, OutputFormat
@@ -69,6 +70,7 @@ __all__ = [
     "Output",
     "OutputFormat",
     "Part",
+    "Period",
     "Record",
     "Rows",
     "Source",
@@ -88,6 +90,7 @@ __all__ = [
     "is_formula",
     "load",
     "margins",
+    "periods_of",
     "repeated_key_notice",
     "sql_path",
     "sql_strip",
