@@ -66,7 +66,8 @@ class Context:
         self._uri = ""
         self._why_read_only = _why_read_only
         self._lock = threading.Lock()
-        self._cancelled = self._will_resume = False
+        self._cancelled = self._will_resume = self._is_abandoned = False
+        self._finishing = 0
         self._callbacks: list[Callable[[], object]] = []
         self._reported = (float("-inf"), float("-inf"))
         self._done = self._earlier = 0.0
@@ -131,6 +132,26 @@ class Context:
             with self._lock:
                 self._callbacks.remove(stop)
 
+    @contextmanager
+    def worth_finishing(self) -> Iterator[None]:
+        """For work that fills the cache: it goes on if the client stops waiting, so that the next
+        call finds it done. The host's timeout still stops it."""
+        with self._lock:
+            self._finishing += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._finishing -= 1
+            if self._is_abandoned:
+                self._abandon()
+        self.check_cancelled()
+
+    def _abandon(self) -> None:
+        self._is_abandoned = True
+        if not self._finishing:
+            self.cancel()
+
     def cancel(self) -> None:
         """Stop the work. The host calls this; so may a unit test."""
         with self._lock:
@@ -184,6 +205,15 @@ def check_cancelled() -> None:
     """Let the host's services notice cancellation without being handed a context."""
     if (context := current.get(None)) is not None:
         context.check_cancelled()
+
+
+@contextmanager
+def unless_cancelled() -> Iterator[None]:
+    """For one quick step. Once the running call's `cancel` has returned, it is done or never is."""
+    context = current.get(None) or Context()
+    with context._lock:
+        context.check_cancelled()
+        yield
 
 
 def caller_tag() -> str:

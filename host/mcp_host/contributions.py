@@ -19,6 +19,7 @@ Completer = Callable[[str], _Candidates] | Callable[[], _Candidates]
 
 HintKind = Literal["use_when", "pattern", "caution", "performance"]
 
+APPS_EXTENSION = "io.modelcontextprotocol/ui"
 WIDGET_SCHEME = "ui://"
 WIDGET_MIME_TYPE = "text/html;profile=mcp-app"
 
@@ -102,10 +103,20 @@ class Tool(Contribution):
     """The `_meta` of its listing."""
     priority: int = 0
     """Above 0, a compact tool list shows it while there is room, the highest first."""
+    covered_by: Collection[str] = ()
+    """Tools that do its job. While one is served, the standard list leaves this one out."""
+    listed_with: Collection[str] = ()
+    """Capabilities without which the standard list leaves it out, unless --plugins names it."""
+    changes_session: bool = False
+    """It is `read_only` for data but changes how later calls behave, which clients are told."""
+    checks_own_arguments: bool = False
+    """The host then only decodes them by `input_schema`, as for the tool of another server."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.writes_with = _names(self.writes_with)
+        self.covered_by = _names(self.covered_by)
+        self.listed_with = _names(self.listed_with)
         self.requires_client = _names(self.requires_client)
         if not _NAME.fullmatch(self.name):
             raise ValueError(

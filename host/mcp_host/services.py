@@ -30,8 +30,8 @@ class Host:
     max_unpacked_bytes: int = 2 << 30
     max_pattern_files: int = 5000
     """These two bound what a table reference may unpack to and match."""
-    max_media_bytes: int = 5_000_000
-    """The limit of a widget's page, and of a reply's images, sound and `_meta` together."""
+    max_media_bytes: int = 80_000
+    """The limit of a reply's images, sound and `_meta` together."""
     single_user: bool = True
     """False over HTTP, where several clients share the server."""
     on_start: Callable[[Callable[[], object]], None] = field(default=lambda _work: None)

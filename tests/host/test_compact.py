@@ -6,10 +6,10 @@ from typing import Any, Literal
 import pytest
 from pydantic import BaseModel
 
-from mcp_host import Context, Tool, ToolError, hookimpl
+from mcp_host import Context, Hint, Missing, Tool, ToolError, hookimpl
 from mcp_host.schema.json_schema import lint
 
-DOORS = ["find_tools", "call_read_tool", "call_write_tool"]
+OWN_TOOLS = ["find_tools", "call_read_tool", "call_write_tool"]
 APP_ONLY = {"ui": {"visibility": ["app"]}}
 
 
@@ -73,22 +73,22 @@ def names(found):
 
 def test_the_full_list_is_the_default(serve):
     session = serve(Shop)
-    assert not session.tools().keys() & DOORS
+    assert not session.tools().keys() & OWN_TOOLS
     assert session.call("join", keys='["a"]')["keys"] == '["a"]'
 
 
 def test_it_stays_small_whatever_is_installed_and_keeps_the_widgets(compact):
-    assert list(compact().tools()) == [*DOORS, "draw", "page", "join"]
+    assert list(compact().tools()) == [*OWN_TOOLS, "draw", "page", "join"]
     tools = compact(Crowd).tools()
-    assert list(tools)[:6] == [*DOORS, "draw", "page", "join"]
+    assert list(tools)[:6] == [*OWN_TOOLS, "draw", "page", "join"]
     assert 6 < len(tools) <= 12
     assert len(json.dumps([*tools.values()], separators=",:")) <= 12_000
 
 
 def test_the_doors_have_titles_and_true_annotations(compact):
     tools = compact().tools()
-    assert all(tools[name]["title"] for name in DOORS)
-    assert [tools[name]["annotations"] for name in DOORS] == [
+    assert all(tools[name]["title"] for name in OWN_TOOLS)
+    assert [tools[name]["annotations"] for name in OWN_TOOLS] == [
         {"readOnlyHint": True, "openWorldHint": False},
         {"readOnlyHint": True},
         {"readOnlyHint": False, "destructiveHint": True},
@@ -198,3 +198,62 @@ def test_another_servers_odd_schema_breaks_neither_the_list_nor_the_search(compa
     assert session.call("plot", point='{"x": 1}') == {"point": {"x": 1}}
     with pytest.raises(ToolError, match='Missing argument "name"'):
         session.call("call_read_tool")
+
+
+class Reports:
+    @hookimpl
+    def mcp_detect(self):
+        return {"reports.files": Missing("None here.", "Add one.")}
+
+    @hookimpl
+    def mcp_tools(self, host):
+        def total(output_file: str = "", overwrite: bool = False) -> int:
+            """Add up.
+
+            Args:
+                output_file: Save it here.
+            """
+            if output_file:
+                with host.workspace.write(output_file, overwrite=overwrite) as draft:
+                    draft.write_text("3")
+            return 3
+
+        reads = {"description": "Read.", "read_only": True}
+        yield Tool(total, read_only=True, writes_with="output_file")
+        yield Tool(lambda: 1, name="twin", covered_by={"total"}, **reads)
+        yield Tool(lambda: 1, name="only", covered_by={"absent"}, **reads)
+        yield Tool(lambda: 1, name="idle", listed_with={"reports.files"}, **reads)
+
+
+class Beside:
+    @hookimpl
+    def mcp_guidance(self):
+        return [Hint("total", "use_when", "Else [[twin]].")]
+
+
+def test_the_standard_list_leaves_out_what_another_tool_does(serve):
+    session, every = serve(Reports, Beside), ["host_status", "total", "twin", "only", "idle"]
+    assert list(session.tools()) == ["host_status", "total", "only"]
+    assert "twin" not in session.tools()["total"]["description"]
+    assert session.call("twin") == session.call("idle") == {"result": 1}
+    assert list(serve(Reports).tools()) == every
+    assert list(serve(Reports, Beside, settings={"host.tool_list": "full"}).tools()) == every
+    assert "idle" in serve(Reports, Beside, settings={"host.plugins": "reports,beside"}).tools()
+    assert "twin" in serve(Reports, Beside, settings={"host.exclude_tools": "total"}).tools()
+
+
+@pytest.mark.parametrize("tool_list", ["standard", "compact"])
+def test_with_separate_writes_a_tool_listed_as_reading_cannot_write(serve, tmp_path, tool_list):
+    session = serve(Reports, settings={"host.separate_writes": True, "host.tool_list": tool_list})
+    tools, saving = session.tools(), {"output_file": "t.txt"}
+    assert tools["call_write_tool"]["annotations"]["destructiveHint"]
+    if tool_list == "standard":
+        assert tools["total"]["annotations"] == {"readOnlyHint": True}
+        assert tools["total"]["inputSchema"]["properties"] == {}
+        assert "takes output_file (Save it here), overwrite." in tools["total"]["description"]
+    assert session.call("total") == {"result": 3}
+    with pytest.raises(ToolError, match="call_write_tool"):
+        session.call("total", **saving)
+    assert not (tmp_path / "t.txt").exists()
+    session.call("call_write_tool", name="total", arguments=saving)
+    assert (tmp_path / "t.txt").read_text() == "3"

@@ -1,8 +1,6 @@
 """What makes a launch quick changes nothing that is served."""
 
 import json
-import subprocess
-import sys
 
 PLUGIN = """
     import os
@@ -66,23 +64,3 @@ def test_a_cache_that_cannot_be_written_stops_no_launch(install, cli, tmp_path):
     install("ruler", PLUGIN.format(caches=True))
     (tmp_path / "file").touch()
     assert units(cli, "ft", f"--set=host.cache_dir={tmp_path / 'file'}") == ["m", "ft"]
-
-
-def test_only_the_sdks_validators_are_deferred():
-    script = """
-from pydantic import BaseModel, TypeAdapter
-from mcp_host.server.deferring import validators_deferred
-
-with validators_deferred():
-    import mcp.types as types
-
-class Later(BaseModel):
-    number: int
-
-assert not types.Root.__pydantic_complete__ and not types.client_result_adapter.pydantic_complete
-assert Later.__pydantic_complete__ and TypeAdapter(int).pydantic_complete
-result = types.CallToolResult.model_validate({"content": [{"type": "text", "text": "a"}]})
-print(TypeAdapter(object).dump_json(result.content, exclude_none=True).decode())
-"""
-    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert ran.stdout.strip() == '[{"type":"text","text":"a"}]', ran.stderr

@@ -39,6 +39,15 @@ def work(context: Context):
             context.progress(step); time.sleep(0.01)
     finally:
         Path("stopped").touch()
+def fill(context: Context, steps: int):
+    try:
+        with context.worth_finishing():
+            for step in range(steps):
+                context.progress(step); time.sleep(0.01)
+            Path("filled").touch()
+        Path("went on").touch()
+    finally:
+        Path("stopped").touch()
 async def work_async(context: Context):
     context.progress(1)
     try:
@@ -67,7 +76,7 @@ def mcp_tools(host):
             context.progress(child.pid, message=str(scratch))
             time.sleep(600)
     functions = [echo, noisy, leave, leave_async, interrupt, surrogate, surrogate_error, huge,
-                 strange, block, block_async, meet, work, work_async, litter]
+                 strange, block, block_async, meet, work, work_async, litter, fill]
     return [*map(Tool, functions), Tool(echo, name="flagged", requires={"mischief.flag"})]
 """
 
@@ -256,3 +265,15 @@ def test_lines_that_are_not_requests_are_survived(start):
     server.process.stdin.write(b'\n\xff\xfe\nnot json\n{"jsonrpc": "2.0"}\n')
     assert server.call("echo", text="fine") == "fine"
     assert len(server.request("server/discover")["instructions"].encode()) < 2048
+
+
+@pytest.mark.parametrize(("steps", "left"), [(50, ["filled", "stopped"]), (60_000, ["stopped"])])
+def test_work_worth_finishing_outlasts_a_cancel_but_not_the_timeout(start, tmp_path, steps, left):
+    server = start("--set=host.timeout_seconds=3")
+    call = server.start("fill", steps=steps)
+    server.notification("notifications/progress")
+    server.cancel(call)
+    deadline = time.monotonic() + 20
+    while not (tmp_path / "stopped").exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert sorted(file.name for file in tmp_path.iterdir()) == left

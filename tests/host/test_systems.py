@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import anyio
 import click.core
@@ -90,16 +91,15 @@ def test_a_walk_does_not_enter_a_junction(tmp_path, monkeypatch):
     for folder in ("junction", "plain"):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "a.csv").touch()
-    workspace, real = Workspace([tmp_path]), os.path.realpath
-    monkeypatch.setattr(
-        os.path,
-        "realpath",
-        lambda path: (
-            real(path).replace("junction", "other")
-            if os.path.basename(path) == "junction"
-            else real(path)
-        ),
-    )
+    workspace, entries = Workspace([tmp_path]), Workspace.entries
+
+    def as_on_windows(entry):
+        status = SimpleNamespace(st_reparse_tag=0xA0000003 if entry.name == "junction" else 0)
+        real = {name: getattr(entry, name) for name in ("name", "is_dir", "is_file", "is_symlink")}
+        return SimpleNamespace(stat=lambda follow_symlinks: status, **real)
+
+    monkeypatch.setattr(Workspace, "entries", lambda *given: map(as_on_windows, entries(*given)))
+    monkeypatch.setattr("mcp_host.storage.roots.sys", SimpleNamespace(platform="win32"))
     assert list(map(workspace.display, workspace.walk())) == ["plain/a.csv"]
 
 

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from mcp_host import Paging, Prompt, Resource, Result, Tool, ToolError, hookimpl
 from mcp_host.testing import check_plugin
 
-PNG = bytes(range(256)) * 400
+PNG = bytes(range(256)) * 100
 IMAGE = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}
 PAGE = f"<script>{'draw();' * 130_000}</script>"
 URI = "ui://charts/chart.html"
@@ -24,7 +24,7 @@ class Chart(TypedDict):
 def chart(count: int = 1, text: str = "", output_file: str = "") -> Result[Chart]:
     """Draw."""
     content = [IMAGE | {"data": PNG}, text] if text else [IMAGE]
-    return Result({"rows": ROWS[:count]}, content=content, meta={"all": ROWS})
+    return Result({"rows": ROWS[:count]}, content=content, meta={"all": ROWS[:3000]})
 
 
 class Charts:
@@ -78,7 +78,7 @@ def test_data_keeps_its_form_beside_an_image(serve, era):
     result = session.result("chart")
     assert result["structuredContent"] == {"rows": [{"n": 0}]}
     assert result["content"] == [{"type": "text", "text": '{"rows":[{"n":0}]}'}, IMAGE]
-    assert result["_meta"]["all"] == ROWS
+    assert result["_meta"]["all"] == ROWS[:3000]
     own = session.result("chart", text="One row.")["content"]
     assert own == [IMAGE, {"type": "text", "text": "One row."}]
 
@@ -89,24 +89,25 @@ def test_cutting_keeps_the_image_the_meta_and_the_structure(serve, count, text):
     result = serve(Charts).result("chart", count=count, text=text)
     data, texts = result["structuredContent"], [b["text"] for b in result["content"] if "text" in b]
     assert IMAGE in result["content"]
-    assert result["_meta"]["all"] == ROWS
+    assert result["_meta"]["all"] == ROWS[:3000]
     assert len(json.dumps([data, texts], separators=",:")) < 60_000
+    assert len(json.dumps(result, separators=",:")) < 140_000
     assert len(data["rows"]) + data.get("truncation", {}).get("omitted", 0) == count
     assert texts[0].startswith(text[:5000])
     assert ("characters are in" in texts[0]) == (len(text) > 60_000)
 
 
-def test_images_and_pages_are_refused_whole_past_their_own_limit(serve):
-    roomy, tight = serve(Charts), serve(Charts, settings={"host.max_media_bytes": 100_000})
+def test_images_are_refused_whole_past_their_own_limit(serve):
+    roomy, tight = serve(Charts), serve(Charts, settings={"host.max_media_bytes": 30_000})
     assert roomy.read("charts://logo") == IMAGE["data"]
+    assert tight.read(URI) == PAGE
     assert roomy.prompt("look").strip() == "Look:"
     for use, name in (
-        ("read", URI),
         ("read", "charts://logo"),
         ("call", "chart"),
         ("prompt", "look"),
     ):
-        with pytest.raises(ToolError, match=r"limit is 100,000.*host\.max_media_bytes"):
+        with pytest.raises(ToolError, match=r"limit is 30,000.*host\.max_media_bytes"):
             getattr(tight, use)(name)
 
 
@@ -118,6 +119,11 @@ def test_images_and_pages_are_refused_whole_past_their_own_limit(serve):
 def test_a_malformed_block_is_named(serve, block, message):
     with pytest.raises(ToolError, match=message):
         serve(serving(Tool(lambda: Result(None, content=[block]), name="bad"))).call("bad")
+
+
+@pytest.mark.parametrize("era", ["modern", "legacy"])
+def test_a_tool_for_widgets_is_not_listed_to_a_client_without_them(serve, era):
+    assert list(serve(Charts, era=era, apps=False).tools()) == ["host_status"]
 
 
 def test_a_widget_needs_its_page():

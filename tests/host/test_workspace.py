@@ -1,5 +1,6 @@
 import os
 import stat
+import subprocess
 import sys
 
 import pytest
@@ -96,3 +97,66 @@ def test_the_servers_own_files_and_a_read_only_workspace_refuse_writes(workspace
         workspace.destination(workspace.roots[1] / "a.txt", overwrite=True)
     with pytest.raises(ToolError, match="--read-only"):
         Workspace(workspace.roots, writable=False).destination("b.txt")
+
+
+@pytest.fixture
+def dotted(tmp_path):
+    root = tmp_path / ".config" / "root"
+    for name in (".env", ".git/config", ".data/a.txt", ".data/.key", "sub/.env", "a.txt"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(name)
+    return root
+
+
+@pytest.mark.parametrize(
+    "path", [".env", "sub/.env", ".git", ".git/hooks/x", "sub/../.env", ".data/.key", "new/.x/y"]
+)
+def test_names_with_a_dot_are_out_of_reach(dotted, path):
+    workspace = Workspace([dotted], allow_hidden=[".da*"])
+    for use in (workspace.file, workspace.folder, workspace.resolve, workspace.destination):
+        for spelling in (path, dotted / path):
+            with pytest.raises(ToolError, match=r"host\.allow_hidden"):
+                use(spelling)
+    assert [workspace.display(file) for file in workspace.walk()] == ["a.txt", ".data/a.txt"]
+
+
+def test_no_link_leads_to_a_hidden_name_or_from_one(dotted):
+    (dotted / "env.txt").symlink_to(".env")
+    (dotted / "git").symlink_to(".git")
+    (dotted / ".mcp.json").symlink_to("a.txt")
+    workspace = Workspace([dotted])
+    for path in ("env.txt", "git/config", "git/new", ".mcp.json"):
+        with pytest.raises(ToolError, match="starts with a dot"):
+            workspace.resolve(path)
+    assert list(workspace.walk()) == [dotted / "a.txt"]
+
+
+def test_a_dot_folder_that_is_a_root_too_is_served(dotted):
+    workspace = Workspace([dotted, dotted / ".data"])
+    assert [workspace.file(file).read_text() for file in workspace.walk()] == [
+        "a.txt",
+        ".data/a.txt",
+    ]
+
+
+def test_loops_and_long_chains_of_links_are_named(workspace):
+    root = workspace.roots[0]
+    for number in range(1500):
+        (root / f"link{number}").symlink_to(f"link{number + 1}")
+    for path in ("loop", "loop/a.txt", "link0"):
+        with pytest.raises(ToolError, match="links that form a loop, or through too many"):
+            workspace.file(path)
+    assert list(workspace.walk(folder=root)) == [root / "a.txt"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems have shorter paths")
+def test_deep_folders_are_written_and_walked(tmp_path):
+    workspace, file = Workspace([tmp_path]), tmp_path / ("d/" * 1100 + "a.txt")
+    try:
+        with workspace.write(file) as draft:
+            draft.write_text("deep")
+        assert list(workspace.walk()) == [workspace.file(file)]
+        with pytest.raises(ToolError, match="too long a path"):
+            workspace.resolve("d/" * 1100 + "x" * 3000)
+    finally:
+        subprocess.run(["rm", "-r", tmp_path / "d"])  # too deep for pytest's own clean-up

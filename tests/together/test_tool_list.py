@@ -75,19 +75,31 @@ EXAMPLES = [
 def session(examples, data_plugins):
     rows = "".join(f"{n},1.5,n,2,x,{n},{'NS'[n % 2]},{n % 3}.5\n" for n in range(1, 7))
     (examples / "t.csv").write_text(f"id,net-price,notes,qty,a,b,region,amount\n{rows}")
-    return data_plugins()
+    return data_plugins(**{"host.tool_list": "full"})
 
 
 def test_it_keeps_to_what_clients_take(session):
     tools = session.tools()
-    assert (
-        len(json.dumps([*tools.values()], separators=",:", ensure_ascii=False).encode()) <= 60_000
-    )
     for name, tool in tools.items():
         assert (name, list(lint(tool["inputSchema"]))) == (name, [])
         assert len(name) <= 40
         assert 0 < len(tool["description"].encode()) <= 2000
         assert "[[" not in tool["description"]
+
+
+def test_the_standard_list_is_small_and_the_rest_still_runs(tmp_path, data_plugins):
+    (tmp_path / "t.csv").write_text("a\n1\n")
+    session = data_plugins()
+    tools = session.tools()
+    listed = json.dumps([*tools.values()], separators=",:", ensure_ascii=False)
+    assert len(listed.encode()) <= 40_000
+    assert {"qsv_command", "qsv_search_tools", "preview_csv", "describe_files"} <= {*tools}
+    for name in ("qsv_count", "qsv_config", "read_csv", "list_csv_files", "search_text"):
+        assert name not in listed
+    assert session.call("read_csv", path="t.csv")["rows"]
+    (tmp_path / "a.icf").touch()
+    session.host.refresh()
+    assert "search_text" in session.tools()
 
 
 def test_every_example_in_a_description_runs(session):

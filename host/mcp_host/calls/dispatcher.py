@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from mcp_host.calls.budget import Budget
-from mcp_host.calls.doors import inner_call
+from mcp_host.calls.compact_tools import inner_call
 from mcp_host.calls.engine import Engine
 from mcp_host.calls.invoker import Invoker
 from mcp_host.calls.results import Reply
@@ -48,8 +48,7 @@ class Dispatcher:
             return await self._engine.runner.run(call.name, work, channel)
 
         call = self._meant(name, given)
-        if name == CALL_READ and call.name != name and not channel.why_read_only:
-            channel.why_read_only = f"{CALL_READ} only reads. Use {CALL_WRITE}."
+        channel.why_read_only = channel.why_read_only or self._why_only_reads(name, call)
         try:
             return await channel.middleware(call, proceed)
         except ToolError as error:
@@ -60,18 +59,28 @@ class Dispatcher:
         try:
             call = self._meant(name, given)
             entry = self._engine.catalog.tools[call.name]
-            return name != CALL_READ and writes(entry.item, entry.signature.decode(call.arguments))
+            arguments = entry.signature.decode(call.arguments)
+            return not self._why_only_reads(name, call) and writes(entry.item, arguments)
         except (ToolError, KeyError):
             return False
 
-    def _meant(self, name: str, given: Mapping[str, Any]) -> Call:
-        """The call that a client means. With a compact list, it may be inside another."""
+    def _why_only_reads(self, name: str, call: Call) -> str:
+        """A tool that is listed as read-only must be so."""
+        if name == CALL_READ and call.name != name:
+            return f"{CALL_READ} only reads. Use {CALL_WRITE}."
         entry = self._engine.catalog.tools.get(name)
-        if self._engine.settings.tool_list == "full" or entry is None:
-            return Call("tool", name, dict(given))
-        if name in (CALL_READ, CALL_WRITE):
-            return inner_call(given) or Call("tool", name, dict(given))
-        return Call("tool", name, with_lists_restored(dict(given), entry.signature.input_schema))
+        if self._engine.settings.separate_writes and entry and entry.item.read_only:
+            return f'called by its own name, it only reads. Use {CALL_WRITE} with name="{name}".'
+        return ""
+
+    def _meant(self, name: str, given: Mapping[str, Any]) -> Call:
+        """The call that a client means, which may be inside another."""
+        entry, arguments = self._engine.catalog.tools.get(name), dict(given)
+        if entry and entry.owner == "host" and name in (CALL_READ, CALL_WRITE):
+            return inner_call(given) or Call("tool", name, arguments)
+        if entry and self._engine.settings.tool_list == "compact":
+            arguments = with_lists_restored(arguments, entry.signature.input_schema)
+        return Call("tool", name, arguments)
 
     async def read_resource(self, uri: str, channel: Channel) -> dict[str, Any]:
         async def proceed(_call: Call) -> dict[str, Any]:

@@ -4,34 +4,27 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import platformdirs
-
 from mcp_host import __version__
 from mcp_host.calls.background import Background
+from mcp_host.calls.builtin import Builtin
 from mcp_host.calls.chain import Chain
-from mcp_host.calls.doors import Doors
 from mcp_host.calls.runner import Runner
-from mcp_host.contributions import Found, Missing, Tool
+from mcp_host.calls.wiring import open_cache, open_workspace
 from mcp_host.errors import StartupError, did_you_mean
-from mcp_host.hookspecs import hookimpl
 from mcp_host.loading import discovery
 from mcp_host.loading.catalog import KINDS, Catalog, Detection, Hidden, Kind, build_catalog
 from mcp_host.loading.guidance import MAX_TEXT_BYTES
 from mcp_host.loading.plugin import BrokenError, Plugin
-from mcp_host.loading.settings import HostSettings, SettingsReader, default_config_file
-from mcp_host.loading.status import Status, plugin_status, plugin_statuses, shorten
+from mcp_host.loading.settings import HostSettings, SettingsReader
+from mcp_host.loading.status import Status, plugin_status, plugin_statuses
 from mcp_host.loading.threads import PluginLoop, in_thread
-from mcp_host.loading.tool_list import compact_list, full_list
 from mcp_host.schema.json_values import scrub
 from mcp_host.services import Host
-from mcp_host.storage.cache import Cache
-from mcp_host.storage.versions import VersionStore
-from mcp_host.storage.workspace import Workspace
 from mcp_host.workers.pool import Workers
 
 logger = logging.getLogger("mcp_host")
@@ -75,7 +68,8 @@ class Engine:
         self._detecting = threading.Lock()
         self.host = self._services(config_file, single_user)
         self._own = Plugin("host", self.host, self.settings.hook_timeout_seconds, None)
-        self._own.start(lambda: _Builtin(self, single_user), reader)
+        fresh_catalog = partial(self.refresh, FRESH_SECONDS)
+        self._own.start(lambda: Builtin(self.host, fresh_catalog, self.status), reader)
         try:
             self.plugins = [self._start(name, reader) for name in self._choose(known)]
             self.catalog = self._build(Detection.run([self._own, *self.plugins]))
@@ -113,12 +107,6 @@ class Engine:
         if time.monotonic() - self._detected_at < FRESH_SECONDS:
             return self.catalog
         return await asyncio.wrap_future(in_thread(partial(self.refresh, FRESH_SECONDS)))
-
-    def tool_list(self, catalog: Catalog, *, writable: bool = True) -> list[dict[str, Any]]:
-        listings = full_list(catalog, writable=writable)
-        if self.settings.tool_list == "compact":
-            listings = compact_list(catalog, listings)
-        return list(listings.values())
 
     def status(self) -> Status:
         catalog = self.refresh(FRESH_SECONDS)
@@ -162,28 +150,9 @@ class Engine:
 
     def _services(self, config_file: Path | None, single_user: bool) -> Host:
         settings = self.settings
-        cache = Cache(
-            settings.cache_dir or platformdirs.user_cache_path("mcp-host", appauthor=False),
-            max_bytes=settings.cache_max_bytes,
-            max_days=settings.cache_max_days,
-            grace_seconds=settings.timeout_seconds,
-        )
-        in_thread(cache._sweep)
-        versions = VersionStore(
-            settings.state_dir or platformdirs.user_state_path("mcp-host", appauthor=False),
-            enabled=settings.keep_versions,
-            max_bytes=settings.versions_max_bytes,
-            max_days=settings.versions_max_days,
-        )
-        workspace = Workspace(
-            _roots(settings.roots),
-            writable=not settings.read_only,
-            results=cache.folder / "results",
-            protected=[cache.folder, default_config_file(), config_file or cache.folder],
-            _store=versions,
-        )
+        cache = open_cache(settings)
         return Host(
-            workspace=workspace,
+            workspace=open_workspace(settings, cache, config_file),
             cache=cache,
             workers=Workers(
                 cache,
@@ -244,56 +213,6 @@ class Engine:
                 self._warned.add(item)
                 logger.warning("Skipping %s of %s. %s", item.key, item.owner, item.why.reason)
         return catalog
-
-
-class _Builtin:
-    """The host's own capabilities, and its status report."""
-
-    def __init__(self, engine: Engine, single_user: bool) -> None:
-        self._engine = engine
-        self._single_user = single_user
-
-    @hookimpl
-    def mcp_settings(self) -> type[HostSettings]:
-        return HostSettings
-
-    @hookimpl
-    def mcp_detect(self, settings: HostSettings) -> dict[str, Found | Missing]:
-        read_only = Missing("The server is read-only.", "Start it without --read-only.")
-        shared = Missing("Several clients share this server.", "Run your own over stdio.")
-        return {
-            "host.writable": read_only if settings.read_only else Found(),
-            "host.single_user": Found() if self._single_user else shared,
-        }
-
-    @hookimpl
-    def mcp_tools(self, settings: HostSettings) -> Iterator[Tool]:
-        yield Tool(self._status, name="host_status", read_only=True, open_world=False)
-        if settings.tool_list == "compact":
-            yield from Doors(lambda: self._engine.refresh(FRESH_SECONDS)).tools()
-
-    def _status(self, detail: bool = False) -> Status:
-        """Report the folders, the plugins, and why any tool is hidden, with the fix.
-
-        Args:
-            detail: Spell out repeated reasons and long values.
-        """
-        status = self._engine.status()
-        if not detail:
-            shorten(status)
-        return status
-
-
-def _roots(given: list[Path]) -> list[Path]:
-    for root in given:
-        if not root.is_dir():
-            problem = "is a file; name its folder" if root.exists() else "does not exist"
-            raise StartupError(f"The root {root} {problem}.")
-    if given:
-        return given
-    here = Path.cwd().resolve()
-    is_too_wide = here in (Path.home().resolve(), here.parent)
-    return [] if is_too_wide else [here]
 
 
 def _same(new: Detection, old: Detection) -> bool:

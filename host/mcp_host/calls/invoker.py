@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from mcp_host.calls.budget import Budget
 from mcp_host.calls.engine import Engine
-from mcp_host.calls.notes import note_block, note_on
+from mcp_host.calls.notes import note_on, with_note
 from mcp_host.calls.recovery import run_reader, run_writer
 from mcp_host.calls.results import Reply, as_result, is_media, is_media_resource, to_block
 from mcp_host.context import Context, why_read_only
-from mcp_host.contributions import Message, Result
+from mcp_host.contributions import WIDGET_SCHEME, Message, Result
 from mcp_host.errors import ToolError
 from mcp_host.loading.entries import Entry, PromptEntry, ResourceEntry, ToolEntry
 from mcp_host.middleware import Call
@@ -20,6 +20,8 @@ from mcp_host.schema.json_values import encode
 from mcp_host.storage import activity
 
 Json = dict[str, Any]
+
+_PAGE_BYTES = 5_000_000
 
 
 class Invoker:
@@ -40,10 +42,9 @@ class Invoker:
             reply = Reply.of(self._through_middleware("tool", entry, given, context, run))
             if not (note := self._note()):
                 return self._budget.fit(reply, entry.item.paging, values)
-            block = note_block(note)
-            budget = replace(self._budget, max_bytes=self._budget.max_bytes - len(encode(block)))
-            reply = budget.fit(reply, entry.item.paging, values)
-            return replace(reply, content=[*reply.content, block])
+            room = self._budget.max_bytes - len(encode(with_note(Reply([], {}), note)))
+            budget = replace(self._budget, max_bytes=room)
+            return with_note(budget.fit(reply, entry.item.paging, values), note)
         except ToolError as error:
             if activity.running().writes and (note := self._note()):
                 raise ToolError(f"{error}\nThe call had replaced a file by then. {note}") from error
@@ -111,7 +112,7 @@ class Invoker:
         context: Context,
         run: Callable[[Json], Any],
     ) -> Any:
-        activity.current.set(activity.Activity(entry.key))
+        activity.running().tool = entry.key
         if not self._engine.chain:
             return run(given)
         # Decoded first, so that a list sent as JSON text cannot slip past a policy.
@@ -155,7 +156,10 @@ class Invoker:
     def _require_whole(self, label: str, parts: list[Json], media: Callable[[Json], bool]) -> None:
         """For what cannot be cut: each part counts against the limit of its kind."""
         if any(map(media, parts)):
-            self._budget.require_media(label, encode([part for part in parts if media(part)]))
+            budget = self._budget
+            if label.startswith(WIDGET_SCHEME):  # clients load a page apart from any result
+                budget = replace(budget, max_media_bytes=max(budget.max_media_bytes, _PAGE_BYTES))
+            budget.require_media(label, encode([part for part in parts if media(part)]))
         readable = encode([part for part in parts if not media(part)])
         if not self._budget.holds(readable):
             raise ToolError(

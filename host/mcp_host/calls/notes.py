@@ -1,8 +1,9 @@
 """What the host adds to the reply of a call that wrote: whether it can be undone."""
 
 import json
+from dataclasses import replace
 
-from mcp_host.calls.results import Block, text_block
+from mcp_host.calls.results import Block, Reply, text_block
 from mcp_host.storage.activity import Activity
 
 NOTE_KEY = "mcp-host/note"
@@ -13,37 +14,37 @@ _MOST_CHARACTERS = 900
 
 def note_on(call: Activity, *, can_restore: bool) -> str:
     """Empty for a call that replaced no file."""
-    undoable: dict[str, int] = {}
-    lost: dict[str, str] = {}
-    for write in call.writes:
-        if write.name in undoable or write.name in lost:
-            continue  # the call's first write to a file is the one that undoes it all
-        if write.kept and write.kept.content():
-            undoable[write.name] = write.kept.number
-        elif write.kept:
-            lost[write.name] = "later versions filled host.versions_max_bytes"
-        elif write.why_not_kept:
-            lost[write.name] = write.why_not_kept
+    # The call's first write to a file is the one that undoes it all.
+    versions = {write.name: write.kept.number for write in reversed(call.writes) if write.kept}
     sentences = []
-    if lost:
-        name, reason = next(iter(lost.items()))
-        others = f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
-        sentences.append(
-            f"Warning: the old content of {name}{others} was not kept, so that write cannot be "
-            f"undone: {reason}."
-        )
     if call.overtaken:
         sentences.append(
             f"Warning: another call replaced {min(call.overtaken).name} while this one was "
             "reading it, so the result may mix its old and new content."
         )
-    if undoable:
-        sentences.append(_how_to_undo(undoable, can_restore))
+    if versions:
+        sentences.append(_how_to_undo(versions, can_restore))
     return " ".join(sentences)[:_MOST_CHARACTERS]
 
 
-def note_block(note: str) -> Block:
-    return text_block(note) | {"_meta": {NOTE_KEY: True}}
+def with_note(reply: Reply, note: str) -> Reply:
+    """Some clients give a model only the blocks, and some only the data."""
+    block = text_block(note) | {"_meta": {NOTE_KEY: True}}
+    data = reply.data
+    if data is not None and "undo" not in data:
+        data = {**data, "undo": block["text"]}
+    return replace(reply, content=[*reply.content, block], data=data)
+
+
+def without_note(reply: Reply) -> tuple[Reply, str]:
+    """What the tool itself returned, and the note."""
+    if not (reply.content and is_note(reply.content[-1])):
+        return reply, ""
+    *content, block = reply.content
+    data = reply.data
+    if data and data.get("undo") == block["text"]:
+        data = {key: value for key, value in data.items() if key != "undo"}
+    return replace(reply, content=content, data=data), block["text"]
 
 
 def is_note(block: Block) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from mcp_host.errors import ToolError, describe
 from mcp_host.storage import activity
-from mcp_host.storage.activity import Activity
+from mcp_host.storage.activity import Activity, Place
 from mcp_host.storage.space import explaining_no_room
 from mcp_host.storage.workspace import Workspace
 
@@ -63,7 +63,7 @@ def _run_with_sound_cache(
     function: Callable[[], T], call: Activity, workspace: Workspace, *, may_repeat: bool
 ) -> T:
     """Checksums are slow, so they are compared only after a failure."""
-    with workspace._readers.watching(call), explaining_no_room("a working file"):
+    with workspace._readers.watching(call), explaining_no_room(Place("a working file")):
         try:
             return function()
         except Exception as error:

@@ -12,6 +12,8 @@ from mcp_host.errors import ToolError, describe
 from mcp_host.loading.settings import HostSettings
 from mcp_host.loading.threads import SpareThread
 from mcp_host.middleware import Call
+from mcp_host.storage import activity
+from mcp_host.storage.activity import Activity, what_changed
 
 logger = logging.getLogger("mcp_host")
 T = TypeVar("T")
@@ -92,16 +94,28 @@ class Runner:
         self._admit()
         interruption, slot = asyncio.timeout(None), _Slot(self._slots)
         self._calls.add(interruption)
+        events = _Events(slot)
+        context = Context(events.send, caller=channel.caller, _why_read_only=channel.why_read_only)
+        call = Activity()
+
+        def start() -> T:
+            current.set(context)
+            activity.current.set(call)
+            return work(context)
+
         try:
             async with interruption:
                 await slot.take()
                 async with asyncio.timeout(self._timeout):
-                    future = await self._follow(work, channel, slot)
+                    future = await self._follow(start, context, events, channel)
         except TimeoutError:
+            context.cancel()
+            written = f" {what_changed(call)}" if call.writes else ""
             if interruption.expired():
-                raise BusyError(f"{label} was interrupted: the server is stopping.") from None
+                message = f"{label} was interrupted: the server is stopping.{written}"
+                raise BusyError(message) from None
             raise OvertimeError(
-                f"{label} was stopped after {self._timeout:g} seconds. "
+                f"{label} was stopped after {self._timeout:g} seconds.{written} "
                 "Ask for less, or raise the setting host.timeout_seconds."
             ) from None
         finally:
@@ -145,47 +159,51 @@ class Runner:
             )
 
     async def _follow(
-        self, work: Callable[[Context], T], channel: Channel, slot: "_Slot"
+        self, start: Callable[[], T], context: Context, events: "_Events", channel: Channel
     ) -> Future[T]:
         """Relay the work's events in order until it ends. Leaving early cancels it."""
-        loop = asyncio.get_running_loop()
-        events: asyncio.Queue[Progress | Question | None] = asyncio.Queue()
-
-        def deliver(event: Progress | Question | None) -> None:
-            if event is None:
-                slot.free()
-            events.put_nowait(event)
-
-        def send(event: Progress | Question | None) -> None:
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(deliver, event)
-
-        def start() -> T:
-            current.set(context)
-            return work(context)
+        loop, slot = asyncio.get_running_loop(), events.slot
+        deadline = loop.time() + self._timeout
 
         def finish(done: Future[T]) -> None:
             del self._running[done]
-            send(None)
+            events.send(None)
 
-        context = Context(send, caller=channel.caller, _why_read_only=channel.why_read_only)
         try:
             future = self._spare.run(start)
             self._running[future] = context
             future.add_done_callback(finish)
-            while (event := await events.get()) is not None:
+            while (event := await events.queue.get()) is not None:
                 if isinstance(event, Progress):
                     await channel.progress(event)
                 else:
                     await _put_question(event, channel, slot)
         except BaseException as error:
             context._will_resume = isinstance(error, AwaitingAnswerError)
-            context.cancel()
-            loop.call_later(_WIND_DOWN_SECONDS, slot.free)
+            context._abandon()
+            if context.cancelled:
+                deadline = loop.time()
+            loop.call_at(deadline, context.cancel)
+            loop.call_at(deadline + _WIND_DOWN_SECONDS, slot.free)
             raise
         slot.free()
         loop.call_later(_AFTER_THE_REPLY_SECONDS, self._spare.prepare)
         return future
+
+
+class _Events:
+    """From a call's thread to the server's loop. None is the last."""
+
+    def __init__(self, slot: "_Slot") -> None:
+        self.slot = slot
+        self.queue: asyncio.Queue[Progress | Question | None] = asyncio.Queue()
+        self._loop = asyncio.get_running_loop()
+
+    def send(self, event: Progress | Question | None) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            if event is None:
+                self._loop.call_soon_threadsafe(self.slot.free)
+            self._loop.call_soon_threadsafe(self.queue.put_nowait, event)
 
 
 class _Slot:

@@ -13,53 +13,9 @@ _CREATE = (
 _RANKED = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 5, 3, 1)"
 _MOST_WORDS = 32
 _FILLERS = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "any",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "can",
-        "do",
-        "does",
-        "for",
-        "from",
-        "how",
-        "i",
-        "in",
-        "into",
-        "is",
-        "it",
-        "me",
-        "my",
-        "of",
-        "on",
-        "one",
-        "or",
-        "our",
-        "per",
-        "s",
-        "some",
-        "that",
-        "the",
-        "their",
-        "these",
-        "this",
-        "to",
-        "was",
-        "were",
-        "what",
-        "when",
-        "where",
-        "which",
-        "why",
-        "with",
-        "you",
-    ]
+    """a an and any are as at be by can do does for from how i in into is it me my of on one or our
+    per s some that the their these this to was were what when where which why with you
+    """.split()  # noqa: SIM905
 )
 
 # The verbs that tools of any kind are named by.

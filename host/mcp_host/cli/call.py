@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -38,7 +37,7 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
     import asyncio
 
     from mcp_host.calls.dispatcher import Dispatcher
-    from mcp_host.calls.notes import is_note
+    from mcp_host.calls.notes import without_note
     from mcp_host.cli.terminal import TerminalChannel
     from mcp_host.server.process import until_signalled
 
@@ -52,9 +51,9 @@ def call(tool: str, pairs: Sequence[str], options: RunOptions, as_json: bool) ->
             raise click.Abort
         if reply.is_error:
             raise click.ClickException(printable(reply.text))
-        if is_note(reply.content[-1] if reply.content else {}):
-            click.echo(printable(reply.content[-1]["text"]), err=True)
-            reply = replace(reply, content=reply.content[:-1])
+        reply, note = without_note(reply)
+        if note:
+            click.echo(printable(note), err=True)
         # Without color, click strips escape codes.
         click.echo(_output(reply, as_json=as_json, terminal=out.isatty()), out, color=True)
 

@@ -29,13 +29,14 @@ def plugins(options: RunOptions, as_json: bool) -> None:
 @json_option
 def tools(name: str | None, options: RunOptions, as_json: bool) -> None:
     """List the tools, or show one tool's arguments."""
+    from mcp_host.loading.tool_list import tool_list
     from mcp_host.schema.json_values import encode
 
     with own_stdout() as out, started(options) as engine:
         engine.background.wait(until=lambda: name in engine.catalog.tools)
         listings = engine.catalog.tool_listings
         if name is None:
-            listings = {tool["name"]: tool for tool in engine.tool_list(engine.catalog)}
+            listings = {tool["name"]: tool for tool in tool_list(engine.catalog, engine.settings)}
         elif name not in listings:
             if why := engine.catalog.why_hidden("tools", name):
                 raise click.ClickException(f"{name} is not available. {why.reason} {why.fix}")

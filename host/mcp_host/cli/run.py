@@ -61,10 +61,7 @@ def _run_stdio(options: RunOptions) -> None:
 
     wire = claim_wire()
     with started(options) as engine:
-        from mcp_host.server.deferring import validators_deferred
-
-        with validators_deferred():
-            from mcp_host.server.stdio import serve_stdio
+        from mcp_host.server.stdio import serve_stdio
 
         if os.isatty(wire.input):
             click.echo(printable(_greeting(engine, options)), err=True)

@@ -11,7 +11,7 @@ from mcp_host.calls.runner import Channel
 from mcp_host.cli.render import printable
 from mcp_host.context import Progress, Question
 from mcp_host.loading.threads import in_thread
-from mcp_host.schema.arguments import validate
+from mcp_host.schema.arguments import check, decode
 
 
 class TerminalChannel(Channel):
@@ -55,5 +55,5 @@ def _prompt(question: Question) -> dict[str, Any] | None:
                 typed[name] = text
     except click.Abort:
         return None
-    answer: dict[str, Any] = validate(typed, question.schema, None)
+    answer: dict[str, Any] = check(decode(typed, question.schema), question.schema, None)
     return answer

@@ -1,12 +1,12 @@
 """What is served at one moment, and why the rest is not."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from types import MappingProxyType
 from typing import Any, Literal
 
-from mcp_host.contributions import Contribution, Found, Missing, Resource, Tool
+from mcp_host.contributions import Capabilities, Contribution, Found, Missing, Resource, Tool
 from mcp_host.loading.entries import Entry, PromptEntry, ResourceEntry, ToolEntry
 from mcp_host.loading.guidance import with_guidance
 from mcp_host.loading.plugin import BrokenError, Collected, Plugin
@@ -17,7 +17,7 @@ KINDS: tuple[Kind, ...] = ("tools", "resources", "prompts")
 
 CALL_READ = "call_read_tool"
 CALL_WRITE = "call_write_tool"
-DOORS = ("find_tools", CALL_READ, CALL_WRITE)
+COMPACT_TOOLS = ("find_tools", CALL_READ, CALL_WRITE)
 """The tools through which a model reaches those that a compact list leaves out."""
 
 Findings = Mapping[str, Found | Missing]
@@ -69,6 +69,8 @@ class Catalog:
     skipped: list[Hidden] = field(default_factory=list)
     """The hidden ones that deserve a warning: optional, and malformed or of a taken name."""
     tool_listings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    unlisted: set[str] = field(default_factory=set)
+    """The tools that the standard list leaves out. They still run by name."""
 
     def entries(self, kind: Kind) -> dict[str, Entry[Any]]:
         entries: dict[str, Entry[Any]] = getattr(self, kind)
@@ -105,13 +107,30 @@ def build_catalog(
     for owner, collected in working.items():
         _add_optional(catalog, owner, collected, findings, settings)
     catalog.hidden.extend(catalog.skipped)
+    # Whoever chose one plugin, or the tools themselves, wants to see them all.
+    if (
+        settings.tool_list == "standard"
+        and len(working.keys() - {"host"}) > 1
+        and not settings.tools
+    ):
+        catalog.unlisted.update(_unneeded(catalog, found, settings))
+    listed = catalog.tools.keys() - catalog.unlisted
     for name, entry in catalog.tools.items():
         # The owner's hints come first, so that they are the last to run out of room.
         ordered = sorted(hints, key=lambda pair: pair[0] != entry.owner)
         own = [hint for _, hint in ordered if hint.on == name]
-        description = with_guidance(entry.item.description, own, catalog.tools)
+        description = with_guidance(entry.item.description, own, listed)
         catalog.tool_listings[name] = entry.listing(description, not settings.read_only)
     return catalog
+
+
+def _unneeded(catalog: Catalog, found: Capabilities, settings: HostSettings) -> Iterator[str]:
+    for name, entry in catalog.tools.items():
+        is_covered = any(other in catalog.tools for other in entry.item.covered_by)
+        is_asked_for = entry.owner in (settings.plugins or ())
+        has_work = is_asked_for or found.keys() >= set(entry.item.listed_with)
+        if is_covered or not has_work:
+            yield name
 
 
 def _add_plugin(
@@ -166,7 +185,7 @@ def _why_hidden(entry: Entry[Any], findings: Findings, settings: HostSettings) -
     requires = sorted(entry.item.requires)
     if isinstance(entry, ToolEntry):
         # A compact list's own tools reach only what is served, and it is of no use without them.
-        chosen = not settings.tools or (entry.owner == "host" and entry.key in DOORS)
+        chosen = not settings.tools or (entry.owner == "host" and entry.key in COMPACT_TOOLS)
         if not chosen and not any(fnmatchcase(entry.key, glob) for glob in settings.tools):
             return Missing("It does not match --tools.", "Add it to --tools.")
         if any(fnmatchcase(entry.key, glob) for glob in settings.exclude_tools):

@@ -54,6 +54,7 @@ class Entry(Generic[C]):
 class ToolEntry(Entry[Tool]):
     def __init__(self, owner: str, tool: Tool, known: Schemas | None) -> None:
         super().__init__(owner, tool, tool.name, known)
+        self.signature.is_strict = not tool.checks_own_arguments
         self._listing = self._describe(
             title=tool.title,
             inputSchema=self.signature.input_schema,
@@ -72,13 +73,17 @@ class ToolEntry(Entry[Tool]):
 
     def _output_schema(self, known: Schemas | None) -> dict[str, Any] | None:
         if self.item.output_schema:
-            return without_booleans(dict(self.item.output_schema))
+            schema = without_booleans(dict(self.item.output_schema))
+            schema.pop("additionalProperties", None)  # the host may add `truncation` and `undo`
+            return schema
         return known["output"] if known else self.signature.output_schema(Result)
 
     def listing(self, description: str, writable: bool) -> dict[str, Any]:
         tool = self.item
         may_write = writable and bool(tool.writes_with)
-        hints = {"readOnlyHint": bool(tool.read_only) and not may_write}
+        hints = {
+            "readOnlyHint": bool(tool.read_only) and not may_write and not tool.changes_session
+        }
         if not hints["readOnlyHint"]:
             hints["destructiveHint"] = bool(tool.destructive)
             if tool.idempotent:

@@ -48,6 +48,9 @@ class Env:
 
 class HostSettings(BaseModel):
     roots: list[Path] = Field(default=[], description="Folders that tools may use (`--root`).")
+    allow_hidden: list[Annotated[str, Field(pattern=r"^[^/\\]+$")]] = Field(
+        default=[], description="Names with a leading dot that tools may use, such as `.data`."
+    )
     plugins: list[str] | None = Field(default=None, description="Plugins to load; all if unset.")
     middleware: list[str] = Field(
         default=[], description="Plugins whose middleware must wrap every call, outermost first."
@@ -55,14 +58,17 @@ class HostSettings(BaseModel):
     read_only: bool = Field(default=False, description="Serve only tools that change nothing.")
     tools: list[str] = Field(default=[], description="Serve only tools that match these globs.")
     exclude_tools: list[str] = Field(default=[], description="Hide tools that match these globs.")
-    tool_list: Literal["full", "compact"] = Field(
-        default="full", description="`compact` lists at most 12 tools, and a search for the rest."
+    tool_list: Literal["standard", "full", "compact"] = Field(
+        default="standard",
+        description="`standard` leaves out tools whose job another does. `compact` lists at most "
+        "12, and a search for the rest.",
+    )
+    separate_writes: bool = Field(
+        default=False, description="List tools that can also save as read-only, and one that saves."
     )
     max_result_bytes: int = Field(default=60_000, ge=4000, description="Size of the largest reply.")
     max_media_bytes: int = Field(
-        default=5_000_000,
-        ge=0,
-        description="Size of a widget's page, or of a reply's images, sound and `_meta`.",
+        default=80_000, ge=0, description="Room in a reply, beyond that, for images and `_meta`."
     )
     timeout_seconds: float = Field(default=120, gt=0, description="How long a call may run.")
     hook_timeout_seconds: float = Field(

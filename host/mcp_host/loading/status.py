@@ -42,6 +42,7 @@ class Status(TypedDict):
     host: dict[str, Any]
     """The host's own entry, in the form of a plugin's."""
     cache: dict[str, Any]
+    recent_writes: NotRequired[list[dict[str, Any]]]
 
 
 def plugin_statuses(

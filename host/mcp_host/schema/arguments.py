@@ -34,9 +34,8 @@ class ArgumentError(ToolError):
         super().__init__(message)
 
 
-def validate(given: Mapping[str, Any], schema: Schema, adapter: TypeAdapter[Any] | None) -> Any:
-    """Check names and types against the schema, then values against the adapter if there is one."""
-    decoded = decode(given, schema)
+def check(decoded: dict[str, Any], schema: Schema, adapter: TypeAdapter[Any] | None) -> Any:
+    """Check the values against the adapter if there is one, and otherwise against the schema."""
     if adapter is None:
         if problems := list(_schema_problems(decoded, schema)):
             raise ArgumentError(problems)
@@ -50,12 +49,27 @@ def validate(given: Mapping[str, Any], schema: Schema, adapter: TypeAdapter[Any]
         ) from None
 
 
-def decode(given: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
-    """The arguments as plain JSON values of the right names and types."""
+def decode(given: Mapping[str, Any], schema: Schema, *, strict: bool = True) -> dict[str, Any]:
+    """The arguments as plain JSON values of the right names and types.
+
+    Unless `strict`, one that does not fit the schema stays as it was given.
+    """
+    if not strict:
+        return _decode_leniently(given, schema.get("properties", {}))
     problems: list[str] = []
     decoded: dict[str, Any] = _decode(dict(given), schema, (), problems)
     if problems:
         raise ArgumentError(problems)
+    return decoded
+
+
+def _decode_leniently(given: Mapping[str, Any], properties: Schema) -> dict[str, Any]:
+    decoded: dict[str, Any] = {}
+    for name, value in given.items():
+        try:
+            decoded |= decode({name: value}, {"properties": {name: properties.get(name, True)}})
+        except ArgumentError:
+            decoded[name] = value
     return decoded
 
 

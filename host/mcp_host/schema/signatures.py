@@ -34,16 +34,20 @@ class Signature:
         listed: Schema | None = None,
     ) -> None:
         self.function = function
+        self.is_strict = True
+        """If not, arguments are decoded and never refused."""
         self._context_type = context_type
         self._given_schema = None if schema is None else dict(schema)
         self.input_schema = listed or self._listed_schema()
 
     def decode(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        return arguments.decode(given, self._schema)
+        return arguments.decode(given, self._schema, strict=self.is_strict)
 
     def bind(self, given: Mapping[str, Any], context: object) -> dict[str, Any]:
         """The keywords to call the function with. Raises `ArgumentError`."""
-        values: dict[str, Any] = arguments.validate(given, self._schema, self._adapter)
+        values: dict[str, Any] = self.decode(given)
+        if self.is_strict:
+            values = arguments.check(values, self._schema, self._adapter)
         for name in self._contexts:
             if name in values:
                 raise arguments.ArgumentError(

@@ -12,11 +12,10 @@ from typing import Any, TypeVar
 from mcp.server.context import ServerRequestContext
 
 from mcp_host.calls.results import Reply
-from mcp_host.calls.runner import BusyError, CrashError, OvertimeError
+from mcp_host.calls.runner import AwaitingAnswerError, BusyError, CrashError, OvertimeError
 from mcp_host.context import Caller
 from mcp_host.middleware import Call
 from mcp_host.schema.json_values import encode
-from mcp_host.server.channels import InputRequiredError
 
 T = TypeVar("T")
 
@@ -24,7 +23,7 @@ _OUTCOMES: dict[type[BaseException], str] = {
     asyncio.CancelledError: "cancelled",
     BusyError: "busy",
     CrashError: "crashed",
-    InputRequiredError: "input_required",
+    AwaitingAnswerError: "input_required",
     OvertimeError: "timeout",
 }
 _LONGEST_NAME = 200
@@ -53,7 +52,8 @@ class CallLog:
                 line["outcome"] = "error"
             return reply
         except BaseException as error:
-            line["outcome"] = _OUTCOMES.get(type(error), "error")
+            outcomes = (word for kind, word in _OUTCOMES.items() if isinstance(error, kind))
+            line["outcome"] = next(outcomes, "error")
             raise
         finally:
             line["ms"] = round((time.perf_counter() - start) * 1000, 1)

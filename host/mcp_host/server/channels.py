@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Awaitable, Callable, Collection
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import mcp.types as types
 from mcp.server.context import ServerRequestContext
@@ -15,11 +15,10 @@ from mcp_host.context import Caller, Progress, Question
 from mcp_host.errors import ToolError
 from mcp_host.middleware import Call
 from mcp_host.schema.json_values import scrub
-
-if TYPE_CHECKING:
-    from mcp_host.server.call_log import CallLog
+from mcp_host.server.call_log import CallLog
 
 T = TypeVar("T")
+RequestContext = ServerRequestContext[Any, Any]
 
 _FORMS = types.ClientCapabilities(
     elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
@@ -35,7 +34,7 @@ class Rights(NamedTuple):
     why_read_only: str
 
 
-def rights_of(request: ServerRequestContext[Any, Any]) -> Rights | None:
+def rights_of(request: RequestContext) -> Rights | None:
     """Taken from each request: in a legacy session, a later token may grant less."""
     rights: Rights | None = getattr(request.request, "scope", {}).get(RIGHTS)
     return rights
@@ -51,9 +50,9 @@ class InputRequiredError(AwaitingAnswerError):
 class ClientChannel(Channel):
     def __init__(
         self,
-        request: ServerRequestContext[Any, Any],
+        request: RequestContext,
         params: types.InputResponseRequestParams,
-        log: "CallLog | None",
+        log: CallLog | None,
     ) -> None:
         self._request = request
         self._params = params

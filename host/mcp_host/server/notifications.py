@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import mcp.types as types
-from mcp.server.context import ServerRequestContext
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import (
     InMemorySubscriptionBus,
@@ -20,8 +19,7 @@ from mcp.server.subscriptions import (
 from mcp.shared.exceptions import MCPError
 
 from mcp_host.calls.engine import Change, Engine
-
-Request = ServerRequestContext[Any, Any]
+from mcp_host.server.channels import RequestContext
 
 _EVENTS: dict[str, ServerEvent] = {
     "tools": ToolsListChanged(),
@@ -44,7 +42,7 @@ class Notifications:
         self._sessions: dict[int, _LegacySession] = {}
         self.listen = ListenHandler(self._bus)
 
-    async def follow(self, request: Request, _params: Any) -> None:
+    async def follow(self, request: RequestContext, _params: Any) -> None:
         """Serve a legacy session's notifications, until the SDK cancels this at its end."""
         key = _session_key(request)
         if request.session.client_params is None or key in self._sessions:
@@ -58,7 +56,7 @@ class Notifications:
             del self._sessions[key]
 
     async def subscribe(
-        self, request: Request, params: types.SubscribeRequestParams
+        self, request: RequestContext, params: types.SubscribeRequestParams
     ) -> types.EmptyResult:
         uris = self._subscriptions(request)
         if len(params.uri) > _LONGEST_URI or len(uris | {params.uri}) > _MOST_SUBSCRIPTIONS:
@@ -71,7 +69,7 @@ class Notifications:
         return types.EmptyResult()
 
     async def unsubscribe(
-        self, request: Request, params: types.UnsubscribeRequestParams
+        self, request: RequestContext, params: types.UnsubscribeRequestParams
     ) -> types.EmptyResult:
         self._subscriptions(request).discard(params.uri)
         return types.EmptyResult()
@@ -92,7 +90,7 @@ class Notifications:
         finally:
             self._engine.listeners.remove(listener)
 
-    def _subscriptions(self, request: Request) -> set[str]:
+    def _subscriptions(self, request: RequestContext) -> set[str]:
         if session := self._sessions.get(_session_key(request)):
             return session.uris
         raise MCPError(types.INVALID_REQUEST, "Send notifications/initialized first.")
@@ -122,6 +120,6 @@ class _LegacySession:
                 await _LEGACY_SENDERS[type(event)](session)
 
 
-def _session_key(request: Request) -> int:
+def _session_key(request: RequestContext) -> int:
     # `request.session` is new for each request. What the handshake gave lasts the whole session.
     return id(request.session.client_params)

@@ -3,10 +3,9 @@
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mcp.types as types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
@@ -17,19 +16,16 @@ from mcp_host import __version__
 from mcp_host.calls.dispatcher import Dispatcher, UnknownError
 from mcp_host.calls.engine import Engine
 from mcp_host.calls.runner import BusyError, CrashError
+from mcp_host.contributions import APPS_EXTENSION
 from mcp_host.errors import ToolError
+from mcp_host.loading.tool_list import tool_list
 from mcp_host.schema.json_values import scrub
-from mcp_host.server.channels import ClientChannel, InputRequiredError, rights_of
+from mcp_host.server.call_log import CallLog
+from mcp_host.server.channels import ClientChannel, InputRequiredError, RequestContext, rights_of
 from mcp_host.server.notifications import Notifications
-
-if TYPE_CHECKING:
-    from mcp_host.server.call_log import CallLog
-
-Request = ServerRequestContext[Any, Any]
 
 NAME = "mcp-host"
 _LEGACY_RESOURCE_NOT_FOUND = -32002
-_APPS_EXTENSION = "io.modelcontextprotocol/ui"
 
 
 class HostServer(Server[Any]):
@@ -42,7 +38,7 @@ class HostServer(Server[Any]):
         self,
         engine: Engine,
         *,
-        log: "CallLog | None" = None,
+        log: CallLog | None = None,
         state_key: bytes | None = None,
         stateless: bool = False,
     ) -> None:
@@ -70,7 +66,7 @@ class HostServer(Server[Any]):
             on_unsubscribe_resource=None if stateless else self.notifications.unsubscribe,
         )
         # Always: a plugin with widgets may become available after the handshake.
-        self.extensions[_APPS_EXTENSION] = {}
+        self.extensions[APPS_EXTENSION] = {}
         self.add_notification_handler(
             "notifications/initialized", types.NotificationParams, self.notifications.follow
         )
@@ -95,32 +91,39 @@ class HostServer(Server[Any]):
     def _input_schema(self, name: str) -> dict[str, Any] | None:
         return self._engine.catalog.tool_listings.get(name, {}).get("inputSchema")
 
-    async def _list_tools(self, request: Request, _params: Any) -> types.ListToolsResult:
+    async def _list_tools(self, request: RequestContext, _params: Any) -> types.ListToolsResult:
         # Never paged: some clients ignore the cursor.
         catalog = await self._engine.fresh_catalog()
-        rights = rights_of(request)
-        tools = self._engine.tool_list(catalog, writable=not (rights and rights.why_read_only))
+        rights, declared = rights_of(request), request.session.client_capabilities
+        tools = tool_list(
+            catalog,
+            self._engine.settings,
+            writable=not (rights and rights.why_read_only),
+            has_apps=declared is None or APPS_EXTENSION in (declared.extensions or {}),
+        )
         return types.ListToolsResult.model_validate({"tools": tools})
 
     async def _list_resources(
-        self, _request: Request, params: types.PaginatedRequestParams | None
+        self, _request: RequestContext, params: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
         with _protocol_errors():
             page = await self.dispatcher.list_resources(params.cursor if params else None)
         return types.ListResourcesResult.model_validate(page)
 
     async def _list_templates(
-        self, _request: Request, _params: Any
+        self, _request: RequestContext, _params: Any
     ) -> types.ListResourceTemplatesResult:
         listing = (await self._engine.fresh_catalog()).listing("resources")
         templates = [entry for entry in listing if "uriTemplate" in entry]
         return types.ListResourceTemplatesResult.model_validate({"resourceTemplates": templates})
 
-    async def _list_prompts(self, _request: Request, _params: Any) -> types.ListPromptsResult:
+    async def _list_prompts(
+        self, _request: RequestContext, _params: Any
+    ) -> types.ListPromptsResult:
         catalog = await self._engine.fresh_catalog()
         return types.ListPromptsResult.model_validate({"prompts": catalog.listing("prompts")})
 
-    async def _call_tool(self, request: Request, params: types.CallToolRequestParams) -> Any:
+    async def _call_tool(self, request: RequestContext, params: types.CallToolRequestParams) -> Any:
         channel, given = ClientChannel(request, params, self._log), params.arguments or {}
         try:
             reply = await self.dispatcher.call_tool(params.name, given, channel)
@@ -134,7 +137,7 @@ class HostServer(Server[Any]):
         return result
 
     async def _read_resource(
-        self, request: Request, params: types.ReadResourceRequestParams
+        self, request: RequestContext, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult | types.InputRequiredResult:
         channel, given = ClientChannel(request, params, self._log), {"uri": params.uri[:1000]}
         try:
@@ -145,7 +148,7 @@ class HostServer(Server[Any]):
         return types.ReadResourceResult.model_validate(contents)
 
     async def _get_prompt(
-        self, request: Request, params: types.GetPromptRequestParams
+        self, request: RequestContext, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult | types.InputRequiredResult:
         channel, given = ClientChannel(request, params, self._log), params.arguments or {}
         try:
@@ -156,7 +159,7 @@ class HostServer(Server[Any]):
         return types.GetPromptResult.model_validate(prompt)
 
     async def _complete(
-        self, _request: Request, params: types.CompleteRequestParams
+        self, _request: RequestContext, params: types.CompleteRequestParams
     ) -> types.CompleteResult:
         ref, argument = params.ref, params.argument
         if isinstance(ref, types.PromptReference):
@@ -171,14 +174,14 @@ class HostServer(Server[Any]):
             return types.CompleteResult.model_validate({"completion": await completing})
 
 
-def _subject(request: Request) -> str | None:
+def _subject(request: RequestContext) -> str | None:
     """Whom a call's earlier answers are sealed for."""
     rights = rights_of(request)
     return rights.caller.subject if rights else None
 
 
 @contextmanager
-def _protocol_errors(data: Any = None, reading: Request | None = None) -> Iterator[None]:
+def _protocol_errors(data: Any = None, reading: RequestContext | None = None) -> Iterator[None]:
     """`reading` is the request, if it is for a resource."""
     try:
         yield

@@ -9,17 +9,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mcp_host import __version__
 from mcp_host.context import caller_tag
 from mcp_host.errors import ToolError
-from mcp_host.storage.activity import running, what_changed
+from mcp_host.storage.activity import Place, running, what_changed
 from mcp_host.storage.identity import FileIdentity
 from mcp_host.storage.locks import is_held, locked
 from mcp_host.storage.manifests import Manifests
-from mcp_host.storage.renaming import rename
+from mcp_host.storage.renaming import patiently
 from mcp_host.storage.space import explaining_no_room
 
 T = TypeVar("T")
@@ -91,7 +92,7 @@ class Cache:
                     raise ToolError(f"{source.name} changed while it was being read. Try again.")
                 self._manifests.write(draft, kind)
                 shutil.rmtree(folder, ignore_errors=True)
-                rename(draft, self._area("entries") / digest)
+                patiently(partial(os.replace, draft, self._area("entries") / digest))
         self._note_growth(_size(folder))
         return folder
 
@@ -181,7 +182,7 @@ class Cache:
 
     def _explaining_no_room(self) -> AbstractContextManager[None]:
         advice = " The setting host.cache_dir moves the cache."
-        return explaining_no_room(f"in the cache folder {self.folder}", advice)
+        return explaining_no_room(Place(f"in the cache folder {self.folder}", self.folder, advice))
 
     def _use(self, folder: Path) -> bool:
         """Mark an entry as used, if every file that was built is still as it was."""

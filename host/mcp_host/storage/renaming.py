@@ -2,16 +2,15 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 _RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6) if os.name == "nt" else ()
 
 
-def rename(old: Path, new: Path) -> None:
-    """As `os.replace`."""
+def patiently(rename: Callable[[], None]) -> None:
     for delay in _RETRY_DELAYS:
         with suppress(PermissionError):
-            return os.replace(old, new)
+            return rename()
         time.sleep(delay)
-    os.replace(old, new)
+    rename()

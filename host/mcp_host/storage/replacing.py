@@ -2,48 +2,70 @@
 
 import os
 import shutil
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from mcp_host.context import check_cancelled
+from mcp_host.context import unless_cancelled
 from mcp_host.errors import ToolError
 from mcp_host.storage.activity import Write, running, what_changed
 from mcp_host.storage.readers import Readers
-from mcp_host.storage.renaming import rename
-from mcp_host.storage.versions import NotKeptError, VersionStore
+from mcp_host.storage.renaming import patiently
+from mcp_host.storage.syncing import sync_file, sync_folder
+from mcp_host.storage.versions import Slot, VersionStore
 
 
 def commit(
-    draft: Path, file: Path, name: str, readers: Readers, store: VersionStore | None
+    draft: Path,
+    file: Path,
+    name: str,
+    readers: Readers,
+    store: VersionStore | None,
+    on_written: Callable[[Write], None],
 ) -> None:
-    before = _state(file)
-    with draft.open("r+b") as stream:
-        os.fsync(stream.fileno())
+    """All that takes time comes before the rename: a caller who cancels after it hears nothing."""
+    call, before, kept = running(), _state(file), None
+
+    def replace() -> None:
+        # Waiting and copying take time, and the tool's own checks are behind it.
+        if _state(file) != before:
+            raise ToolError(
+                f"{name} was changed by another program meanwhile. {what_changed()} Try again."
+            )
+        with unless_cancelled():
+            os.replace(draft, file)
+            call.writes.append(Write(name, call.tool, kept))
+            on_written(call.writes[-1])
+
+    sync_file(draft)
     if before:
         _copy_rights(file, draft)
     with readers.replacing(file):
-        kept, why_not_kept = None, ""
         if before and store and store.enabled:
-            try:
-                kept = store.prepare(file, draft, running().tool)
-            except NotKeptError as error:
-                why_not_kept = str(error)
+            kept = _keep(file, draft, name, store)
         try:
-            check_cancelled()
-            # Waiting and copying take time, and the tool's own checks are behind it.
-            if _state(file) != before:
-                raise ToolError(
-                    f"{name} was changed by another program meanwhile. {what_changed()} Try again."
-                )
-            rename(draft, file)
+            patiently(replace)
         except BaseException:
             if store and kept:
                 store.discard(kept)
             raise
-    running().writes.append(Write(name, kept, why_not_kept))
     if store and kept:
         store.confirm(kept, file)
-    _sync_folder(file.parent)
+    threading.Thread(target=sync_folder, args=[file.parent]).start()
+
+
+def _keep(file: Path, draft: Path, name: str, store: VersionStore) -> Slot:
+    call = running()
+    try:
+        spared = {write.kept for write in call.writes if write.kept}
+        return store.prepare(file, draft, call.tool, spared)
+    except OSError as error:
+        raise ToolError(
+            f"{name} was not replaced, because its old content cannot be kept for undo: "
+            f"{error.strerror} in {store.top}. {what_changed()} Make room there, or set "
+            "host.state_dir. The setting host.keep_versions=false writes without undo."
+        ) from error
 
 
 def _state(file: Path) -> tuple[int, int, int] | None:
@@ -61,12 +83,3 @@ def _copy_rights(file: Path, draft: Path) -> None:
         with suppress(OSError):
             os.chown(draft, old.st_uid, old.st_gid)
     shutil.copymode(file, draft)
-
-
-def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

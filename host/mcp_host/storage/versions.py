@@ -11,7 +11,7 @@ import shutil
 import stat
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -19,15 +19,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_host.errors import ToolError
+from mcp_host.storage.syncing import sync_file, sync_folder
 
 FORMAT = 1
 
 _NAME = re.compile(r"(\d+)-([0-9a-f]{32})-(\d+)-(\d+)\.json")
 _DAY_NS = 86_400 * 10**9
-
-
-class NotKeptError(Exception):
-    """Why a version cannot be kept. The write goes ahead without it."""
 
 
 class Slot(NamedTuple):
@@ -78,7 +75,7 @@ class Version:
 
     path: Path
     number: int
-    """Counts up for each file."""
+    """Counts up for each file, and is never used twice."""
     replaced_at: datetime
     tool: str
     """Empty if the write was not part of a call."""
@@ -111,7 +108,7 @@ class Version:
 class VersionStore:
     """A write calls `prepare`, replaces the file, then calls `confirm`, all under the file's lock.
 
-    Past `max_bytes` or `max_days` the oldest versions go.
+    Past `max_bytes` or `max_days` the oldest versions go, but never those of the running call.
     """
 
     def __init__(
@@ -120,6 +117,7 @@ class VersionStore:
         self.top = (state_dir / "versions").resolve()
         self.enabled = enabled
         self._folder = self.top / f"v{FORMAT}"
+        self._numbers = self._folder / "numbers"
         self._max_bytes = max_bytes
         self._max_age_ns = max_days * _DAY_NS
         self._lock = threading.Lock()
@@ -140,13 +138,9 @@ class VersionStore:
             replaced_at = datetime.fromtimestamp(slot.time_ns / 1e9, UTC)
             yield Version(path, slot.number, replaced_at, tool, slot.size, slot)
 
-    def prepare(self, file: Path, draft: Path, tool: str) -> Slot:
-        """Set `file` aside, as `draft` is about to replace it. Raises `NotKeptError`."""
+    def prepare(self, file: Path, draft: Path, tool: str, spared: Container[Slot]) -> Slot:
+        """Have `file` on disk here, as `draft` is about to replace it. Raises `OSError`."""
         old = file.stat()
-        if old.st_size > self._max_bytes:
-            raise NotKeptError(
-                f"its {old.st_size:,} bytes are more than host.versions_max_bytes allows"
-            )
         record: dict[str, Any] = {
             "format": FORMAT,
             "path": str(file),
@@ -155,20 +149,22 @@ class VersionStore:
             "replaced": _stamp(old),
             "written": _stamp(draft.stat()),
         }
-        try:
-            slot = self._add(record, _key(file), old.st_size)
-        except OSError as error:
-            raise self._not_kept(error) from error
+        slot = self._add(record, _key(file), old.st_size)
         try:
             # Writing to a file's other name would change a linked version too.
             if old.st_nlink > 1 or not _link(file, slot.file(".pending")):
-                _copy(file, slot.file(".tmp"))
+                slot.file(".tmp").touch(0o600)
+                shutil.copyfile(file, slot.file(".tmp"))
                 record["replaced"]["mtime_ns"] = slot.file(".tmp").stat().st_mtime_ns
                 slot.save(record)
                 os.replace(slot.file(".tmp"), slot.file(".pending"))
-        except OSError as error:
+            sync_file(slot.file(".pending"))
+            sync_file(slot.file(".json"))
+            sync_folder(self._folder)
+            self._trim(spared)
+        except OSError:
             self.discard(slot)
-            raise self._not_kept(error) from error
+            raise
         return slot
 
     def discard(self, slot: Slot) -> None:
@@ -185,9 +181,10 @@ class VersionStore:
             slot.file(".data").chmod(0o600)
 
     def _add(self, record: dict[str, Any], key: str, size: int) -> Slot:
-        """Save a new version's record, and make room for its content."""
+        """Save a new version's record."""
         self.top.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder.mkdir(mode=0o700, exist_ok=True)
+        self._numbers.mkdir(mode=0o700, exist_ok=True)
         # Listing thousands of versions takes longer than a small edit. So each writer adds a byte
         # to the counter, and lists only if another process has added one.
         descriptor = os.open(
@@ -198,32 +195,28 @@ class VersionStore:
             if count != self._counted:
                 self._listed = self._slots()
             self._counted = None
-            slot = self._next_slot(self._listed, key, size)
-            self._make_room(self._listed, size)
+            slot = self._next_slot(key, size)
             slot.save(record)
             counter.write(b".")
             self._listed.append(slot)
             self._counted = count + 1
         return slot
 
-    def _not_kept(self, error: OSError) -> NotKeptError:
-        return NotKeptError(f"{error.strerror} in {self.top}. Make room, or set host.state_dir")
-
-    def _next_slot(self, slots: list[Slot], key: str, size: int) -> Slot:
+    def _next_slot(self, key: str, size: int) -> Slot:
         """Also settles what a killed writer left, which only the holder of the lock may do."""
-        last = next((slot for slot in reversed(slots) if slot.key == key), None)
-        if last is None:
-            return Slot(time.time_ns(), key, 1, size, self._folder)
-        content = last.content()
-        if content is None:
-            last.remove()
-            slots.remove(last)
-        elif content.suffix == ".pending":
-            with suppress(OSError):
-                os.replace(content, last.file(".data"))
-        # A clock that was put back must not change the order.
-        time_ns = max(time.time_ns(), last.time_ns + 1)
-        return Slot(time_ns, key, last.number + 1, size, self._folder)
+        number, time_ns = 0, time.time_ns()
+        if last := next((slot for slot in reversed(self._listed) if slot.key == key), None):
+            # A clock that was put back must not change the order.
+            number, time_ns = last.number, max(time_ns, last.time_ns + 1)
+            content = last.content()
+            if content is None:
+                self._retire(last)
+            elif content.suffix == ".pending":
+                with suppress(OSError):
+                    os.replace(content, last.file(".data"))
+        with suppress(FileNotFoundError):
+            number = max(number, (self._numbers / key).stat().st_size)
+        return Slot(time_ns, key, number + 1, size, self._folder)
 
     def _slots(self) -> list[Slot]:
         """Oldest first."""
@@ -239,12 +232,25 @@ class VersionStore:
     def _is_expired(self, slot: Slot) -> bool:
         return time.time_ns() - slot.time_ns > self._max_age_ns
 
-    def _make_room(self, slots: list[Slot], size: int) -> None:
-        total = size + sum(slot.size for slot in slots)
-        while slots and (total > self._max_bytes or self._is_expired(slots[0])):
-            oldest = slots.pop(0)
-            oldest.remove()
-            total -= oldest.size
+    def _trim(self, spared: Container[Slot]) -> None:
+        with self._lock:
+            total = sum(slot.size for slot in self._listed)
+            for slot in list(self._listed):
+                if total <= self._max_bytes and not self._is_expired(slot):
+                    break
+                is_being_written = not slot.file(".data").exists() and not self._is_expired(slot)
+                if slot not in spared and not is_being_written:
+                    self._retire(slot)
+                    total -= slot.size
+
+    def _retire(self, slot: Slot) -> None:
+        """Remove a version and remember its number, as the size of a file, which only grows."""
+        descriptor = os.open(self._numbers / slot.key, os.O_WRONLY | os.O_CREAT, 0o600)
+        with open(descriptor, "wb") as stream:
+            stream.seek(slot.number - 1)
+            stream.write(b".")
+        slot.remove()
+        self._listed.remove(slot)
 
 
 def _key(file: Path) -> str:
@@ -265,10 +271,3 @@ def _link(file: Path, target: Path) -> bool:
     except OSError:  # another file system, or one without links
         return False
     return True
-
-
-def _copy(file: Path, target: Path) -> None:
-    target.touch(0o600)
-    shutil.copyfile(file, target)
-    with target.open("r+b") as stream:
-        os.fsync(stream.fileno())

@@ -1,50 +1,48 @@
-"""The user's folders: the one place where a path from a model becomes a path on disk."""
+"""Reading, writing and restoring the files in the user's folders."""
 
 import hashlib
 import os
-import re
+import time
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
-from pathlib import Path, PureWindowsPath
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import Any
 
-from mcp_host.context import caller_tag, check_cancelled, why_read_only
+from mcp_host.context import caller_tag, why_read_only
 from mcp_host.errors import ToolError, did_you_mean
-from mcp_host.storage.activity import what_changed
+from mcp_host.storage.activity import Place, Write, what_changed
 from mcp_host.storage.locks import locked
 from mcp_host.storage.readers import Readers
 from mcp_host.storage.replacing import commit
-from mcp_host.storage.space import way_out
+from mcp_host.storage.roots import DRAFT_PREFIX, Roots, is_within
+from mcp_host.storage.space import explaining_no_room
 from mcp_host.storage.versions import Version, VersionStore
 
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_SKIPPED_FOLDERS = {"node_modules", "__pycache__"}
 
-
-class Workspace:
-    """Resolves every path, links included, inside a root. Every refusal is a `ToolError`."""
+class Workspace(Roots):
+    """What a plugin may do with the user's files. Every refusal is a `ToolError`."""
 
     def __init__(
         self,
         roots: Sequence[Path],
         *,
         writable: bool = True,
+        allow_hidden: Sequence[str] = (),
         results: Path | None = None,
         protected: Sequence[Path] = (),
         _store: VersionStore | None = None,
     ) -> None:
-        self.roots = tuple(dict.fromkeys(root.resolve() for root in roots))
-        # A mapped drive resolves to its share, but people go on naming it by its letter.
-        places = (*roots, *self.roots, *filter(None, [results, results and results.resolve()]))
-        self._drives = {PureWindowsPath(place).drive.casefold() for place in places}
+        super().__init__(roots, allow_hidden, results, _store.top if _store else None)
         self._writable = writable
-        self._results = results and results.resolve()
         self._protected = [path.resolve() for path in protected]
         self._unfinished: dict[Path, Callable[[], None]] = {}
         """Each draft, and what releases its lock."""
         self._store = _store
         self._readers = Readers()
+        self._finished: deque[Write] = deque(maxlen=1000)
 
     @property
     def writable(self) -> bool:
@@ -61,14 +59,6 @@ class Workspace:
             self._protected.append(real)
         return real
 
-    def hides(self, real: Path) -> bool:
-        """Whether this is among the kept versions, which a listing of your own must leave out."""
-        return self._store is not None and _is_within(real, self._store.top)
-
-    def resolve(self, path: str | os.PathLike[str]) -> Path:
-        """The real location of a path inside a root. It need not exist."""
-        return self._confine(os.fspath(path), allow_results=False)
-
     def file(self, path: str | os.PathLike[str]) -> Path:
         """An existing file to read: one inside a root, or a result that a tool saved."""
         text = os.fspath(path)
@@ -82,7 +72,7 @@ class Workspace:
             raise ToolError(f'"{text}" is a folder. Name a file in it.')
         if os.path.exists(real):
             raise ToolError(f'"{text}" is a device or a pipe, not a regular file.')
-        if self._root_of(real) is None:
+        if not self._is_in_reach(real):
             raise ToolError(f'The saved result "{text}" has expired. Run its tool again.')
         known = [self.display(file) for file in islice(self.walk(), 2000)]
         for name in known:
@@ -91,44 +81,6 @@ class Workspace:
                 return self.file(name)
         raise ToolError(f'No file "{text}" in {self.roots[0]}.{did_you_mean(text, known)}')
 
-    def folder(self, path: str | os.PathLike[str] = ".") -> Path:
-        """An existing folder inside a root."""
-        real = self.resolve(path)
-        if not os.path.isdir(real):
-            problem = "is a file, not a folder" if os.path.exists(real) else "does not exist"
-            raise ToolError(f'"{os.fspath(path)}" {problem} in {self.roots[0]}.')
-        return real
-
-    def display(self, path: Path) -> str:
-        """The name to put in a result: one that any tool takes back."""
-        if self.roots and path.is_relative_to(self.roots[0]):
-            return path.relative_to(self.roots[0]).as_posix()
-        return str(path)
-
-    def walk(self, suffixes: Collection[str] = (), folder: Path | None = None) -> Iterator[Path]:
-        """Files below `folder` or all roots, with one of these lower-case suffixes if given.
-
-        Dot files, dot folders, `node_modules`, kept versions and links that lead outside are
-        passed over.
-        """
-        outermost = [
-            root for root in self._need_roots() if set(root.parents).isdisjoint(self.roots)
-        ]
-        for top in [folder] if folder else outermost:
-            for parent, folders, files in os.walk(top):
-                check_cancelled()
-                if self.hides(Path(parent)):
-                    folders.clear()
-                    continue
-                folders[:] = sorted(name for name in folders if _is_walked(parent, name))
-                for name in sorted(files):
-                    if name[0] == "." or (suffixes and not name.lower().endswith(tuple(suffixes))):
-                        continue
-                    file = Path(parent, name)
-                    escapes = file.is_symlink() and not self._root_of(Path(os.path.realpath(file)))
-                    if not escapes and os.path.isfile(file):
-                        yield file
-
     def destination(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Where `write` would put a file. Call it to refuse early, before long work."""
         text = os.fspath(path)
@@ -136,7 +88,7 @@ class Workspace:
             reason = why_read_only() or "the server was started with --read-only."
             raise ToolError(f'Cannot write "{text}": {reason}')
         real = self.resolve(text)
-        if any(_is_within(real, kept) for kept in self._protected):
+        if any(is_within(real, kept) for kept in self._protected):
             raise ToolError(f'"{text}" belongs to the server itself. Write somewhere else.')
         if os.path.exists(real):
             if not os.path.isfile(real):
@@ -160,14 +112,16 @@ class Workspace:
         real = self.destination(path, overwrite=overwrite)
         # One name per destination: the next write sweeps up after a killed process.
         folded = unicodedata.normalize("NFC", real.name).casefold()
-        stem = f".mcp-host-{hashlib.sha256(os.fsencode(folded)).hexdigest()[:16]}"
+        stem = DRAFT_PREFIX + hashlib.sha256(os.fsencode(folded)).hexdigest()[:16]
         temporary = real.with_name(f"{stem}.tmp{real.suffix[:16]}")
         lock_file = real.with_name(f"{stem}.lock")
-        new_folders = [folder for folder in real.parents if not os.path.exists(folder)]
+        new_folders = list(takewhile(lambda folder: not os.path.exists(folder), real.parents))
+        place = Place(f'"{os.fspath(path)}"', real.parent)
         try:
-            real.parent.mkdir(parents=True, exist_ok=True)
+            for folder in reversed(new_folders):
+                folder.mkdir(exist_ok=True)
             self._readers.release(real)
-            with locked(lock_file) as release:
+            with explaining_no_room(place), locked(lock_file) as release:
                 self.destination(path, overwrite=overwrite)
                 self._unfinished[temporary] = release
                 try:
@@ -175,16 +129,15 @@ class Workspace:
                     temporary.touch(0o600 if real.exists() else 0o666, exist_ok=False)
                     yield temporary
                     self.destination(path, overwrite=overwrite)
-                    commit(temporary, real, self.display(real), self._readers, self._store)
+                    name = self.display(real)
+                    commit(temporary, real, name, self._readers, self._store, self._finished.append)
                 finally:
                     temporary.unlink(missing_ok=True)
                     del self._unfinished[temporary]
         except OSError as error:
             other = error.filename and stem not in str(error.filename)
             cause = f"{error.strerror} ({error.filename})" if other else error.strerror or error
-            raise ToolError(
-                f'Could not write "{os.fspath(path)}": {cause}. {what_changed()}{way_out(error)}'
-            ) from error
+            raise ToolError(f"Could not write {place.name}: {cause}. {what_changed()}") from error
         finally:
             for folder in new_folders:
                 with suppress(OSError):
@@ -194,7 +147,7 @@ class Workspace:
         """The kept versions of a file, or of every file in the roots, newest first."""
         file = None if path is None else self.resolve(path)
         for version in self._store.versions(file) if self._store else ():
-            if self._root_of(version.path):
+            if self._is_in_reach(version.path):
                 yield version
 
     def restore(
@@ -237,77 +190,11 @@ class Workspace:
                 draft.unlink()
             release()
 
-    def _confine(self, text: str, *, allow_results: bool) -> Path:
-        roots = self._need_roots()
-        if _URL.match(text):
-            raise ToolError(f'"{text}" is a URL. Save the file in {roots[0]} and pass its path.')
-        if "\0" in text or not text:
-            raise ToolError(f"{text!r} is not a path. Name a file in {roots[0]}.")
-        if not self._on_another_drive(text):
-            real = Path(os.path.realpath(roots[0] / os.path.expanduser(text)))
-            # At a link that loops, realpath stops following links and only tidies the rest.
-            real = Path(os.path.realpath(real))
-            if os.path.realpath(real) != str(real):
-                raise ToolError(f'"{text}" goes through links that form a loop.')
-            real = self._with_case_of_root(real)
-            if self.hides(real):
-                raise ToolError(
-                    f'"{text}" is among the kept versions, which only list_versions and '
-                    "restore_file may use."
-                )
-            saved = real.parent.parent == self._results
-            if saved and real.parent.suffix != caller_tag():
-                raise ToolError(
-                    f'The saved result "{text}" is another user\'s. Run its tool yourself.'
-                )
-            if (saved and allow_results) or self._root_of(real):
-                return real
-        raise ToolError(
-            f'"{text}" is outside the folders that this server may use: '
-            f"{', '.join(map(str, roots))}. Move the file there, or add its folder with --root."
-        )
-
-    def _on_another_drive(self, text: str) -> bool:
-        """Judged by the text alone: resolving a share makes Windows contact that machine."""
-        path = PureWindowsPath(text)
-        return path.is_absolute() and path.drive.casefold() not in self._drives
-
-    def _with_case_of_root(self, real: Path) -> Path:
-        """On macOS a path keeps the case in which it was typed, and means the same in any."""
-        if self._root_of(real):
-            return real
-        for root in self.roots:
-            start, rest = real.parts[: len(root.parts)], real.parts[len(root.parts) :]
-            with suppress(OSError):
-                if _is_within(real, root) and os.path.samefile(Path(*start), root):
-                    return root.joinpath(*rest)
-        return real
-
-    def _root_of(self, real: Path) -> Path | None:
-        if self.hides(real):
-            return None
-        return next((root for root in self.roots if real.is_relative_to(root)), None)
-
-    def _need_roots(self) -> tuple[Path, ...]:
-        if not self.roots:
-            raise ToolError(
-                "This server has no folder to work in, because it was started in the home folder "
-                "or at the top of a drive. Start it with --root DIR."
-            )
-        return self.roots
-
-
-def _is_within(path: Path, top: Path) -> bool:
-    """Whatever the case and the form of accents, as on macOS and Windows."""
-    inner, outer = (
-        unicodedata.normalize("NFC", f"{one}{os.sep}").casefold() for one in (path, top)
-    )
-    return inner.startswith(outer)
-
-
-def _is_walked(parent: str, name: str) -> bool:
-    """`os.walk` follows no link, but it would enter a Windows junction."""
-    if name[0] == "." or name in _SKIPPED_FOLDERS:
-        return False
-    real = os.path.realpath(os.path.join(parent, name))
-    return real == os.path.join(os.path.realpath(parent), name)
+    def _recent_writes(self) -> list[dict[str, Any]]:
+        """The running caller's, newest first. They tell what became of a cancelled call."""
+        caller, now = caller_tag(), time.monotonic()
+        own = [write for write in reversed(self._finished.copy()) if write.caller == caller]
+        return [
+            {"tool": write.tool, "path": write.name, "seconds_ago": round(now - write.time, 3)}
+            for write in own[:10]
+        ]

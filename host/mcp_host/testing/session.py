@@ -19,7 +19,8 @@ class Session:
 
     A plugin's name, for its settings, comes from its package (`mcp_host_csv` is `csv`), or else is
     its own name in lower case. `answer(message, schema)` plays the user when a tool asks.
-    The client checks every structured result against the tool's output schema.
+    The client checks every structured result against the tool's output schema. It shows
+    widgets unless `apps` is false.
     """
 
     def __init__(
@@ -29,12 +30,15 @@ class Session:
         env: Mapping[str, str] | None = None,
         era: Era = "modern",
         single_user: bool = True,
+        apps: bool = True,
         answer: Callable[[str, dict[str, Any]], dict[str, Any] | None] | None = None,
     ) -> None:
         from anyio.from_thread import start_blocking_portal
         from mcp import Client, types
+        from mcp.client.extension import advertise
 
         from mcp_host.calls.engine import Engine
+        from mcp_host.contributions import APPS_EXTENSION, WIDGET_MIME_TYPE
         from mcp_host.server.protocol import HostServer
 
         async def elicit(context: Any, params: Any) -> types.ElicitResult:
@@ -54,10 +58,12 @@ class Session:
             )
             stack.callback(engine.close)
             self._portal = stack.enter_context(start_blocking_portal())
+            widgets = advertise(APPS_EXTENSION, {"mimeTypes": [WIDGET_MIME_TYPE]})
             client = Client(
                 HostServer(engine),
                 mode="legacy" if era == "legacy" else "auto",
                 elicitation_callback=elicit if answer else None,
+                extensions=[widgets] if apps else [],
                 cache=None,
             )
             self._client = stack.enter_context(self._portal.wrap_async_context_manager(client))
@@ -140,15 +146,16 @@ class Session:
 
 def unpack(result: Mapping[str, Any]) -> Any:
     """What the tool itself returned, without the host's note on undoing it."""
-    from mcp_host.calls.notes import is_note
+    from mcp_host.calls.notes import without_note
+    from mcp_host.calls.results import Reply
 
-    blocks = [block for block in result["content"] if not is_note(block)]
-    text = "\n".join(block.get("text", "") for block in blocks)
+    reply, _note = without_note(Reply(result["content"], result.get("structuredContent")))
     if result.get("isError"):
-        raise ToolError(text)
-    if "structuredContent" in result:
-        return result["structuredContent"]
-    return text if all(b["type"] == "text" for b in blocks) else blocks
+        raise ToolError(reply.text)
+    if reply.data is not None:
+        return reply.data
+    is_text = all(block["type"] == "text" for block in reply.content)
+    return reply.text if is_text else reply.content
 
 
 def name_of(plugin: Any) -> str:

@@ -32,10 +32,10 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
     reads = partial(Tool, read_only=True, open_world=False)
     writes = partial(Tool, open_world=False)
     return [
-        reads(partial(list_csv_files, inputs)),
+        reads(partial(list_csv_files, inputs), covered_by={"describe_files"}),
         reads(partial(inspect_csv, inputs), paging=Paging("sample_rows"), priority=30),
         reads(partial(preview_csv, inputs), paging=PAGE, priority=20),
-        reads(partial(read_csv, inputs), paging=PAGE),
+        reads(partial(read_csv, inputs), paging=PAGE, covered_by={"preview_csv"}),
         reads(partial(query_csv, inputs), paging=PAGE, writes_with={"output_file"}, priority=60),
         reads(partial(summarize_csv, inputs), paging=PAGE, writes_with="output_file", priority=70),
         reads(partial(validate_csv, inputs), paging=Paging("issues")),

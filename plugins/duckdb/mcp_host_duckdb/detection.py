@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
-from itertools import islice
 from pathlib import Path
 
 from mcp_host import Found, Missing, ToolError, Workspace
@@ -52,12 +51,10 @@ def _check(file: Path) -> Found | Missing:
 
 
 def _find_files(folder: Path, workspace: Workspace, depth: int = 1) -> Iterator[Path]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in islice(entries, _MAX_ENTRIES):
-            if entry.name.startswith("."):
-                continue
-            if entry.name.lower().endswith(".duckdb") and entry.is_file():
-                with suppress(ToolError):  # a link that leads outside
+    with suppress(OSError):
+        for entry in workspace.entries(folder)[:_MAX_ENTRIES]:
+            if entry.name.lower().endswith(".duckdb") and os.path.isfile(entry):
+                with suppress(ToolError):  # a link that leads out of reach
                     yield workspace.resolve(entry.path)
-            elif depth and entry.is_dir(follow_symlinks=False):
+            elif depth and not workspace.is_link(entry) and entry.is_dir():
                 yield from _find_files(Path(entry.path), workspace, depth - 1)

@@ -1,6 +1,5 @@
 """Listing a folder."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -45,15 +44,16 @@ class Folders:
         )
 
     def _entries(self, folder: Path, recursive: bool) -> Iterator[Entry]:
-        for child in sorted(folder.iterdir()):
-            if self.workspace.hides(child):
-                continue
-            name = self.workspace.display(child)
-            if child.is_symlink() or os.path.realpath(child) != str(child):  # or a Windows junction
-                yield Entry(path=name, type="symlink", size_bytes=None)
-            elif child.is_dir():
-                yield Entry(path=name, type="directory", size_bytes=None)
-                with suppress(PermissionError):  # os.access knows nothing of Windows' rights
-                    yield from self._entries(child, recursive) if recursive else ()
-            elif child.is_file():
-                yield Entry(path=name, type="file", size_bytes=child.stat().st_size)
+        waiting = self.workspace.entries(folder)[::-1]
+        while waiting:
+            child = waiting.pop()
+            name = self.workspace.display(Path(child))
+            with suppress(OSError):  # it is gone, or may not be read
+                if self.workspace.is_link(child):
+                    yield Entry(path=name, type="symlink", size_bytes=None)
+                elif child.is_file():
+                    yield Entry(path=name, type="file", size_bytes=child.stat().st_size)
+                elif child.is_dir():
+                    yield Entry(path=name, type="directory", size_bytes=None)
+                    if recursive:
+                        waiting += reversed(self.workspace.entries(child))

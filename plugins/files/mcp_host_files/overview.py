@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -17,7 +17,7 @@ from mcp_host import Context, Host
 from mcp_host_files.settings import Settings
 
 if TYPE_CHECKING:
-    from mcp_host_files.shapes import Shape
+    from mcp_host_files.shapes import Shape, ShapeReader
 
 _MOST_COLUMNS, _MOST_NOTES, _MOST_NAMES = 25, 3, 5
 _NOTE_CHARACTERS = 200
@@ -62,9 +62,11 @@ class Overview:
         groups: dict[object, list[Shape]] = {}
         for done, file in enumerate(data[:most]):
             context.progress(done, len(data), f"Reading {file.name}")
-            for shape in reader.shapes(file):
+            for shape in _shapes(reader, file, workspace.display(file)):
                 groups.setdefault(_group_key(shape), []).append(shape)
-        names = [workspace.display(file) for file in files]
+        names: dict[str, list[str]] = {}
+        for name in map(workspace.display, files):
+            names.setdefault(os.path.dirname(name), []).append(name)
         page = list(groups.values())[offset : offset + limit]
         warnings = []
         if len(data) > most or len(files) == self.settings.max_entries:
@@ -81,6 +83,16 @@ class Overview:
         )
 
 
+def _shapes(reader: "ShapeReader", file: Path, name: str) -> Iterator["Shape"]:
+    """Whatever one file does, the others are described."""
+    from mcp_host_files.shapes import Shape
+
+    try:
+        yield from reader.shapes(file)
+    except Exception as error:
+        yield Shape(name, attention=[f"Unreadable: {str(error) or type(error).__name__}"])
+
+
 def _group_key(shape: "Shape") -> object:
     if not shape.columns:
         return shape.file, shape.part, shape.attention[:1] and shape.attention[0]
@@ -88,10 +100,10 @@ def _group_key(shape: "Shape") -> object:
     return file.parent, file.suffix.lower(), shape.part, names
 
 
-def _entry(shapes: Sequence["Shape"], all_files: Sequence[str]) -> dict[str, Any]:
+def _entry(shapes: Sequence["Shape"], by_folder: Mapping[str, list[str]]) -> dict[str, Any]:
     first, files = shapes[0], [shape.file for shape in shapes]
     part = f"#{first.part}" if first.part else ""
-    pattern = files[0] if len(files) == 1 else _pattern(files, all_files)
+    pattern = files[0] if len(files) == 1 else _pattern(files, by_folder[os.path.dirname(files[0])])
     entry: dict[str, Any] = {"table": (pattern or files[0]) + part}
     if len(files) > 1:
         entry["files"] = len(files)
@@ -108,14 +120,13 @@ def _entry(shapes: Sequence["Shape"], all_files: Sequence[str]) -> dict[str, Any
     return entry
 
 
-def _pattern(files: Sequence[str], all_files: Sequence[str]) -> str | None:
+def _pattern(files: Sequence[str], siblings: Sequence[str]) -> str | None:
     """One that matches these files and no others."""
     start = _common_start(files).rstrip("0123456789")
     ends = [file[len(start) :][::-1] for file in files]
     pattern = f"{start}*{_common_start(ends)[::-1]}"
     literal = pattern.lower().replace("[", "[[]")
-    folder = Path(files[0]).parent
-    matches = [f for f in all_files if Path(f).parent == folder and fnmatchcase(f.lower(), literal)]
+    matches = [file for file in siblings if fnmatchcase(file.lower(), literal)]
     return pattern if {f for f in matches if "~$" not in f} == set(files) else None
 
 

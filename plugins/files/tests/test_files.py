@@ -1,4 +1,5 @@
 import hashlib
+import os
 import sys
 from pathlib import Path
 
@@ -115,14 +116,14 @@ def test_a_denied_folder_does_not_fail_a_listing(call, tmp_path, monkeypatch):
     """On Windows, os.access would allow it."""
     (tmp_path / "denied").mkdir()
     (tmp_path / "z.txt").touch()
-    iterdir = Path.iterdir
+    scandir = os.scandir
 
     def guarded(folder):
-        if folder.name == "denied":
+        if os.path.basename(folder) == "denied":
             raise PermissionError
-        return iterdir(folder)
+        return scandir(folder)
 
-    monkeypatch.setattr(Path, "iterdir", guarded)
+    monkeypatch.setattr(os, "scandir", guarded)
     entries = call("list_directory", recursive=True)["entries"]
     assert [entry["path"] for entry in entries] == ["denied", "z.txt"]
     with pytest.raises(ToolError, match="permission denied"):

@@ -3,11 +3,14 @@ import hashlib
 import json
 import os
 import random
+import re
+import shutil
 import stat
 import subprocess
 import sys
 import time
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -24,10 +27,14 @@ class Stamps:
 
     @hookimpl
     def mcp_tools(self, host: Host):
-        def stamp(paths: list[str], fail: bool = False, padding: int = 0) -> dict:
+        def stamp(
+            paths: list[str], fail: bool = False, padding: int = 0, linger: bool = False
+        ) -> dict:
             for path in paths:
                 with host.workspace.write(path, overwrite=True) as draft:
                     draft.write_text("stamped")
+            if linger:
+                time.sleep(1.5)
             if fail:
                 raise ToolError("Out of ink.")
             return {"stamped": paths + ["x"] * padding}
@@ -101,13 +108,14 @@ def test_a_new_file_has_nothing_to_undo(start):
     assert (write(session, "new"), numbers(session)) == ("", [])
 
 
-def test_another_plugins_data_is_unchanged_and_its_reply_has_the_note(start, file):
+def test_another_plugins_reply_has_the_note_in_its_text_and_in_its_data(start, file):
     session = start(max_result_bytes=4000)
     result = session.result("stamp", paths=["a.txt", "a.txt"])
-    assert result["structuredContent"] == {"stamped": ["a.txt", "a.txt"]}
-    assert "version=1" in result["content"][1]["text"]
+    note = 'This can be undone: restore_file(path="a.txt", version=1).'
+    assert result["structuredContent"] == {"stamped": ["a.txt", "a.txt"], "undo": note}
+    assert result["content"][1]["text"] == note
     cut = session.result("stamp", paths=["a.txt"], padding=5000)
-    assert "can be undone" in cut["content"][-1]["text"]
+    assert "can be undone" in cut["structuredContent"]["undo"]
     assert len(json.dumps(cut, separators=",:")) <= 4000
     with pytest.raises(ToolError, match=r"(?s)Out of ink.*can be undone"):
         session.call("stamp", paths=["a.txt"], fail=True)
@@ -160,19 +168,68 @@ def test_a_version_altered_through_an_open_file_is_not_passed_off_as_the_old(sta
     assert file.read_text() == "second"
 
 
-def test_the_oldest_go_first_and_the_reply_promises_only_what_is_kept(start, file):
+def test_the_oldest_go_first_and_a_calls_own_stay_past_the_cap(start, file):
     session = start(versions_max_bytes=12)
     for text in ("22222", "33333", "x" * 13):
         assert "can be undone" in write(session, text)
     assert numbers(session) == [3, 2]
-    note = write(session, "small")
-    assert note.startswith("Warning:")
-    assert "versions_max_bytes" in note
-    assert "can be undone" not in note
+    assert "version=4" in write(session, "small")
+    assert numbers(session) == [4]
+    session.call("restore_file", path="a.txt")
+    assert file.read_text() == "x" * 13
     file.with_name("b.txt").write_text("0123456789")
-    note = session.result("stamp", paths=["a.txt", "b.txt"])["content"][1]["text"]
-    assert "a.txt was not kept" in note
-    assert 'restore_file(path="b.txt"' in note
+    session.call("stamp", paths=["a.txt", "b.txt"])
+    for name, content in (("a.txt", "x" * 13), ("b.txt", "0123456789")):
+        [kept] = session.host.workspace.versions(name)
+        assert kept._slot.content().read_text() == content
+
+
+def test_restoring_keeps_a_hand_edit_that_passes_the_cap(start, file):
+    session = start(versions_max_bytes=12)
+    write(session, "second")
+    file.write_text("a long edit by hand")
+    session.call("restore_file", path="a.txt", overwrite=True)
+    session.call("restore_file", path="a.txt")
+    assert file.read_text() == "a long edit by hand"
+
+
+def test_a_number_is_never_used_twice(start, file):
+    session = start(versions_max_bytes=6)
+    write(session, "second")
+    for text in ("12345", "67890"):
+        write(session, text, "b.txt")
+    assert numbers(session, path="a.txt") == []
+    assert "version=2" in write(start(), "third")
+    with pytest.raises(ToolError, match="No version 1 "):
+        session.call("restore_file", path="a.txt", version=1)
+
+
+def test_a_stored_folder_restores_and_goes_on_counting(start, file, state):
+    """The folder is as commit 8d18b81 left it. Only the path in it is this test's."""
+    stored, folder = Path(__file__).parent / "stored_versions", state / "versions" / "v1"
+    folder.mkdir(parents=True)
+    shutil.copy(stored / "counter", folder)
+    key = hashlib.sha256(os.fsencode(os.path.normcase(file))).hexdigest()[:32]
+    for old in stored.glob("*.json"):
+        record = json.loads(old.read_text()) | {"path": str(file)}
+        new = folder / re.sub("[0-9a-f]{32}", key, old.name)
+        new.write_text(json.dumps(record))
+        data = shutil.copyfile(old.with_suffix(".data"), new.with_suffix(".data"))
+        os.utime(data, ns=(0, record["replaced"]["mtime_ns"]))
+    session = start(versions_max_days=100_000)
+    assert numbers(session) == [2, 1]
+    for number, content in ((1, "one"), (2, "two")):
+        session.call("restore_file", path="a.txt", version=number, overwrite=True)
+        assert file.read_text() == content
+    assert numbers(session) == [4, 3, 2, 1]
+
+
+def test_a_call_that_ran_out_of_time_says_what_it_wrote(start, file):
+    session = start(timeout_seconds=1)
+    with pytest.raises(ToolError, match=r"stopped after 1 seconds.* written by then, first a.txt"):
+        session.call("stamp", paths=["a.txt"], linger=True)
+    [latest] = session.call("host_status", detail=True)["recent_writes"]
+    assert (latest["tool"], latest["path"]) == ("stamp", "a.txt")
 
 
 def test_two_servers_share_the_numbers_and_the_cap(start, file):
@@ -198,10 +255,11 @@ def test_turned_off_nothing_is_kept_or_said(start, file, state):
         session.call("restore_file", path="a.txt")
 
 
-def test_a_state_folder_that_cannot_be_written_is_a_warning(start, file, state):
+def test_a_write_that_cannot_be_undone_is_refused(start, file, state):
     (state / "versions").touch()
-    assert "Warning: the old content of a.txt was not kept" in write(start(), "second")
-    assert file.read_text() == "second"
+    with pytest.raises(ToolError, match=r"a.txt was not replaced.*keep_versions=false"):
+        start().call("write_text_file", path="a.txt", content="second", overwrite=True)
+    assert (file.read_text(), os.listdir(file.parent)) == ("first", ["a.txt"])
 
 
 def test_the_folder_is_out_of_reach_inside_a_root(start, file, tmp_path):
@@ -307,7 +365,7 @@ def test_a_writer_killed_at_every_step_loses_nothing(start, file, state, has_oth
                 break
             assert status == 9
     assert attempt > 30
-    assert len(history) > 5
+    assert len(history) > 2  # few steps follow the rename
     for version, content in zip(list(workspace.versions()), history, strict=True):
         workspace.restore("a.txt", version.number)
         assert file.read_text() == content

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,26 @@ from mcp_host import ToolError, Workspace
 
 # A folder's time may not move for a second change within the same tick; FAT's is two seconds.
 _TICK_NS = 2_000_000_000
+_MOST_FOLDERS = 2000
+
+
+def may_have_files(workspace: Workspace) -> bool:
+    """It runs at every listing of tools, so a tree too large to search counts as having some."""
+    waiting = deque(map(str, workspace.roots))
+    for _ in range(_MOST_FOLDERS):
+        if not waiting:
+            return False
+        with suppress(OSError):
+            for entry in workspace.entries(waiting.popleft()):
+                if entry.name.lower().endswith(".icf"):
+                    return True
+                if _is_searched(workspace, entry):
+                    waiting.append(entry.path)
+    return True
+
+
+def _is_searched(workspace: Workspace, entry: os.DirEntry[str]) -> bool:
+    return not workspace.is_link(entry) and entry.is_dir() and entry.name != "node_modules"
 
 
 class _Listing(NamedTuple):
@@ -50,15 +71,11 @@ class Folders:
             return known
         settled = time.time_ns() - max(stamp[1:]) > _TICK_NS
         listing = _Listing(stamp if settled else None, [], [])
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.name.startswith(".") or entry.name == "node_modules":
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    if not _is_junction(entry):
-                        listing.folders.append(entry.path)
-                elif entry.name.lower().endswith(".icf") and self._is_served(entry.path):
-                    listing.files.append(Path(entry.path))
+        for entry in self._workspace.entries(folder):
+            if _is_searched(self._workspace, entry):
+                listing.folders.append(entry.path)
+            elif entry.name.lower().endswith(".icf") and self._is_served(entry.path):
+                listing.files.append(Path(entry.path))
         return listing
 
     def _is_served(self, path: str) -> bool:
@@ -66,7 +83,3 @@ class Folders:
             return os.path.isfile(self._workspace.resolve(path))
         except ToolError:
             return False
-
-
-def _is_junction(entry: os.DirEntry[str]) -> bool:
-    return os.name == "nt" and os.path.realpath(entry.path) != entry.path

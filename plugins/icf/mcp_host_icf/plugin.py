@@ -8,6 +8,7 @@ from urllib.parse import quote
 from mcp_host import Found, Hint, Host, Missing, Paging, Prompt, Resource, Tool, hookimpl
 from mcp_host_icf.browsing import BrowsingTools
 from mcp_host_icf.fetching import FetchingTools
+from mcp_host_icf.folders import may_have_files
 from mcp_host_icf.registry import Registry
 from mcp_host_icf.searching import SearchTools
 from mcp_host_icf.settings import Settings
@@ -16,6 +17,7 @@ from mcp_host_icf.words import TOKENIZER
 cache_schemas = True
 
 FTS5 = "icf.fts5"
+FILES = "icf.files"
 
 
 def find_records(question: str, document: str = "") -> str:
@@ -42,14 +44,24 @@ def mcp_settings() -> type[Settings]:
 
 
 @hookimpl
-def mcp_detect() -> dict[str, Found | Missing]:
+def mcp_detect(settings: Settings, host: Host) -> dict[str, Found | Missing]:
+    return {FTS5: _text_search(), FILES: _files(settings, host)}
+
+
+def _files(settings: Settings, host: Host) -> Found | Missing:
+    if settings.paths or may_have_files(host.workspace):
+        return Found()
+    return Missing("There is no .icf file in the roots.", "Add one, or name icf in --plugins.")
+
+
+def _text_search() -> Found | Missing:
     try:
         with closing(sqlite3.connect(":memory:")) as db:
             db.execute(f"CREATE VIRTUAL TABLE probe USING fts5(text, {TOKENIZER})")
     except sqlite3.Error as error:
         reason = f"This Python's SQLite {sqlite3.sqlite_version} cannot search text: {error}."
-        return {FTS5: Missing(reason, fix="Use a Python whose SQLite has FTS5, such as uv's.")}
-    return {FTS5: Found(sqlite3.sqlite_version)}
+        return Missing(reason, fix="Use a Python whose SQLite has FTS5, such as uv's.")
+    return Found(sqlite3.sqlite_version)
 
 
 @hookimpl
@@ -57,7 +69,7 @@ def mcp_tools(settings: Settings, host: Host) -> list[Tool]:
     registry = Registry(host, settings)
     browsing, searching = BrowsingTools(registry), SearchTools(registry)
     fetching = FetchingTools(registry, host.max_result_bytes)
-    tool = partial(Tool, read_only=True, open_world=False, requires={FTS5})
+    tool = partial(Tool, read_only=True, open_world=False, requires={FTS5}, listed_with={FILES})
     paging = partial(Paging, more="has_more", offset="offset")
     return [
         tool(browsing.list_documents, paging=paging("documents")),

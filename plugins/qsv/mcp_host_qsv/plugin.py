@@ -18,6 +18,9 @@ from mcp_host_qsv.tools import schemas
 from mcp_host_qsv.tools.guidance import HINTS
 from mcp_host_qsv.tools.service import Service
 
+# Beside either, qsv_command and its search are enough for what only qsv does.
+_OTHER_ENGINES = {"query_csv", "query_files"}
+
 
 class Qsv:
     """qsv's commands. Each tool also takes unlisted flags (see help=true), and reads Excel."""
@@ -50,6 +53,7 @@ class Qsv:
                 description=listed.description,
                 input_schema=schemas.input_schema(name, usages.get(name)),
                 requires={f"qsv.{name}"},
+                covered_by=_OTHER_ENGINES,
                 read_only=True,
                 writes_with={"output_file"},
                 open_world=name == "geocode" and settings.allow_network,
@@ -67,14 +71,22 @@ class Qsv:
                 open_world=settings.allow_network or settings.allow_code,
             )
         yield local(service.qsv_search_tools, requires={"qsv.binary"}, paging=Paging("commands"))
+        housekeeping = partial(local, covered_by=_OTHER_ENGINES)
         yield local(
             folders.qsv_list_files,
             requires={"qsv.binary"},
             paging=Paging("files", more="truncated"),
+            covered_by={*_OTHER_ENGINES, "describe_files"},
         )
-        yield local(folders.qsv_get_working_dir, requires={"qsv.binary"})
-        yield local(folders.qsv_set_working_dir, requires={"qsv.binary", "host.single_user"})
-        yield local(service.qsv_config)
+        yield housekeeping(folders.qsv_get_working_dir, requires={"qsv.binary"})
+        yield housekeeping(
+            folders.qsv_set_working_dir,
+            requires={"qsv.binary", "host.single_user"},
+            changes_session=True,
+            destructive=False,
+            idempotent=True,
+        )
+        yield housekeeping(service.qsv_config)
 
     @hookimpl
     def mcp_resources(self, settings: Settings, host: Host) -> list[Resource]:

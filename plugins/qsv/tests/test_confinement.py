@@ -120,10 +120,11 @@ def test_paths_that_cannot_be_checked_are_refused(refuses, write, outside):
 def test_a_cell_cannot_choose_the_folder_of_a_file(start, write):
     write("names.csv", "name\n../../../up\n")
     arguments = {"template": "x", "outdir": "letters", "outfilename": "{{name}}.txt"}
-    result = start(landlock=False).call(
-        "qsv_command", command="template", input_file="names.csv", args=arguments
-    )
-    assert result["files"] == ["letters/0/.._.._.._up.txt"]
+    session, given = start(landlock=False), {"command": "template", "input_file": "names.csv"}
+    with pytest.raises(ToolError, match="starts with a dot"):
+        session.call("qsv_command", **given, args=arguments)
+    result = session.call("qsv_command", **given, args=arguments | {"outfilename": "a{{name}}.txt"})
+    assert result["files"] == ["letters/0/a.._.._.._up.txt"]
 
 
 def test_code_and_network_are_off_and_interactive_commands_absent(refuses, write, web):

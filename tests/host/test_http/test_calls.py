@@ -229,7 +229,7 @@ def test_broken_requests_harm_neither_the_server_nor_its_exit(start):
 def test_stdio_loads_nothing_of_the_http_server(cli):
     imports = cli("run", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     loaded = set(re.findall(r"mcp_host\.server\.(\w+)", imports))
-    assert loaded == {"stdio", "protocol", "channels", "deferring", "notifications", "process"}
+    assert loaded == {"stdio", "protocol", "channels", "call_log", "notifications", "process"}
 
 
 @posix_only

@@ -88,10 +88,7 @@ class Folders:
 
     def data_files(self, folder: Path, recursive: bool = False) -> Iterator[Path]:
         suffixes = _data_suffixes() - {".txt"}
-        for file in self.workspace.walk((), folder):
-            # A walk gives a folder's own files first.
-            if file.parent != folder and not recursive:
-                return
+        for file in self.workspace.walk((), folder, recursive=recursive):
             is_data = file.suffix.lower() in suffixes
             if is_data and not file.name.endswith(_SIDECARS) and not file.name.startswith("~$"):
                 yield file

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,16 +12,32 @@ if TYPE_CHECKING:
     from mcp_host.storage.workspace import Workspace
 
 _OUTPUT_FOLDER = "output"
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_WILDCARDS = {"**/": b"(?:.*/)?", "**": b".*", "*": b"[^/]*", "?": b"[^/]"}
+_LONGEST_PATTERN = 1000
 
 
 def is_pattern(text: str) -> bool:
     return "*" in text or "?" in text
 
 
-def as_regex(pattern: str) -> re.Pattern[str]:
-    parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"\*{3,}", "**", pattern))
-    return re.compile("".join(_WILDCARDS.get(part) or re.escape(part) for part in parts), re.I)
+class Wildcards:
+    """Matched by RE2, which takes linear time whatever the pattern."""
+
+    def __init__(self, pattern: str) -> None:
+        import re2
+
+        if len(pattern) > _LONGEST_PATTERN:
+            raise ToolError(f"A pattern may have {_LONGEST_PATTERN:,} characters. Shorten it.")
+        parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"\*{3,}", "**", pattern))
+        regex = b"".join(_WILDCARDS.get(part) or re2.escape(_utf8(part)) for part in parts)
+        self._regex = re2.compile(b"(?is)" + regex)
+
+    def fullmatch(self, name: str) -> bool:
+        return self._regex.fullmatch(_utf8(name)) is not None
+
+
+def _utf8(name: str) -> bytes:
+    return name.encode(errors="replace")  # a file's name may hold lone surrogates
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -36,18 +51,17 @@ def matching_files(
     parts = pattern.replace(os.sep, "/").split("/")
     fixed = next(at for at, part in enumerate(parts) if is_pattern(part))
     folder = workspace.folder("/".join([*parts[:fixed], "."]))
-    wanted = as_regex("/".join(parts[fixed:]))
+    wanted = Wildcards("/".join(parts[fixed:]))
     is_deep = fixed < len(parts) - 1 or "**" in parts[-1]
     found: dict[Path, str] = {}
-    for file in workspace.walk(folder=folder) if is_deep else _files_in(folder):
-        name = file.relative_to(folder).as_posix()
+    for file in workspace.walk(folder=folder, recursive=is_deep):
+        name = "/".join(file.parts[len(folder.parts) :])
         # A cleaned copy would be stacked on its source.
         is_copy = _OUTPUT_FOLDER in name.split("/")[:-1] and _OUTPUT_FOLDER not in parts
         if wanted.fullmatch(name) and not is_copy and not file.name.startswith("~$"):
-            with suppress(ToolError):  # a link that leads outside, or one of the server's own
-                real = workspace.resolve(file)
-                if real not in skipped:
-                    found.setdefault(real, name)
+            real = workspace.resolve(file) if file.is_symlink() else file
+            if real not in skipped:
+                found.setdefault(real, name)
         if len(found) > most:
             raise ToolError(
                 f'"{pattern}" matches more than {most:,} files. '
@@ -56,10 +70,3 @@ def matching_files(
     if not found:
         raise ToolError(f'No file matches "{pattern}" in {folder}. Subfolders need **/ before it.')
     return [workspace.file(file) for file in sorted(found, key=lambda f: natural_order(found[f]))]
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_file() and not entry.name.startswith("."):
-                yield Path(entry.path)

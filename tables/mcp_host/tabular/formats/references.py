@@ -11,7 +11,7 @@ from mcp_host.storage.identity import FileIdentity
 from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.formats import archives, registry
 from mcp_host.tabular.formats.drivers import choose_part
-from mcp_host.tabular.formats.patterns import as_regex, is_pattern, matching_files, natural_order
+from mcp_host.tabular.formats.patterns import Wildcards, is_pattern, matching_files, natural_order
 from mcp_host.tabular.options import Limits
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class Resolver:
         names = archives.zip_members(source.path)
         member, _, inner_part = (part, "", "") if part in names else part.partition("#")
         if member not in names and is_pattern(member):
-            matches = sorted(filter(as_regex(member).fullmatch, names), key=natural_order)
+            matches = sorted(filter(Wildcards(member).fullmatch, names), key=natural_order)
             self._check_count(f"{source.name}#{part}", len(matches))
             if matches:
                 return matches, inner_part, True

@@ -6,7 +6,7 @@ from typing import Any
 from mcp_host.context import why_read_only
 from mcp_host.contributions import Paging, Tool
 from mcp_host.errors import ToolError, did_you_mean
-from mcp_host.loading.catalog import CALL_READ, CALL_WRITE, DOORS, Catalog
+from mcp_host.loading.catalog import CALL_READ, CALL_WRITE, COMPACT_TOOLS, Catalog
 from mcp_host.loading.tool_list import Listing, full_list, is_for_widgets_only
 from mcp_host.middleware import Call
 from mcp_host.schema.arguments import decode
@@ -22,12 +22,25 @@ _CALL_SCHEMA = {
 }
 
 
-class Doors:
+def _refuse_nesting(name: str, arguments: object = None) -> None:
+    raise ToolError(f"Call {name} itself, with the name of another tool.")
+
+
+# ChatGPT drops these tools without a title. The dispatcher runs the calls that they carry.
+CALL_WRITE_TOOL = Tool(
+    _refuse_nesting,
+    name=CALL_WRITE,
+    title="Call a tool that writes",
+    description="Call another tool so that it creates, changes or deletes data.",
+    input_schema=_CALL_SCHEMA,
+)
+
+
+class CompactTools:
     def __init__(self, catalog: Callable[[], Catalog]) -> None:
         self._catalog = catalog
 
     def tools(self) -> Sequence[Tool]:
-        # ChatGPT drops them without a title. The dispatcher runs what the last two carry.
         return [
             Tool(
                 self.find_tools,
@@ -44,13 +57,6 @@ class Doors:
                 read_only=True,
                 input_schema=_CALL_SCHEMA,
             ),
-            Tool(
-                _refuse_nesting,
-                name=CALL_WRITE,
-                title="Call a tool that writes",
-                description="Call a tool from find_tools that creates, changes or deletes data.",
-                input_schema=_CALL_SCHEMA,
-            ),
         ]
 
     def find_tools(self, query: str = "", plugin: str = "") -> dict[str, Any]:
@@ -64,7 +70,7 @@ class Doors:
         listings: dict[str, Listing] = {}
         plugins: dict[str, list[str]] = {}
         for name, listing in full_list(catalog, writable=not why_read_only()).items():
-            if name not in DOORS and not is_for_widgets_only(listing):
+            if name not in COMPACT_TOOLS and not is_for_widgets_only(listing):
                 owner = catalog.tools[name].owner
                 plugins.setdefault(owner, []).append(name)
                 if plugin in ("", owner):
@@ -93,10 +99,6 @@ def inner_call(given: Mapping[str, Any]) -> Call | None:
     return Call("tool", inner["name"], inner.get("arguments", {}))
 
 
-def _refuse_nesting(name: str, arguments: object = None) -> None:
-    raise ToolError(f"Call {name} itself, with the name of a tool from find_tools.")
-
-
 def _found(query: str, listings: dict[str, Listing], catalog: Catalog) -> dict[str, Any]:
     from mcp_host.calls.search import search
 
@@ -120,10 +122,10 @@ def _brief(listing: Listing) -> dict[str, str]:
 def _whole(listing: Listing, catalog: Catalog) -> Listing:
     tool = catalog.tools[listing["name"]].item
     if listing["annotations"]["readOnlyHint"]:
-        door = CALL_READ
+        caller = CALL_READ
     elif tool.read_only:
-        door = f"{CALL_READ}, or {CALL_WRITE} with {' or '.join(sorted(tool.writes_with))}"
+        caller = f"{CALL_READ}, or {CALL_WRITE} with {' or '.join(sorted(tool.writes_with))}"
     else:
-        door = CALL_WRITE
+        caller = CALL_WRITE
     shown = {key: listing[key] for key in ("name", "description", "inputSchema", "annotations")}
-    return shown | {"call_with": door}
+    return shown | {"call_with": caller}
