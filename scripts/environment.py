@@ -13,7 +13,7 @@ from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 PLUGINS = sorted(file.parent for file in ROOT.glob("plugins/*/pyproject.toml"))
-PACKAGES = [ROOT, ROOT / "tables", *PLUGINS]
+PACKAGES = [ROOT, ROOT / "client", ROOT / "tables", *PLUGINS]
 
 _PYTHON_FOLDERS = ["/opt/homebrew/bin", "/usr/local/bin"]  # a desktop app's PATH lacks them
 

@@ -1,4 +1,4 @@
-"""Check the import rules of pyproject.toml. `lint-imports` alone would miss `mcp_host.tabular`."""
+"""Check the import rules. `lint-imports` alone would miss `client` and `tabular`."""
 
 from importlinter.cli import lint_imports_command
 

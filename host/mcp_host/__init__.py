@@ -7,7 +7,7 @@ from pkgutil import extend_path
 
 import lazy_loader
 
-__path__ = extend_path(__path__, __name__)  # mcp-host-tables adds `tabular`
+__path__ = extend_path(__path__, __name__)  # other distributions add `client` and `tabular`
 __version__ = "0.1.0+src"
 
 # Names load on first use, so that `mcp-host --help` and a worker pay for none of them.

@@ -70,9 +70,10 @@ def read_servers(config: Config, *, problems: dict[str, str] | None = None) -> d
     Given `problems`, an entry that cannot be used is noted there, and the others are returned.
     """
     if isinstance(config, Mapping):
-        origin, document = "The config", config
+        origin, file, document = "The config", Path.cwd() / "config", config
     else:
-        origin, document = os.fspath(config), _load(Path(config).expanduser())
+        origin, file = os.fspath(config), Path(config).expanduser()
+        document = _load(file)
     entries = None
     if isinstance(document, Mapping):
         entries = document.get("mcpServers") or document.get("servers")
@@ -87,7 +88,7 @@ def read_servers(config: Config, *, problems: dict[str, str] | None = None) -> d
                 raise ValueError('it must be an object with a "command" or a "url".')
             given = {key: value for key, value in entry.items() if value is not None}
             if _flag(given, "enabled", True) and not _flag(given, "disabled", False):
-                servers[name] = _server(given)
+                servers[name] = _server(_in_common_syntax(given, file))
         except ValueError as error:
             problem = f'{origin}, server "{name}": {error}'
             if problems is None:
@@ -142,6 +143,23 @@ def _load(file: Path) -> Any:
             f"{file} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno}). "
             "Text goes in straight double quotes, and a backslash is written twice."
         ) from None
+
+
+def _in_common_syntax(value: Any, file: Path) -> Any:
+    """Fill in the variables that only VS Code, Cursor or Gemini CLI has."""
+    if isinstance(value, Mapping):
+        return {key: _in_common_syntax(item, file) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_in_common_syntax(item, file) for item in value]
+    if not isinstance(value, str):
+        return value
+    folder = file.absolute().parent
+    if folder.name == ".gemini":
+        value = re.sub(r"\$(\w+)", lambda m: f"${{{m[1]}}}" if m[1] in os.environ else m[0], value)
+    project = folder.parent if folder.name in (".vscode", ".cursor") else Path.cwd()
+    known = {"workspaceFolder": str(project), "workspaceFolderBasename": project.name}
+    known |= {"userHome": str(Path.home()), "pathSeparator": os.sep, "/": os.sep}
+    return re.sub(r"(?<!\$)\$\{([\w/]+)\}", lambda match: known.get(match[1], match[0]), value)
 
 
 def _flag(entry: Mapping[str, Any], key: str, default: bool) -> bool:

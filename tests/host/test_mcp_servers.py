@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -92,3 +93,21 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     with pytest.raises(ToolError, match=message) as raised:
         read_servers(tmp_path / "mcp.json")
     assert "mcp.json" in str(raised.value)
+
+
+def test_each_clients_own_variables_are_understood(tmp_path, monkeypatch):
+    monkeypatch.setenv("KEY", "k")
+    words = ["${workspaceFolder}${/}a", "${userHome}", "$${userHome}", "$KEY $NO_SUCH"]
+    found = {}
+    for client in (".vscode", ".gemini"):
+        (tmp_path / client).mkdir()
+        file = tmp_path / client / "settings.json"
+        file.write_text(json.dumps({"servers": {"one": {"command": "x", "args": words}}}))
+        found[client] = read_servers(file)["one"].args
+    assert found[".vscode"] == [
+        str(tmp_path / "a"),
+        os.path.expanduser("~"),
+        "${userHome}",
+        words[3],
+    ]
+    assert found[".gemini"][3] == "k $NO_SUCH"

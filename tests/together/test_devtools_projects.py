@@ -74,6 +74,7 @@ def test_the_bundle_is_valid_and_serves_from_its_own_command(tmp_path, mcpb):
     uv = find_uv_bin()
     for project in (
         ROOT,
+        ROOT / "client",
         ROOT / "tables",
         *(ROOT / "plugins" / name for name in (*PLUGINS, "devtools")),
     ):

@@ -68,7 +68,7 @@ def _decode_leniently(given: Mapping[str, Any], properties: Schema) -> dict[str,
     for name, value in given.items():
         try:
             decoded |= decode({name: value}, {"properties": {name: properties.get(name, True)}})
-        except ArgumentError:
+        except (ArgumentError, TypeError, AttributeError):  # or the schema is of an old draft
             decoded[name] = value
     return decoded
 

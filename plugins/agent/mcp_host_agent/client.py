@@ -12,9 +12,10 @@ import mcp.types as types
 from mcp.shared.dispatcher import ProgressFnT
 
 from mcp_host import did_you_mean
+from mcp_host.client import ListKind
 from mcp_host.mcp_servers import Config, Server
 from mcp_host_agent.config import read_servers
-from mcp_host_agent.connection import Connection, Kind
+from mcp_host_agent.connection import ConfiguredServer
 from mcp_host_agent.effects import may_write
 from mcp_host_agent.errors import ClientError, one_line
 from mcp_host_agent.names import Entry, Names
@@ -30,7 +31,7 @@ class MCPClient:
         self, servers: Mapping[str, Server], *, timeout: float = 300, connect_timeout: float = 60
     ) -> None:
         self._connections = {
-            name: Connection(name, server, timeout, connect_timeout)
+            name: ConfiguredServer(name, server, timeout, connect_timeout)
             for name, server in servers.items()
         }
 
@@ -158,21 +159,21 @@ class MCPClient:
             owners = [e.server for e in templates if _matches_template(uri, e.item.uri_template)]
         return list(dict.fromkeys(owners))
 
-    def _names(self, kind: Kind) -> Names:
+    def _names(self, kind: ListKind) -> Names:
         return Names({name: each.lists.get(kind, []) for name, each in self._connections.items()})
 
-    async def _refresh(self, kind: Kind, servers: Iterable[str]) -> set[str]:
+    async def _refresh(self, kind: ListKind, servers: Iterable[str]) -> set[str]:
         """Fetch the lists of these servers, and return the ones that answered."""
         asked = {server: self._connections[server].refresh(kind) for server in servers}
         answered = await asyncio.gather(*asked.values())
         return {server for server, did in zip(asked, answered, strict=True) if did}
 
-    async def _list(self, kind: Kind) -> list[Any]:
+    async def _list(self, kind: ListKind) -> list[Any]:
         answered = await self._refresh(kind, self.servers)
         names = self._names(kind)
         return [names.listed(entry) for entry in names.entries if entry.server in answered]
 
-    async def _find(self, kind: Kind, name: str) -> Entry:
+    async def _find(self, kind: ListKind, name: str) -> Entry:
         stale = {server for server, each in self._connections.items() if not each.is_current(kind)}
         await self._refresh(kind, stale)
         found = self._names(kind).find(name)

@@ -1,72 +1,64 @@
-"""One configured server, which is started again when it has died."""
+"""One server of a config: its lists, its errors, and which requests may be repeated."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import anyio
 from mcp import Client
-from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from mcp.types import INTERNAL_ERROR, METHOD_NOT_FOUND, PARSE_ERROR
+from mcp.shared.exceptions import MCPError
+from mcp.types import INTERNAL_ERROR, PARSE_ERROR
 
+from mcp_host.client import ListKind, LostError, ReconnectingClient, UnavailableError, list_all
 from mcp_host.mcp_servers import HttpServer, Server
 from mcp_host_agent.errors import ClientError, ServerError, one_line
-from mcp_host_agent.session import Session
 
 logger = logging.getLogger("mcp_host_agent")
 T = TypeVar("T")
-Kind = Literal["tools", "prompts", "resources", "resource_templates"]
 
 RETRY_SECONDS = 10.0
 """How long listings leave a failed server alone."""
 
-_MAX_PAGES = 1000
 _NOT_A_REFUSAL = (INTERNAL_ERROR, PARSE_ERROR)
 _MAY_HAVE_WRITTEN = " The call may have taken effect, so it was not repeated. Check before you do."
 
 
-class Connection:
+class ConfiguredServer:
     def __init__(self, name: str, server: Server, timeout: float, connect_timeout: float) -> None:
         self.name = name
         self.error: str | None = None
-        self.lists: dict[Kind, list[Any]] = {}
+        self.lists: dict[ListKind, list[Any]] = {}
         """The latest lists. They outlast a failure, so that no name moves to another server."""
         self.is_open = False
         self._server = server
         self._timeout = timeout
         self._connect_timeout = connect_timeout
-        self._sessions: list[Session] = []
-        self._revisions: dict[Kind, object] = {}
+        self._revisions: dict[ListKind, object] = {}
         self._failed_at: float | None = None
         self._retry: asyncio.Task[bool] | None = None
+        self._client = self._new_client()
 
     @property
     def instructions(self) -> str | None:
-        session = self._sessions[-1] if self._sessions else None
-        if session and session.usable and session.client:
-            return session.client.instructions
-        return None
+        client = self._client.connected
+        return client.instructions if client else None
 
     async def open(self) -> None:
-        self.is_open = True
+        self._client, self.is_open = self._new_client(), True
         await self._fetch("tools")
 
     async def close(self) -> None:
         self.is_open = False
-        for session in self._sessions:
-            session.close()
-        tasks: list[asyncio.Task[Any]] = [session.task for session in self._sessions]
-        if tasks and self._retry:
-            tasks.append(self._retry)
-        if tasks:
-            await asyncio.wait(tasks)
+        await self._client.close()
+        if self._retry:
+            await asyncio.wait([self._retry])
 
-    def is_current(self, kind: Kind) -> bool:
-        return bool(self._sessions) and self._revisions.get(kind) == self._sessions[-1].revision
+    def is_current(self, kind: ListKind) -> bool:
+        return self._revisions.get(kind) == self._revision()
 
-    async def refresh(self, kind: Kind) -> bool:
+    async def refresh(self, kind: ListKind) -> bool:
         """Fetch a list into `lists`. A failed server is retried aside, so that it delays nobody."""
         self._check_open()
         if self._failed_at is None:
@@ -89,51 +81,50 @@ class Connection:
         if writes and isinstance(self._server, HttpServer):
             # Nothing tells us of an HTTP server's restart, so let a read find it out.
             await self.request(lambda client: client.list_tools(), timeout=seconds)
-        attempts = 1 if writes else 2
-        for _ in range(attempts):
-            session = await self._session()
-            try:
-                with anyio.fail_after(seconds):
-                    answer = await session.send(send)
-            except TimeoutError:
-                raise ServerError(
-                    f'Server "{self.name}" did not answer within {seconds:g} seconds.{caution}'
-                ) from None
-            except (ConnectionClosedError, SessionNotFoundError):
-                session.retire()
-            except Exception as error:
-                # A proxy's HTTP 504 or a malformed result may follow a write that went through.
-                refused = isinstance(error, MCPError) and error.code not in _NOT_A_REFUSAL
-                if refused or not writes:
-                    raise
-                cause = one_line(error).rstrip(".")
-                raise ServerError(f'Server "{self.name}" failed: {cause}.{caution}') from error
-            else:
-                self.error = self._failed_at = None
-                return answer
-        raise ServerError(f'Server "{self.name}" stopped answering.{caution}')
+        self._check_open()
+
+        async def send_in_time(client: Client) -> T:
+            with anyio.fail_after(seconds):
+                return await send(client)
+
+        try:
+            answer = await self._client.request(send_in_time, repeatable=not writes)
+        except UnavailableError as error:
+            self._check_open()
+            self._failed_at = time.monotonic()
+            self._report(f'Server "{self.name}" is unavailable. {error}')
+            raise ServerError(self.error) from None
+        except TimeoutError:
+            raise ServerError(
+                f'Server "{self.name}" did not answer within {seconds:g} seconds.{caution}'
+            ) from None
+        except LostError as error:
+            lost = f'Server "{self.name}" stopped answering. {error}'.strip()
+            raise ServerError(f"{lost}{caution}") from None
+        except Exception as error:
+            # A proxy's HTTP 504 or a malformed result may follow a write that went through.
+            refused = isinstance(error, MCPError) and error.code not in _NOT_A_REFUSAL
+            if refused or not writes:
+                raise
+            cause = one_line(error).rstrip(".")
+            raise ServerError(f'Server "{self.name}" failed: {cause}.{caution}') from error
+        self.error = self._failed_at = None
+        return answer
+
+    def _new_client(self) -> ReconnectingClient:
+        timeout = self._connect_timeout
+        return ReconnectingClient(self._server, name="mcp-host-agent", connect_timeout=timeout)
+
+    def _revision(self) -> object:
+        return self._client.connection.revision if self._client.connection else object()
 
     def _check_open(self) -> None:
         if not self.is_open:
             raise ClientError('The client is closed. Use it inside "async with".')
 
-    async def _session(self) -> Session:
-        self._check_open()
-        if not (self._sessions and self._sessions[-1].usable):
-            closing = [session for session in self._sessions if not session.task.done()]
-            self._sessions = [*closing, Session(self._server, self._connect_timeout)]
-        session = self._sessions[-1]
-        await session.started.wait()
-        self._check_open()
-        if session.client is None:
-            self._failed_at = time.monotonic()
-            self._report(f'Server "{self.name}" is unavailable. {session.failure}')
-            raise ServerError(self.error)
-        return session
-
-    async def _fetch(self, kind: Kind) -> bool:
+    async def _fetch(self, kind: ListKind) -> bool:
         async def send(client: Client) -> tuple[object, list[Any]]:
-            return self._sessions[-1].revision, await _all_pages(client, kind)
+            return self._revision(), await list_all(client, kind)
 
         try:
             listed = await self.request(send, timeout=self._connect_timeout)
@@ -151,25 +142,3 @@ class Connection:
         if self.is_open and error != self.error:
             logger.warning("%s", error)
             self.error = error
-
-
-async def _all_pages(client: Client, kind: Kind) -> list[Any]:
-    capability = "resources" if kind == "resource_templates" else kind
-    if getattr(client.server_capabilities, capability) is None:
-        return []
-    items, cursor = [], None
-    for _ in range(_MAX_PAGES):
-        try:
-            page = await getattr(client, f"list_{kind}")(cursor=cursor)
-        except MCPError as error:
-            # The resources capability does not say whether there are templates.
-            if kind == "resource_templates" and error.code == METHOD_NOT_FOUND:
-                return []
-            raise
-        items += getattr(page, kind)
-        if not page.next_cursor:
-            return items
-        if page.next_cursor == cursor:
-            break
-        cursor = page.next_cursor
-    raise ValueError("its pages never end.")

@@ -25,7 +25,8 @@ def main(options: RunOptions, **chat: Any) -> None:
 
     def host(plugins: tuple[str, ...], root: str | None) -> StdioServer:
         roots = (root, *options.roots) if root else options.roots
-        return host_server(replace(options, plugins=plugins, roots=roots))
+        settings = ("host.tool_list=full", *options.settings)
+        return host_server(replace(options, plugins=plugins, roots=roots, settings=settings))
 
     csv_root = os.environ.get("CSV_MCP_ROOT")
     files_root = os.environ.get("FILESYSTEM_MCP_ROOT") or csv_root

@@ -14,7 +14,9 @@ from mcp import Client, types
 from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
+from mcp_host.client import ListKind, list_all
 from mcp_host.mcp_servers import Server
+from mcp_host_mount.schemas import UNIONS, as_one_object
 
 logger = logging.getLogger("mcp_host")
 
@@ -22,15 +24,14 @@ Json = dict[str, Any]
 Listings = dict[str, list[Json]]
 """The items of each list as the server sent them, by the names of `_LISTS`."""
 
-_LISTS = {
+_LISTS: dict[ListKind, str] = {
     "tools": "tools",
     "prompts": "prompts",
     "resources": "resources",
     "resource_templates": "resources",
 }
 """Each list, and the capability that says whether a server has it."""
-_MOST_PAGES = 1000
-_FORMAT = 1
+_FORMAT = 2
 
 
 async def fetch_listings(key: str, client: Client) -> Listings:
@@ -39,13 +40,16 @@ async def fetch_listings(key: str, client: Client) -> Listings:
         if getattr(client.server_capabilities, capability) is None:
             continue
         try:
-            listings[kind] = await _every_page(client, kind)
+            items = await list_all(client, kind)
         except (MCPError, ValidationError) as error:
             code = getattr(error, "code", None)
             if kind == "tools" or code == types.CONNECTION_CLOSED:
                 raise
-            if code != types.METHOD_NOT_FOUND:
-                logger.warning("mount: %s cannot list its %s. %s", key, kind, error)
+            logger.warning("mount: %s cannot list its %s. %s", key, kind, error)
+        else:
+            listings[kind] = [
+                item.model_dump(mode="json", by_alias=True, exclude_none=True) for item in items
+            ]
     return listings
 
 
@@ -58,6 +62,8 @@ async def without_odd_tools(
         return result
     tools = []
     for tool in result["tools"]:
+        with suppress(TypeError, KeyError, AttributeError, RecursionError):  # reported below
+            tool = tool | {"inputSchema": as_one_object(tool["inputSchema"])}
         if problem := _problem(tool):
             name = tool.get("name") if isinstance(tool, dict) else tool
             logger.warning("mount: Skipping the tool %.100r of %s. %s", name, key, problem)
@@ -72,20 +78,9 @@ def _problem(tool: Any) -> str:
     except ValidationError as error:
         first = error.errors()[0]
         return f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
-    return "" if schema.get("type") == "object" else 'Its inputSchema is not of "type": "object".'
-
-
-async def _every_page(client: Client, kind: str) -> list[Json]:
-    items: list[Json] = []
-    cursors: list[str | None] = [None]
-    while len(cursors) <= _MOST_PAGES:
-        page = await getattr(client, f"list_{kind}")(cursor=cursors[-1])
-        for item in getattr(page, kind):
-            items.append(item.model_dump(mode="json", by_alias=True, exclude_none=True))
-        if not page.next_cursor or page.next_cursor in cursors:
-            break
-        cursors.append(page.next_cursor)
-    return items
+    if schema.get("type") != "object" or schema.keys() & UNIONS:
+        return 'Its inputSchema is not of "type": "object".'
+    return ""
 
 
 class ListingsMemory:

@@ -48,6 +48,7 @@ class Proxy:
                 name=name,
                 title=tool.get("title") or hints.get("title"),
                 input_schema=tool["inputSchema"],
+                checks_own_arguments=True,
                 read_only=read_only,
                 writes_with=writes_with,
                 destructive=not self._is_trusted or hints.get("destructiveHint", True),

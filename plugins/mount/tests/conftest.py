@@ -35,6 +35,11 @@ def odd(tmp_path):
 
 
 @pytest.fixture
+def odder(odd):
+    return odd | {"args": [*odd["args"], "more"]}
+
+
+@pytest.fixture
 def servers(tmp_path):
     def write(entries):
         (file := tmp_path / "servers.json").write_text(json.dumps({"mcpServers": entries}))

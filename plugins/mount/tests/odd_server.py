@@ -1,6 +1,7 @@
 """A legacy server without an SDK, whose tools break the rules. It starts once `go` exists."""
 
 import json
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -15,6 +16,21 @@ DRAFT_7 = {
         "deep": {"properties": {"any": True}, "items": True},
     },
 }
+STRICT = {
+    "type": "object",
+    "properties": {
+        "word": {"type": "string", "pattern": r"^(?<y>\p{L}+)$"},
+        "price": {"type": "number", "multipleOf": 0.01},
+        "pair": {"type": "array", "items": [{"type": "string"}, {"type": "integer"}]},
+    },
+}
+UNION = {
+    "$defs": {"ById": {"properties": {"by": {"const": "id"}, "id": OBJECT}, "required": ["by"]}},
+    "oneOf": [
+        {"$ref": "#/$defs/ById"},
+        {"properties": {"by": {"const": "name"}, "name": OBJECT}, "required": ["by", "name"]},
+    ],
+}
 TOOLS = [
     {"name": "add.two", "inputSchema": DRAFT_7, "annotations": {"readOnlyHint": True}},
     {"name": "add:two", "inputSchema": OBJECT},
@@ -25,6 +41,10 @@ TOOLS = [
     {"name": "bad_property", "inputSchema": OBJECT | {"properties": {"a": 1}}},
     {"name": "table", "inputSchema": OBJECT},
 ]
+if "more" in sys.argv:
+    TOOLS += [{"name": "strict", "inputSchema": STRICT}, {"name": "union", "inputSchema": UNION}]
+    TOOLS += [{"name": name, "inputSchema": OBJECT} for name in ("orphan", "flood", "garble")]
+    TOOLS += [{"name": "page", "inputSchema": OBJECT, "_meta": {"ui": {"visibility": ["app"]}}}]
 
 
 def answer(method, params):
@@ -32,8 +52,16 @@ def answer(method, params):
         about = {"serverInfo": {"name": "odd", "version": "1"}, "capabilities": {"tools": {}}}
         return {"result": about | {"protocolVersion": "2025-06-18"}}
     if method == "tools/list":
-        first = {"tools": TOOLS[:3], "nextCursor": "2"}
-        return {"result": {"tools": TOOLS[3:]} if params.get("cursor") else first}
+        first = {"tools": TOOLS[:3], "nextCursor": ""}
+        return {"result": {"tools": TOOLS[3:]} if "cursor" in params else first}
+    if params.get("name") == "orphan":
+        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+        Path("orphan").write_text(str(child.pid))
+        sys.exit()
+    while params.get("name") == "flood":
+        sys.stdout.write("x" * 1_000_000)
+    if params.get("name") == "garble":
+        return {"result": {"content": [{"type": "text", "text": "\ud800"}]}}
     if method == "tools/call" and params["name"] != "status":
         text = json.dumps([params["name"], params["arguments"]])
         if params["name"] == "table":

@@ -9,7 +9,7 @@ from pathlib import Path
 from mcp_host import Context, Found, Missing, Prompt, Resource, Result, Tool, ToolError, hookimpl
 
 NAME = {"type": "object", "properties": {"name": {"type": "string"}}}
-IMAGE = {"type": "image", "mimeType": "image/png", "data": b"\x89PNG" * 30_000}
+IMAGE = {"type": "image", "mimeType": "image/png", "data": b"\x89PNG" * 10_000}
 ODD_URI = "notes://a%2Fb c"
 
 

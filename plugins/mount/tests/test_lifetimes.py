@@ -144,3 +144,17 @@ def test_an_http_server_is_found_again_after_a_restart(mount, peer, mode):
         assert session.call("peer_add", a=1) == {"result": 3}
     with pytest.raises(ToolError, match="The server peer"):
         session.call("peer_add", a=1)
+
+
+def test_neither_a_child_that_holds_the_pipe_nor_endless_output_hangs_a_call(
+    mount, odder, wait, tmp_path
+):
+    session = mount({"odd": odder})
+    with pytest.raises(ToolError, match="stopped answering"):
+        session.call("odd_orphan")
+    wait(lambda: is_gone(int((tmp_path / "orphan").read_text())))
+    with pytest.raises(ToolError, match=r"stopped answering\. It sent a message of over 64 MB"):
+        session.call("odd_flood")
+    with pytest.raises(ToolError, match="malformed"):
+        session.call("odd_garble")
+    assert session.call("odd_add_two")

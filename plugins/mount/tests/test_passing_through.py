@@ -45,7 +45,7 @@ def test_results_errors_questions_and_list_changes(mount, peer, wait, tmp_path, 
 
     picture = session.result("peer_picture")
     _text, image, link = picture["content"]
-    assert base64.b64decode(image["data"]) == b"\x89PNG" * 30_000
+    assert base64.b64decode(image["data"]) == b"\x89PNG" * 10_000
     assert (picture["structuredContent"], picture["_meta"]["for/widget"]) == ({"n": 1}, 1)
     assert session.read(link["uri"]) == "a b"
 
@@ -161,3 +161,16 @@ def test_a_question_that_cannot_be_asked_is_not_left_waiting(mount, peer, wait, 
     with pytest.raises(ToolError, match="cannot ask it: First"):
         session.call("peer_interview")
     wait(lambda: (tmp_path / "interview.ended").exists())
+
+
+def test_the_server_judges_its_arguments_and_no_schema_has_a_union_at_its_top(mount, odder):
+    session = mount({"odd": odder}, apps=False)
+    given = {"word": "Émile", "price": 19.99, "pair": ["a", 1], "unlisted": True}
+    assert json.loads(session.call("odd_strict", **given)) == ["strict", given]
+    assert json.loads(session.call("odd_strict", price="dear")) == ["strict", {"price": "dear"}]
+    tools = session.tools()
+    schema = tools["odd_union"]["inputSchema"]
+    assert (schema["type"], schema["required"], "oneOf" in schema) == ("object", ["by"], False)
+    assert list(schema["properties"]) == ["by", "id", "name"]
+    assert json.loads(session.call("odd_union", by="id", id="{}"))[1] == {"by": "id", "id": {}}
+    assert "odd_page" not in tools

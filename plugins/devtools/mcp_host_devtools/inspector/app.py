@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from mcp_host_devtools.connection import Json, cause
 from mcp_host_devtools.inspector.event_log import EventLog
-from mcp_host_devtools.inspector.session import Session
+from mcp_host_devtools.inspector.session import InspectedServer
 from mcp_host_devtools.inspector.widgets import Widgets
 
 Report = Callable[[Json], object]
@@ -27,7 +27,7 @@ _MEDIA_TYPES = {
 }
 
 
-def application(session: Session, event_log: EventLog) -> Starlette:
+def application(session: InspectedServer, event_log: EventLog) -> Starlette:
     files = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
     widgets = Widgets()
 

@@ -11,14 +11,14 @@ import uvicorn
 from mcp_host_devtools.inspector.app import application
 from mcp_host_devtools.inspector.event_log import EventLog
 from mcp_host_devtools.inspector.guard import Guard
-from mcp_host_devtools.inspector.session import Session, SessionError
+from mcp_host_devtools.inspector.session import InspectedServer, SessionError
 from mcp_host_devtools.targets import Target
 
 
 async def serve(target: Target, port: int, announce: Callable[[str], object]) -> None:
     """`announce` gets the page's address, once the server has answered."""
     event_log = EventLog()
-    session = Session(target, event_log)
+    session = InspectedServer(target, event_log)
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -4,20 +4,18 @@ import asyncio
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from contextlib import AsyncExitStack
+from functools import partial
 
-import anyio
 from mcp import Client, types
 from mcp.client import advertise
-from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
-from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
-from mcp_host_devtools.connection import TIMEOUT_SECONDS, Json, all_pages, to_json, unreachable
+from mcp_host.client import Connection, ListKind, UnavailableError, list_all
+from mcp_host_devtools.connection import Json, server_of, to_json, unreachable
 from mcp_host_devtools.inspector import widgets
 from mcp_host_devtools.inspector.event_log import EventLog, size
-from mcp_host_devtools.inspector.logged_transport import logged_transport
+from mcp_host_devtools.inspector.traffic import log_message, stderr_pipe
 from mcp_host_devtools.targets import HOST_NAME, Target
 
 _ENDED = "The connection to the server has ended. Press Reconnect; the log may say why."
@@ -29,13 +27,12 @@ class SessionError(Exception):
     """A message for the page."""
 
 
-class Session:
+class InspectedServer:
     def __init__(self, target: Target, event_log: EventLog) -> None:
         self._target = target
         self._event_log = event_log
-        self._connected: Client | None = None
-        self._task: asyncio.Task[None] | None = None
-        self._done = asyncio.Event()
+        self._connection: Connection | None = None
+        self._stack = AsyncExitStack()
         self._opening = asyncio.Lock()
         self._questions: dict[str, asyncio.Future[types.ElicitResult]] = {}
 
@@ -43,35 +40,39 @@ class Session:
         """Connect afresh, which restarts a program."""
         async with self._opening:
             await self.close()
-            self._done = asyncio.Event()
-            ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-            # The client must be entered and left in one task, and it outlives any request's.
-            self._task = asyncio.create_task(self._run(ready))
-            await ready
+            connection = self._connection = Connection(
+                server_of(self._target),
+                on_change=self._on_change,
+                observe=partial(log_message, self._event_log),
+                errors=self._stack.enter_context(stderr_pipe(self._event_log)),
+                extensions=[advertise(widgets.EXTENSION, {"mimeTypes": [widgets.MIME_TYPE]})],
+                elicitation_callback=self._elicit,
+                elicitation_capabilities=types.ElicitationCapability(),
+            )
+            try:
+                await connection.ready()
+            except UnavailableError as error:
+                await self.close()
+                problem = unreachable(self._target, error)
+                self._event_log.add_stderr(problem)
+                raise SessionError(problem) from None
 
     async def close(self) -> None:
-        self._done.set()
-        if self._task:
-            await self._task
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+            await connection.task
+        await self._stack.aclose()
 
     async def catalog(self) -> Json:
         client = self._client
         capabilities, info = client.server_capabilities, client.server_info
 
-        async def listing(capability: object, list_page: Any, key: str) -> list[Json]:
-            try:
-                return await all_pages(list_page, key) if capability else []
-            except MCPError as error:
-                if error.code != types.METHOD_NOT_FOUND:
-                    raise
-                return []
+        async def listing(kind: ListKind) -> list[Json]:
+            return list(map(to_json, await list_all(client, kind)))
 
-        tools = await listing(capabilities.tools, client.list_tools, "tools")
-        templates = await listing(
-            capabilities.resources, client.list_resource_templates, "resourceTemplates"
-        )
-        resources = await listing(capabilities.resources, client.list_resources, "resources")
-        prompts = await listing(capabilities.prompts, client.list_prompts, "prompts")
+        tools, templates = await listing("tools"), await listing("resource_templates")
+        resources, prompts = await listing("resources"), await listing("prompts")
         server = to_json(info) if info else {"name": "MCP server"}
         return {
             "server": {
@@ -132,9 +133,10 @@ class Session:
 
     @property
     def _client(self) -> Client:
-        if self._connected is None:
+        connection = self._connection
+        if not (connection and connection.is_usable and connection.client):
             raise SessionError(_ENDED)
-        return self._connected
+        return connection.client
 
     async def _status(self) -> Json | None:
         info = self._client.server_info
@@ -144,41 +146,11 @@ class Session:
         status: Json | None = result.structured_content
         return status
 
-    async def _run(self, ready: asyncio.Future[None]) -> None:
-        client = Client(
-            logged_transport(self._target, self._event_log, self._on_end),
-            cache=None,
-            extensions=[advertise(widgets.EXTENSION, {"mimeTypes": [widgets.MIME_TYPE]})],
-            message_handler=self._on_message,
-            elicitation_callback=self._elicit,
-            elicitation_capabilities=types.ElicitationCapability(),
-        )
-        try:
-            with anyio.fail_after(TIMEOUT_SECONDS) as deadline:
-                async with client, anyio.create_task_group() as listening:
-                    deadline.deadline = float("inf")
-                    listening.start_soon(_listen, client)
-                    self._connected = client
-                    ready.set_result(None)
-                    await self._done.wait()
-                    listening.cancel_scope.cancel()
-        except Exception as error:
-            problem = unreachable(self._target, error)
-            self._event_log.add_stderr(problem)
-            if not ready.done():
-                ready.set_exception(SessionError(problem))
-        finally:
-            self._connected = None
-            self._event_log.catalog_changed()
-
-    def _on_end(self) -> None:
-        if not self._done.is_set():
+    def _on_change(self) -> None:
+        connection = self._connection
+        if connection and connection.client and not connection.is_usable:
             self._event_log.add_stderr("The server closed the connection, or its process ended.")
-        self._done.set()
-
-    async def _on_message(self, message: object) -> None:
-        if str(getattr(message, "method", "")).endswith("/list_changed"):
-            self._event_log.catalog_changed()
+        self._event_log.catalog_changed()
 
     async def _elicit(
         self, context: object, params: types.ElicitRequestParams
@@ -191,16 +163,6 @@ class Session:
         finally:
             del self._questions[question]
             self._event_log.close_question(question)
-
-
-async def _listen(client: Client) -> None:
-    """A modern server sends change notices only while it is asked to. They reach `_on_message`."""
-    with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
-        async with client.listen(
-            tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True
-        ) as notices:
-            async for _ in notices:
-                pass
 
 
 def _variables(template: str) -> list[str]:
