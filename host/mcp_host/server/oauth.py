@@ -43,7 +43,8 @@ class OAuthGate:
         self._log = log
         self._writes = writes
         audience = settings.oauth_audience or settings.public_url
-        self._verifier = Verifier(settings.oauth_issuer, audience)
+        scopes = {settings.oauth_read_scope, settings.oauth_write_scope}
+        self._verifier = Verifier(settings.oauth_issuer, audience, scopes)
         self._url = urlsplit(settings.public_url)
         required = [settings.oauth_read_scope]
         if not settings.read_only:

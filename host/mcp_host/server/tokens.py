@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -34,7 +35,8 @@ class IssuerDownError(Exception):
 
 
 class Verifier:
-    def __init__(self, issuer: str, audience: str) -> None:
+    def __init__(self, issuer: str, audience: str, scopes: set[str]) -> None:
+        self._scopes = scopes
         self._issuer = issuer
         self._audience = audience
         self._keys: dict[str | None, Any] = {}
@@ -50,7 +52,7 @@ class Verifier:
         subject = claims.get("sub") or claims.get("client_id")
         if not subject or not isinstance(subject, str):
             raise BadTokenError("The token names no subject.")
-        return Caller(subject, _scopes(claims), claims)
+        return Caller(subject, _scopes(claims, self._scopes), claims)
 
     def _decode(self, token: str, key: Any) -> dict[str, Any]:
         try:
@@ -105,10 +107,9 @@ class Verifier:
 
 
 async def _fetch_keys(issuer: str) -> dict[str | None, Any]:
-    async with httpx2.AsyncClient() as http:
+    hooks = {"request": [_require_privacy]}
+    async with httpx2.AsyncClient(follow_redirects=True, event_hooks=hooks) as http:
         address = (await _fetch_metadata(http, issuer))["jwks_uri"]
-        if not is_private_in_transit(address):
-            raise ValueError(f"its jwks_uri {address} is not https")
         published = jwt.PyJWKSet.from_dict((await http.get(address)).raise_for_status().json())
     keys = {key.key_id: key.key for key in published.keys if key.public_key_use in ("sig", None)}
     if len(keys) == 1:  # then a token need not name it
@@ -116,26 +117,43 @@ async def _fetch_keys(issuer: str) -> dict[str | None, Any]:
     return keys
 
 
+async def _require_privacy(request: httpx2.Request) -> None:
+    """For each request, so that no redirect leads to keys that someone could replace in transit."""
+    if not is_private_in_transit(str(request.url)):
+        raise ValueError(f"{request.url} is not https")
+
+
 async def _fetch_metadata(http: httpx2.AsyncClient, issuer: str) -> dict[str, Any]:
     url = urlsplit(issuer.removesuffix("/"))
     origin = f"{url.scheme}://{url.netloc}"
+    problem = "it publishes no metadata with a jwks_uri"
     for address in (
         f"{origin}{url.path}/.well-known/openid-configuration",
         f"{origin}/.well-known/oauth-authorization-server{url.path}",
+        f"{origin}/.well-known/openid-configuration{url.path}",
     ):
-        response = await http.get(address)
-        if response.is_success:
-            break
-    metadata: dict[str, Any] = response.raise_for_status().json()
-    if metadata["issuer"] != issuer:
-        raise ValueError(f'it calls itself "{metadata["issuer"]}"; host.oauth_issuer must match')
-    return metadata
+        # Some servers answer every address with a page, or lead to their login.
+        with suppress(httpx2.HTTPStatusError, ValueError, KeyError, TypeError):
+            metadata: dict[str, Any] = (await http.get(address)).raise_for_status().json()
+            if metadata["issuer"] != issuer:
+                problem = f'it calls itself "{metadata["issuer"]}"; host.oauth_issuer must match'
+            elif metadata["jwks_uri"]:
+                return metadata
+    raise ValueError(problem)
 
 
-def _scopes(claims: dict[str, Any]) -> frozenset[str]:
-    granted = claims.get("scope") or claims.get("scp")
-    if isinstance(granted, str):
-        return frozenset(granted.split())
-    if isinstance(granted, list):
-        return frozenset(map(str, granted))
-    return frozenset()
+def _scopes(claims: dict[str, Any], ours: set[str]) -> frozenset[str]:
+    """Entra gives an application its rights as roles, and Auth0 a user theirs as permissions.
+
+    Those never widen a grant: a user who may write can have let this client only read.
+    """
+    granted = _words(claims.get("scope") or claims.get("scp"))
+    if granted & ours:
+        return granted
+    return granted | _words(claims.get("roles")) | _words(claims.get("permissions"))
+
+
+def _words(claim: object) -> frozenset[str]:
+    if isinstance(claim, str):
+        return frozenset(claim.split())
+    return frozenset(map(str, claim if isinstance(claim, list) else ()))

@@ -28,6 +28,8 @@ class Issuer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Pages)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.up, self.requests, self.rotations = True, 0, 0
+        self.answers = {}
+        """By path: a status, headers and a body, in place of the usual pages."""
         self.rotate()
 
     def rotate(self):
@@ -55,6 +57,13 @@ class Pages(BaseHTTPRequestHandler):
             "/.well-known/oauth-authorization-server": about,
             "/keys": {"keys": [key | {"kid": issuer.kid}]},
         }
+        if self.path in issuer.answers:
+            status, headers, body = issuer.answers[self.path]
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            return self.wfile.write(body.encode())
         self.send_response(200 if issuer.up and self.path in pages else 404)
         self.end_headers()
         self.wfile.write(json.dumps(pages.get(self.path)).encode())
@@ -248,3 +257,27 @@ def test_audience_advertised_and_required_scopes_are_separate_settings(guarded, 
 def test_settings_that_cannot_work_stop_start_up(serve, issuer_url, public_url, message):
     with pytest.raises(StartupError, match=message):
         serve(settings={"host.oauth_issuer": issuer_url, "host.public_url": public_url})
+
+
+def test_roles_and_permissions_count_but_never_widen_a_grant(guarded, issuer):
+    server = guarded()
+    for claims, status in (
+        ({"scope": None, "roles": ["mcp:read"]}, 200),
+        ({"scope": "openid", "permissions": ["mcp:write"]}, 200),
+        ({"scope": "openid", "roles": ["admin"]}, 403),
+    ):
+        assert attempt(server.client(headers=bearer(issuer.token(**claims))))[0] == status
+    token = issuer.token(scope="mcp:read", permissions=["mcp:read", "mcp:write"])
+    assert server.client(headers=bearer(token)).call("whoami") == "ada ['mcp:read']"
+
+
+def test_keys_are_found_past_a_web_page_at_the_third_address_and_through_a_redirect(start, issuer):
+    tenant = f"{issuer.url}/tenant"
+    about = json.dumps({"issuer": tenant, "jwks_uri": f"{issuer.url}/moved"})
+    issuer.answers = {
+        "/tenant/.well-known/openid-configuration": (200, {}, "<html>"),
+        "/.well-known/openid-configuration/tenant": (200, {}, about),
+        "/moved": (302, {"Location": "/keys"}, ""),
+    }
+    server = start(oauth_issuer=tenant, public_url=PUBLIC)
+    assert attempt(server.client(headers=bearer(issuer.token(iss=tenant))))[0] == 200
