@@ -1,74 +1,218 @@
 """Bars, lines, areas and heatmaps: one aggregate for each group, as summarize_csv gives it."""
 
 from collections import defaultdict
-from datetime import date, datetime, timedelta
+from collections.abc import Sequence
+from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mcp_host import ToolError, tabular
-from mcp_host.tabular.queries import Aggregation, Database, Grouping, Result, Sort, Summary, as_json
-from mcp_host_charts.plots import (
-    MOST_CATEGORIES,
-    MOST_POINTS,
-    MOST_SERIES,
-    NO_VALUE,
-    Axis,
-    Plot,
-    Request,
+from mcp_host.tabular.queries import Aggregation, Database, Grouping, Sort, Summary
+from mcp_host_charts import labels
+from mcp_host_charts.axes import Axis, Moments, Quantities, seconds
+from mcp_host_charts.categories import (
+    OTHER,
+    Categories,
+    about_the_rest,
+    largest,
+    periods_among,
+    settle_values,
 )
+from mcp_host_charts.plots import MOST_CATEGORIES, MOST_POINTS, MOST_SERIES, Plot, Request
+from mcp_host_charts.styles import Style, amount
 
 _MOST_GROUPS = 50_000
 _MOST_IN_ORDER = 120
 _TITLES = {"unique_count": "Distinct values", "count": "Count"}
 
-
-class _Group(NamedTuple):
-    labels: list[str]
-    result: Result
-    size: float | None
-    """The result as something to draw."""
+Values = dict[tuple[str, ...], Decimal | None]
+"""Each group's labels, and its aggregate."""
 
 
-def grouped_plot(db: Database, table: tabular.Table, request: Request) -> Plot:
-    function = request.aggregate or ("sum" if request.measured else "count")
-    aggregation = Aggregation(function, request.measured)
-    names = _group_names(request, table)
-    is_ordered = _is_ordered(names[0], table)
-    by_size = len(names) == 1 and request.mark == "bar" and not is_ordered
-    sort = [Sort(aggregation.name, "desc")] if by_size else list(map(Sort, names))
-    summary = Summary(db, table, _grouping(aggregation, names, sort))
-    found, count = summary.page(_MOST_GROUPS)
-    if count > _MOST_GROUPS and not by_size:
-        raise _too_many(names, count, _MOST_GROUPS)
-    x_column, result_column = summary.columns[0], summary.columns[-1]
-    groups = [_Group(labels, result, _size(result, result_column)) for labels, (result,) in found]
-    plot = Plot(
-        Axis(names[0], period=_period_of(names[0], table)),
-        Axis(_title(aggregation, result_column), "number"),
-        notices=summary.notices,
-        is_additive=function in ("sum", "count"),
-        keeps_order=is_ordered,
-    )
-    has_scale = request.mark not in ("bar", "heatmap")
-    positions = _positions(plot, groups, x_column) if has_scale else None
-    if positions is None:
-        total = count if by_size else None
-        groups = _choose(plot, plot.x, groups, 0, MOST_CATEGORIES, is_ordered, total)
-    else:
-        groups = [group for group in groups if group.labels[0] in positions]
-    if len(names) == 2:
-        groups = _add_second_axis(plot, groups, names[1], request, db, table)
-    if len(groups) > MOST_POINTS:
-        raise _too_many(names, len(groups), MOST_POINTS)
-    for group in groups:
-        row = dict(zip(summary.names, [*group.labels, as_json(group.result)], strict=True))
-        x, *rest = (label or NO_VALUE for label in group.labels)
-        place = positions[group.labels[0]] if positions else x
-        if request.mark == "heatmap":
-            plot.add(row, x=place, y=rest[0], color=group.size)
+class _Key(NamedTuple):
+    """A column, or a period of one, by which rows are grouped."""
+
+    name: str
+    title: str
+    column: tabular.Column
+    """What its labels are."""
+    is_ordered: bool
+
+    @classmethod
+    def named(cls, name: str, table: tabular.Table) -> "_Key":
+        if name in table.layout.columns:
+            column = table.column(name)
+            return cls(name, labels.shortened(name), column, column.is_typed)
+        own, _, period = name.rpartition(":")
+        notation = tabular.Dates() if period == "day" else None
+        column = tabular.Column(name, notation=notation)
+        return cls(name, f"{labels.shortened(own)} ({period})", column, True)
+
+
+class _Places(NamedTuple):
+    """Labels that are numbers or moments, each at its place on an axis."""
+
+    axis: Axis
+    slots: dict[str, float]
+
+    def own_or_other(self, label: str) -> str | None:
+        return label if label in self.slots else None
+
+    def shown(self, label: str) -> str:
+        return labels.shortened(label)
+
+    def in_a_row(self, label: str) -> str:
+        return label
+
+
+def grouped_plot(db: Database, table: tabular.Table, request: Request) -> Plot | None:
+    """None if there is nothing to draw."""
+    return _Grouped(db, table, request).plot()
+
+
+class _Grouped:
+    def __init__(self, db: Database, table: tabular.Table, request: Request) -> None:
+        self._db, self._table, self._mark = db, table, request.mark
+        function = request.aggregate or ("sum" if request.measured else "count")
+        self._aggregation = Aggregation(function, request.measured)
+        self._is_additive = function in ("sum", "count")
+        self._keys = [_Key.named(name, table) for name in _group_names(request, table)]
+        if any(key.name == self._aggregation.name for key in self._keys):
+            name = self._aggregation.name
+            raise ToolError(f'A column is already called "{name}". Use options.rename.')
+        self._omissions: list[str] = []
+        self._unread = 0
+        """Groups that were too many to fetch."""
+
+    def plot(self) -> Plot | None:
+        summary = self._summary(
+            self._keys, [Sort(key.name) for key in self._keys[:1] if key.is_ordered]
+        )
+        values, count = self._read(summary, _MOST_GROUPS)
+        if count > _MOST_GROUPS:
+            values = self._extremes(count)
+        if all(value is None for value in values.values()):
+            return None
+        axes = [self._x_axis(values), *self._second_axis(values)]
+        values = _merged(values, axes)
+        if len(values) > MOST_POINTS:
+            raise _too_many(self._keys, len(values), MOST_POINTS)
+        plot = Plot(axes[0].axis, self._measure(), notices=summary.notices)
+        plot.omissions, plot.is_additive = self._omissions, self._is_additive
+        if isinstance(series := axes[-1], Categories) and len(axes) > 1:
+            plot.series = series.axis
+        for group, value in values.items():
+            self._add(plot, list(zip(self._keys, axes, group, strict=True)), value)
+        return plot
+
+    def _add(
+        self, plot: Plot, parts: list[tuple[_Key, Categories | _Places, str]], value: Decimal | None
+    ) -> None:
+        style = plot.measure.style
+        row: dict[str, Any] = {key.name: axis.in_a_row(label) for key, axis, label in parts}
+        row[self._aggregation.name] = None if value is None else style.as_json(value)
+        plot.rows.append(row)
+        if value is not None:
+            tip = {key.title: axis.shown(label) for key, axis, label in parts}
+            x, series, *_ = [*(axis.slots[label] for _, axis, label in parts), 0]
+            plot.add(
+                x, value, series=int(series), tip=tip | {plot.measure.title: style.text(value)}
+            )
+
+    def _summary(self, keys: Sequence[_Key], sort: Sequence[Sort] = ()) -> Summary:
+        grouping = Grouping(
+            aggregations=[self._aggregation],
+            group_by=[key.name for key in keys],
+            sort=sort,
+            limit=_MOST_GROUPS,
+            one_label_each=len(keys) > 1,
+        )
+        return Summary(self._db, self._table, grouping)
+
+    def _read(self, summary: Summary, size: int) -> tuple[Values, int]:
+        found, count = summary.page(size)
+        column = summary.columns[-1]
+        values: Values = {}
+        for group, (result,) in found:
+            value = column.parse(result) if isinstance(result, str) else result
+            values[tuple(group)] = None if value is None else amount(value, column.name)
+        return values, count
+
+    def _extremes(self, count: int) -> Values:
+        """Of very many categories: the highest, the lowest, and what the others add up to."""
+        if self._mark != "bar" or len(self._keys) > 1 or self._keys[0].is_ordered:
+            raise _too_many(self._keys, count, _MOST_GROUPS)
+        values: Values = {}
+        for sort in (Sort(self._aggregation.name, "desc"), Sort(self._aggregation.name, "asc")):
+            values |= self._read(self._summary(self._keys, [sort]), MOST_CATEGORIES)[0]
+        self._unread = count - len(values)
+        if self._is_additive:
+            [total] = self._read(self._summary([]), 1)[0].values()
+            values[OTHER,] = (total or Decimal()) - sum(filter(None, values.values()))
+        return values
+
+    def _measure(self) -> Quantities:
+        function, name = self._aggregation.function, self._aggregation.column
+        if name in (None, "*"):
+            return Quantities("Rows")
+        column = self._table.column(name or "")
+        title = f"{_TITLES.get(function, function.capitalize())} of {labels.shortened(column.name)}"
+        return Quantities(title, Style.of(column, function))
+
+    def _x_axis(self, values: Values) -> Categories | _Places:
+        key, sizes = self._keys[0], _sizes(values, 0)
+        has_scale = self._mark not in ("bar", "heatmap")
+        is_placed = has_scale or isinstance(key.column.notation, tabular.Dates)
+        if is_placed and key.name in self._table.layout.columns and key.column.notation:
+            settle_values(self._db, self._table, key.name)
+        if not has_scale:
+            order = list(sizes) if key.is_ordered else _highest_first(values, 0)
+            return self._in_time(key, list(sizes)) or self._chosen(key, order, sizes)
+        timeline, undated = periods_among(list(sizes), key.column)
+        axis: Categories | _Places | None
+        if timeline and not timeline.is_daily:  # a line does not break at each weekend
+            axis = Categories.in_time(key.title, timeline)
         else:
-            plot.add(row, x=place, y=group.size, color=rest[0] if rest else None)
-    return plot
+            axis = _places(key, list(sizes))
+        if axis and undated:
+            self._omissions.append(f'Only rows with a readable "{key.title}" are shown.')
+        return axis or self._chosen(key, list(sizes), sizes)
+
+    def _second_axis(self, values: Values) -> list[Categories]:
+        """The series, or the rows of a heatmap."""
+        if len(self._keys) == 1:
+            return []
+        key, sizes = self._keys[1], _sizes(values, 1)
+        order = _highest_first(values, 1)
+        timeline, undated = periods_among(list(sizes), key.column)
+        if timeline:
+            order = [*sorted(timeline.slots, key=timeline.slots.__getitem__), *undated]
+        elif key.is_ordered:
+            in_order, _ = self._read(self._summary([key], [Sort(key.name)]), _MOST_GROUPS)
+            order = [label for (label,) in in_order]
+        if self._mark == "heatmap":
+            return [self._in_time(key, list(sizes)) or self._chosen(key, order, sizes)]
+        return [self._chosen(key._replace(is_ordered=False), order, sizes, MOST_SERIES)]
+
+    def _in_time(self, key: _Key, found: list[str]) -> Categories | None:
+        timeline, undated = periods_among(found, key.column)
+        is_time = timeline or isinstance(key.column.notation, tabular.Dates)
+        if is_time and len(found) > _MOST_IN_ORDER:
+            raise _too_many([key], len(found), _MOST_IN_ORDER)
+        return Categories.in_time(key.title, timeline, undated) if timeline else None
+
+    def _chosen(
+        self, key: _Key, order: list[str], sizes: dict[str, Decimal], most: int = MOST_CATEGORIES
+    ) -> Categories:
+        count = len(sizes) + self._unread
+        if count <= (_MOST_IN_ORDER if key.is_ordered else most):
+            return Categories.in_order(key.title, order, is_ordered=key.is_ordered)
+        kept = largest({label: sizes[label] for label in order}, most)
+        as_other = self._is_additive
+        self._omissions.append(
+            about_the_rest(key.title, most, count, as_other=as_other, by="largest")
+        )
+        return Categories.in_order(key.title, kept, count - most if as_other else 0)
 
 
 def _group_names(request: Request, table: tabular.Table) -> list[str]:
@@ -80,138 +224,60 @@ def _group_names(request: Request, table: tabular.Table) -> list[str]:
     return names
 
 
-def _grouping(aggregation: Aggregation, names: list[str], sort: list[Sort]) -> Grouping:
-    if aggregation.name in names:
-        raise ToolError(f'A column is already called "{aggregation.name}". Use options.rename.')
-    return Grouping(
-        aggregations=[aggregation],
-        group_by=names,
-        sort=sort,
-        limit=_MOST_GROUPS,
-        one_label_each=len(names) > 1,
-    )
+def _sizes(values: Values, at: int) -> dict[str, Decimal]:
+    """For each label of one key, how much is drawn for it, up or down."""
+    sizes: dict[str, Decimal] = defaultdict(Decimal)
+    for group, value in values.items():
+        sizes[group[at]] += abs(value or Decimal())
+    sizes.pop(OTHER, None)
+    return sizes
 
 
-def _add_second_axis(
-    plot: Plot,
-    groups: list[_Group],
-    name: str,
-    request: Request,
-    db: Database,
-    table: tabular.Table,
-) -> list[_Group]:
-    """The series, or the rows of a heatmap. Returns the groups that remain."""
-    axis, is_ordered = Axis(name, period=_period_of(name, table)), _is_ordered(name, table)
-    if request.mark == "heatmap":
-        plot.y, plot.color = axis, plot.y
-        groups = _choose(plot, axis, groups, 1, MOST_CATEGORIES, is_ordered)
-    else:
-        plot.color = axis
-        groups = _choose(plot, axis, groups, 1, MOST_SERIES, False)
-    if is_ordered:
-        order = _order_of(db, table, name)
-        axis.labels.sort(key=lambda label: order.get(label, len(order)))
-    return groups
+def _highest_first(values: Values, at: int) -> list[str]:
+    totals: dict[str, Decimal] = defaultdict(Decimal)
+    for group, value in values.items():
+        totals[group[at]] += value or 0
+    totals.pop(OTHER, None)
+    return sorted(totals, key=totals.__getitem__, reverse=True)
 
 
-def _period_of(name: str, table: tabular.Table) -> str:
-    return "" if name in table.layout.columns else name.rpartition(":")[2]
+def _merged(values: Values, axes: Sequence[Categories | _Places]) -> Values:
+    """The groups that are drawn, in the order of their slots, with Other added up."""
+    merged: Values = {}
+    for group, value in values.items():
+        drawn = [axis.own_or_other(label) for axis, label in zip(axes, group, strict=True)]
+        if None not in drawn:
+            key = tuple(map(str, drawn))
+            merged[key] = _sum(merged.get(key), value)
+
+    def slots(group: tuple[str, ...]) -> list[float]:
+        return [axis.slots[label] for axis, label in zip(axes, group, strict=True)]
+
+    return {group: merged[group] for group in sorted(merged, key=slots)}
 
 
-def _is_ordered(name: str, table: tabular.Table) -> bool:
-    return bool(_period_of(name, table)) or table.column(name).is_typed
+def _sum(first: Decimal | None, second: Decimal | None) -> Decimal | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return first + second
 
 
-def _order_of(db: Database, table: tabular.Table, name: str) -> dict[str, int]:
-    grouping = Grouping(aggregations=[Aggregation("count")], group_by=[name], sort=[Sort(name)])
-    found, _ = Summary(db, table, grouping).page(_MOST_GROUPS)
-    return {label or NO_VALUE: at for at, ((label,), _) in enumerate(found)}
-
-
-def _title(aggregation: Aggregation, column: tabular.Column) -> str:
-    if aggregation.column is None:
-        return "Rows"
-    function = _TITLES.get(aggregation.function, aggregation.function.capitalize())
-    unit = " (hours)" if isinstance(column.notation, tabular.Times) else ""
-    return f"{function} of {aggregation.column}{unit}"
-
-
-def _size(result: Result, column: tabular.Column) -> float | None:
-    value = column.parse(result) if isinstance(result, str) else result
-    if isinstance(value, timedelta):
-        return value / timedelta(hours=1)
-    if value is not None and not isinstance(value, int | Decimal):
-        raise ToolError(f'"{column.name}" is "{result}", and a chart needs numbers.')
-    return None if value is None else float(value)
-
-
-def _choose(
-    plot: Plot,
-    axis: Axis,
-    groups: list[_Group],
-    at: int,
-    most: int,
-    keeps_order: bool,
-    total: int | None = None,
-) -> list[_Group]:
-    """Give the axis its labels, and return their groups. Of too many, the largest are kept."""
-    sizes: dict[str, float] = defaultdict(float)
-    for group in groups:
-        sizes[group.labels[at]] += group.size or 0
-    labels = list(sizes)
-    if keeps_order and len(labels) > _MOST_IN_ORDER and axis.period:
-        raise _too_many([axis.title], len(labels), _MOST_IN_ORDER)
-    if not keeps_order or len(labels) > _MOST_IN_ORDER:
-        labels = sorted(labels, key=sizes.__getitem__, reverse=True)[:most]
-        if (count := total or len(sizes)) > most:
-            plot.omissions.append(f'Only the {most} largest of {count:,} values of "{axis.title}"')
-    axis.labels = [label or NO_VALUE for label in labels]
-    order = {label: position for position, label in enumerate(labels)}
-    kept = [group for group in groups if group.labels[at] in order]
-    return sorted(kept, key=lambda group: order[group.labels[0]]) if at == 0 else kept
-
-
-def _positions(
-    plot: Plot, groups: list[_Group], column: tabular.Column
-) -> dict[str, object] | None:
-    """Each label's place on an axis of numbers or of time. None if they are categories."""
-    labels = list(dict.fromkeys(group.labels[0] for group in groups))
-    period = plot.x.period
-    values: dict[str, object]
-    if period and period != "weekday":
-        values = {label: _start_of(period, label) for label in labels if label}
-    elif isinstance(column.notation, tabular.Numbers | tabular.Dates):
-        if column.rival and any(column.parse(x) != column.rival.parse(x) for x in labels):
-            raise column.ambiguity()
-        values = {label: value for label in labels if (value := column.parse(label)) is not None}
-    else:
+def _places(key: _Key, found: list[str]) -> _Places | None:
+    """None if the labels are categories."""
+    column, notation = key.column, key.column.notation
+    values = {label: value for label in found if (value := column.parse(label)) is not None}
+    if not values or not isinstance(notation, tabular.Numbers | tabular.Dates | tabular.Times):
         return None
-    if len(values) < len(labels):
-        plot.omissions.append(f'Only rows with a readable "{plot.x.title}"')
-    plot.x.kind = "number" if isinstance(column.notation, tabular.Numbers) else "time"
-    return {label: position(value) for label, value in values.items()}
+    if isinstance(notation, tabular.Dates):
+        moments = {label: seconds(v) for label, v in values.items() if isinstance(v, datetime)}
+        return _Places(Moments(key.title, notation.days[0], notation.has_time), moments)
+    numbers = {label: float(amount(value, key.name)) for label, value in values.items()}
+    return _Places(Quantities(key.title, Style.of(column)), numbers)
 
 
-def position(value: object) -> object:
-    """A number or a moment as Vega takes it. Times are drawn in UTC, so none shifts."""
-    if isinstance(value, datetime):
-        return f"{value.replace(tzinfo=None).isoformat(timespec='milliseconds')}Z"
-    if isinstance(value, date):
-        return f"{value}T00:00:00Z"
-    return float(value) if isinstance(value, int | float | Decimal) else value
-
-
-def _start_of(period: str, label: str) -> date:
-    year, _, rest = label.partition("-")
-    if period == "week":
-        return date.fromisocalendar(int(year), int(rest[1:]), 1)
-    if period == "quarter":
-        return date(int(year), 3 * int(rest[1:]) - 2, 1)
-    return date.fromisoformat(f"{label}-01-01"[:10])
-
-
-def _too_many(names: list[str], count: int, most: int) -> ToolError:
+def _too_many(keys: Sequence[_Key], count: int, most: int) -> ToolError:
+    names = " by ".join(key.name for key in keys)
     return ToolError(
-        f"{' by '.join(names)} gives {count:,} groups, and this chart can show {most:,}. "
+        f"{names} gives {count:,} groups, and this chart can show {most:,}. "
         'Use a longer period, such as "day:month", another mark, or fewer rows.'
     )

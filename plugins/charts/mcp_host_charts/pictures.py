@@ -1,49 +1,85 @@
-"""A chart as the bytes of a file. Nothing is fetched."""
+"""A chart as the bytes of a file. Nothing is fetched. All of this runs in a worker."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+import io
+import json
+import unicodedata
+from html import escape
 from typing import Any
 
 from mcp_host import ToolError
 
-SUFFIXES = (".png", ".svg", ".pdf", ".html")
-REPLY_SCALE = 1.25
+Drawing = dict[str, Any]
 
 _IN_NO_FONT = "\U000dfffd"
-_MOST_LETTERS_TRIED = 8
+_CELL, _CELLS_IN_A_ROW = 32, 64
+# The scale and the count of colours to try for a reply, from the best to the smallest.
+_QUALITIES = ((1.25, 256), (1.25, 32), (1, 16), (0.8, 16), (0.6, 8), (0.4, 8))
 
 
-def render(spec: dict[str, Any], suffix: str, scale: float = 2) -> bytes:
+def render(drawing: Drawing, suffix: str) -> bytes:
     import vl_convert
 
+    svg = _svg(drawing)
+    if suffix == ".png":
+        return vl_convert.svg_to_png(svg, scale=2)
+    return vl_convert.svg_to_pdf(svg) if suffix == ".pdf" else svg.encode()
+
+
+def small_png(drawing: Drawing, most_bytes: int) -> bytes | None:
+    """None if it cannot be made so small."""
+    import vl_convert
+    from PIL import Image
+
+    svg = _svg(drawing)
+    for scale, colors in _QUALITIES:
+        picture = Image.open(io.BytesIO(vl_convert.svg_to_png(svg, scale=scale))).convert("RGB")
+        png = io.BytesIO()
+        picture.quantize(colors, Image.Quantize.MAXCOVERAGE).save(png, "PNG")
+        if png.tell() <= most_bytes:
+            return png.getvalue()
+    return None
+
+
+def letters_without_a_font(drawing: Drawing) -> str:
+    """Each is drawn, and compared with a letter that no font has."""
+    import vl_convert
+    from PIL import Image
+
+    text = json.dumps(drawing["layouts"], ensure_ascii=False)
+    letters = [_IN_NO_FONT, *filter(_is_drawn_alone, dict.fromkeys(text))]
+    corners = [
+        (_CELL * (at % _CELLS_IN_A_ROW), _CELL * (at // _CELLS_IN_A_ROW))
+        for at in range(len(letters))
+    ]
+    texts = "".join(
+        f'<text x="{x + 4}" y="{y + 20}">{escape(letter)}</text>'
+        for letter, (x, y) in zip(letters, corners, strict=True)
+    )
+    size = f'width="{_CELL * _CELLS_IN_A_ROW}" height="{corners[-1][1] + _CELL}"'
+    font = 'font-size="14" font-family="sans-serif"'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>{texts}</svg>'
+    sheet = Image.open(io.BytesIO(vl_convert.svg_to_png(svg)))
+    box, *cells = (sheet.crop((x, y, x + _CELL, y + _CELL)).tobytes() for x, y in corners)
+    return "".join(letter for letter, cell in zip(letters[1:], cells, strict=True) if cell == box)
+
+
+def vega_bundle() -> str:
+    import vl_convert
+
+    return str(vl_convert.javascript_bundle())  # type: ignore[call-arg,unused-ignore]
+
+
+def _is_drawn_alone(letter: str) -> bool:
+    """Accents, spaces and controls have no shape of their own to compare."""
+    category = unicodedata.category(letter)
+    return not letter.isascii() and category[0] not in "MZ" and category not in ("Cc", "Cf")
+
+
+def _svg(drawing: Drawing) -> str:
+    import vl_convert
+
+    spec = drawing["layouts"][0]["spec"] | {"data": drawing["data"]}
     try:
-        if suffix == ".png":
-            return vl_convert.vegalite_to_png(spec, scale=scale, allowed_base_urls=[])
-        if suffix == ".pdf":
-            return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
-        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
+        return vl_convert.vega_to_svg(json.dumps(spec), allowed_base_urls=[])
     except ValueError as error:
         raise ToolError(f"The chart cannot be drawn: {str(error)[:300]}") from None
-
-
-def about_missing_fonts(texts: Iterable[str]) -> list[str]:
-    """One letter of each script is tried."""
-    letters = {ord(c) >> 8: c for text in texts for c in text if c.isalpha() and ord(c) > 0x2FF}
-    tried = list(letters.values())[:_MOST_LETTERS_TRIED]
-    missing = [letter for letter in tried if _drawn(letter) == _drawn(_IN_NO_FONT)]
-    if not missing:
-        return []
-    return [
-        f'This machine has no font for letters such as "{missing[0]}", so a PNG or PDF shows boxes '
-        "for them. Install one, such as Noto Sans, or save the chart as .svg or .html."
-    ]
-
-
-@lru_cache(maxsize=256)
-def _drawn(letter: str) -> bytes:
-    import vl_convert
-
-    text = f'<text y="18" font-size="18" font-family="sans-serif">{letter}</text>'
-    return vl_convert.svg_to_png(
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="24" height="24">{text}</svg>'
-    )

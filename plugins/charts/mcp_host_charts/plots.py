@@ -1,12 +1,15 @@
 """What a chart shows, apart from how it looks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+from mcp_host_charts.axes import Axis, Quantities, Slots
 
 Mark = Literal["bar", "line", "area", "point", "histogram", "heatmap", "box"]
 Function = Literal["count", "sum", "mean", "minimum", "maximum", "median", "unique_count"]
 
-NO_VALUE = "(empty)"
 MOST_SERIES = 8
 MOST_CATEGORIES = 50
 MOST_POINTS = 5000
@@ -30,39 +33,31 @@ class Request:
         return self.color if self.mark == "heatmap" else self.y
 
 
-@dataclass
-class Axis:
-    title: str
-    kind: Literal["category", "number", "time"] = "category"
-    labels: list[str] = field(default_factory=list)
-    """The categories, in order."""
-    period: str = ""
+class Point(NamedTuple):
+    x: float
+    values: tuple[Decimal, ...]
+    """One, or the five of a box."""
+    series: int
+    """Its slot among the series, or among the rows of a heatmap."""
+    tip: str
 
 
 @dataclass
 class Plot:
     x: Axis
-    y: Axis
-    color: Axis | None = None
+    measure: Quantities
+    series: Slots | None = None
+    points: list[Point] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     """The plotted numbers under the table's own names, for the reply."""
-    points: list[dict[str, Any]] = field(default_factory=list)
-    """The same rows under `x`, `y` and `color`, so that no name is taken for an expression."""
-    notices: list[str] = field(default_factory=list)
+    notices: list[Any] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)
-    """What is not drawn. The picture says it too."""
+    """What is not drawn by itself. The picture says it too."""
     is_additive: bool = False
-    """Series may be stacked."""
-    keeps_order: bool = False
-    """The categories of x are periods or numbers."""
+    """Series are stacked."""
+    bar_width: float = 0.8
+    """Along x."""
 
-    def add(self, row: dict[str, Any], **point: Any) -> None:
-        tip = "\n".join(f"{name}: {_readable(value)}" for name, value in row.items())
-        self.rows.append(row)
-        self.points.append({**point, "tip": tip})
-
-
-def _readable(value: object) -> str:
-    if value in ("", None):
-        return NO_VALUE
-    return f"{value:,}" if isinstance(value, int | float) else str(value)
+    def add(self, x: float, *values: Decimal, series: int = 0, tip: Mapping[str, str]) -> None:
+        lines = (f"{name}: {text}" for name, text in tip.items())
+        self.points.append(Point(x, values, series, "\n".join(lines)))

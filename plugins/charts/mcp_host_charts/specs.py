@@ -1,175 +1,165 @@
-"""A plot as a Vega-Lite chart. Users' text goes only into data and titles, never into a field."""
+"""A plot as Vega charts. Users' text is only ever a value, never a key or an expression."""
 
 from typing import Any
 
-from mcp_host_charts.plots import Axis, Mark, Plot
-
-Spec = dict[str, Any]
+from mcp_host_charts import labels, layouts
+from mcp_host_charts.axes import Slots
+from mcp_host_charts.labels import FONT_SIZE, LINE_HEIGHT
+from mcp_host_charts.layouts import PADDING, WIDTHS, Layout
+from mcp_host_charts.marks import Spec, marks_of
+from mcp_host_charts.plots import Mark, Plot
+from mcp_host_charts.rulers import Ruler
+from mcp_host_charts.shapes import Shapes, shapes_of
 
 # Okabe and Ito's colours, which people with any kind of colour blindness can tell apart.
-_PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999"]
-_WIDTH, _HEIGHT, _ROW_HEIGHT = 720, 340, 22
-_CHARACTERS_ACROSS = 80
-_MOST_TICKS, _MOST_DOTS = 8, 60
-_PERIOD_FORMATS = {
-    "year": "%Y",
-    "quarter": "%Y-Q%q",
-    "month": "%b %Y",
-    "week": "%G-W%V",
-    "day": "%-d %b %Y",
-}
+_PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"]
+_OTHER_COLOR = "#bbbbbb"
+_TITLE_SIZE, _HEADING_SIZE = 16, 13
+_MOST_TITLE_CHARACTERS = 200
+_HEADING = {"titleFontSize": _HEADING_SIZE, "titleFontWeight": "normal", "titleLimit": 0}
+_LABELS = {"labelFontSize": FONT_SIZE, "labelLimit": 0}
 _CONFIG = {
-    "aria": False,  # which would write titles into an expression
-    "view": {"stroke": None},
-    "mark": {"color": _PALETTE[0]},
-    "rule": {"color": "#444444"},
-    "range": {"category": _PALETTE},
+    "aria": False,  # its descriptions would give the slots' numbers, and not their labels
+    "rule": {"stroke": "#444444"},
+    "text": {"fill": "#222222", "fontSize": FONT_SIZE - 1},
     "axis": {
-        "labelFontSize": 12,
-        "labelLimit": 240,
-        "titleFontSize": 13,
-        "titleFontWeight": "normal",
-        "titlePadding": 10,
+        **_HEADING,
+        **_LABELS,
+        "labelLineHeight": LINE_HEIGHT,
+        "maxExtent": 1000,
+        "titlePadding": 8,
         "gridColor": "#e6e6e6",
         "domainColor": "#aaaaaa",
         "tickColor": "#aaaaaa",
     },
-    "legend": {"labelFontSize": 12, "titleFontSize": 13, "titleFontWeight": "normal"},
-    "title": {"anchor": "start", "fontSize": 16, "offset": 14, "limit": _WIDTH, "frame": "bounds"},
+    "legend": {**_HEADING, **_LABELS},
+    "title": {"anchor": "start", "fontSize": _TITLE_SIZE, "offset": 14, "frame": "bounds"},
 }
 
 
-def spec_of(mark: Mark, plot: Plot, title: str | None) -> Spec:
-    draw = {"bar": _bars, "histogram": _histogram, "heatmap": _heatmap, "box": _boxes}
-    notes = list(plot.omissions)
-    if mark == "box":
-        notes.append("Minimum, quartiles, median and maximum")
+def drawing_of(mark: Mark, plot: Plot, title: str | None) -> dict[str, Any]:
+    """The `data` of a chart, and for each width a spec that lacks only that."""
+    shapes = shapes_of(mark, plot)
+    heading = labels.shortened(title or _default_title(mark, plot), _MOST_TITLE_CHARACTERS)
+    data = {"bar_data": shapes.bars, "path_data": shapes.paths, "dot_data": shapes.dots}
     return {
-        "title": {"text": title or _default_title(mark, plot), "subtitle": notes or ""},
-        "data": {"values": plot.points},
-        "width": _WIDTH,
-        "height": _HEIGHT,
-        "autosize": {"type": "fit-x", "contains": "padding"},
-        "padding": 14,
-        "background": "white",
-        "config": _CONFIG,
-        **(draw[mark](plot) if mark in draw else _along_an_axis(mark, plot)),
+        "title": heading,
+        "data": [{"name": name, "values": values} for name, values in data.items()],
+        "layouts": [
+            {"room": width, "spec": _spec(mark, plot, shapes, heading, width)} for width in WIDTHS
+        ],
     }
 
 
 def _default_title(mark: Mark, plot: Plot) -> str:
     if mark == "histogram":
         return f"Distribution of {plot.x.title}"
-    if mark == "heatmap" and plot.color:
-        return f"{plot.color.title} by {_name(plot.x)} and {_name(plot.y)}"
-    groups = [_name(axis) for axis in (plot.x, plot.color) if axis and axis.title]
-    return " by ".join(filter(None, [plot.y.title, " and ".join(groups)]))
+    groups = [axis.title for axis in (plot.x, plot.series) if axis and axis.title]
+    return " by ".join(filter(None, [plot.measure.title, " and ".join(groups)]))
 
 
-def _name(axis: Axis) -> str:
-    column = axis.title.removesuffix(f":{axis.period}")
-    return f"{column} ({axis.period})" if axis.period else axis.title
-
-
-def _channel(field: str, axis: Axis, /, **more: Any) -> Spec:
-    kind = {"category": "nominal", "number": "quantitative", "time": "temporal"}[axis.kind]
-    channel: Spec = {"field": field, "type": kind, "title": _name(axis) or None}
-    if axis.kind == "category":
-        channel["scale"] = {"domain": axis.labels}
-    if axis.kind == "time":
-        channel["scale"] = {"type": "utc"}
-    return channel | more
-
-
-def _encoding(plot: Plot, **channels: Spec) -> Spec:
-    if plot.color and "color" not in channels:
-        channels["color"] = _channel("color", plot.color)
-    return {**channels, "tooltip": {"field": "tip", "type": "nominal"}}
-
-
-def _fits_across(axis: Axis) -> bool:
-    return len(axis.labels) * (max(map(len, axis.labels), default=0) + 1) <= _CHARACTERS_ACROSS
-
-
-def _across(axis: Axis) -> Spec:
-    """Categories along the bottom."""
-    angle = 0 if _fits_across(axis) else -45
-    return _channel("x", axis, axis={"labelAngle": angle, "labelOverlap": len(axis.labels) > 30})
-
-
-def _bars(plot: Plot) -> Spec:
-    is_side_by_side = plot.color is not None and not plot.is_additive
-    if plot.keeps_order or _fits_across(plot.x):
-        channels = {"x": _across(plot.x), "y": _channel("y", plot.y)}
-        size, offset = {}, "xOffset"
-    else:
-        channels = {"y": _channel("x", plot.x), "x": _channel("y", plot.y)}
-        bars = len(plot.color.labels) / 2 if plot.color and is_side_by_side else 1
-        size, offset = {"height": _ROW_HEIGHT * len(plot.x.labels) * max(bars, 1)}, "yOffset"
-    if plot.color and is_side_by_side:
-        channels[offset] = _channel("color", plot.color)
-    return {"mark": "bar", "encoding": _encoding(plot, **channels), **size}
-
-
-def _along_an_axis(mark: Mark, plot: Plot) -> Spec:
-    x = _across(plot.x) if plot.x.kind == "category" else _channel("x", plot.x, axis=_ticks(plot))
-    y = _channel("y", plot.y)
-    if plot.x.kind == "number":
-        x["scale"] = {"zero": False, "nice": mark == "point"}
-    shape: Spec
-    if mark == "point":
-        shape = {"type": "circle", "size": 36, "opacity": 0.7}
-        y["scale"] = {"zero": False}
-    elif mark == "area":
-        is_overlaid = plot.color and not plot.is_additive
-        shape = {"type": "area", "opacity": 0.45 if is_overlaid else 0.85}
-        y["stack"] = None if is_overlaid else "zero"
-    else:
-        has_dots = len({point["x"] for point in plot.points}) <= _MOST_DOTS
-        shape = {"type": "line", "point": True if has_dots else "transparent"}
-    return {"mark": shape, "encoding": _encoding(plot, x=x, y=y)}
-
-
-def _ticks(plot: Plot) -> Spec:
-    places = sorted({point["x"] for point in plot.points})
-    if plot.x.kind == "number":
-        are_years = all(place.is_integer() and 1800 <= place <= 2200 for place in places)
-        return {"format": "d", "tickMinStep": 1} if are_years else {}
-    if not plot.x.period and not all(place[11:19] == "00:00:00" for place in places):
-        return {"grid": False}
-    ticks = places[:: -(-len(places) // _MOST_TICKS) or 1]
-    form = _PERIOD_FORMATS[plot.x.period or "day"]
-    return {"format": form, "values": ticks, "grid": False, "labelFlush": False}
-
-
-def _histogram(plot: Plot) -> Spec:
-    x = _channel("x", plot.x, bin="binned", axis={"tickCount": 12, "labelOverlap": True})
-    y = _channel("y", plot.y, stack="zero", axis={"tickMinStep": 1})
-    return {"mark": "bar", "encoding": _encoding(plot, x=x, x2={"field": "x2"}, y=y)}
-
-
-def _heatmap(plot: Plot) -> Spec:
-    assert plot.color
-    color = _channel("color", plot.color, scale={"scheme": "viridis"})
-    encoding = _encoding(plot, x=_across(plot.x), y=_channel("y", plot.y), color=color)
-    height = max(_HEIGHT / 2, _ROW_HEIGHT * len(plot.y.labels))
-    return {"mark": "rect", "encoding": encoding, "height": height}
-
-
-def _boxes(plot: Plot) -> Spec:
-    def layer(mark: Spec, start: str, end: str | None = None) -> Spec:
-        x = _channel(start, plot.y, scale={"zero": False})
-        return {"mark": mark, "encoding": {"x": x, **({"x2": {"field": end}} if end else {})}}
-
-    return {
-        "height": max(80, 2 * _ROW_HEIGHT * len(plot.x.labels)),
-        "encoding": _encoding(plot, y=_channel("x", plot.x)),
-        "layer": [
-            layer({"type": "rule"}, "minimum", "maximum"),
-            layer({"type": "bar", "size": _ROW_HEIGHT}, "q1", "q3"),
-            layer(
-                {"type": "tick", "size": _ROW_HEIGHT, "thickness": 3, "color": _PALETTE[1]},
-                "median",
-            ),
-        ],
+def _spec(mark: Mark, plot: Plot, shapes: Shapes, title: str, width: int) -> Spec:
+    layout = layouts.layout_of(mark, plot, shapes, width)
+    notes = list(plot.omissions)
+    if mark == "box":
+        notes.append("Minimum, quartiles, median and maximum")
+    room = width - 2 * PADDING
+    subtitle = [line for note in notes for line in labels.wrapped(note, room)]
+    spec: Spec = {
+        "title": {"text": labels.wrapped(title, room, _TITLE_SIZE + 1), "subtitle": subtitle or ""},
+        "width": round(layout.width),
+        "height": round(layout.height),
+        "autosize": {"type": "fit-x", "contains": "padding"},
+        "padding": PADDING,
+        "background": "white",
+        "config": _CONFIG,
+        "marks": marks_of(mark, plot, layout),
+        "signals": [],
+        "scales": [],
+        "axes": [],
+        "legends": [],
     }
+    _add_axes(spec, layout, has_slots=isinstance(plot.x, Slots))
+    if layout.rows:
+        _add_shades(spec, layout.measure, width)
+    else:
+        _add_colors(spec, plot.series, width, "square" if shapes.bars else "circle")
+    return spec
+
+
+def _add_axes(spec: Spec, layout: Layout, *, has_slots: bool) -> None:
+    below, above = layout.margins or (0, 0)
+    if layout.is_sideways:
+        _add_axis(spec, "x", layout.x, "left", ["0", "height"])
+        _add_axis(spec, "measure", layout.measure, "bottom", [f"{below}", f"width - {above}"])
+    else:
+        _add_axis(spec, "x", layout.x, "bottom", ["0", "width"])
+        if layout.rows:
+            _add_axis(spec, "rows", layout.rows, "left", ["0", "height"])
+            return
+        _add_axis(spec, "measure", layout.measure, "left", [f"height - {below}", f"{above}"])
+    spec["axes"][0]["ticks"] = not (has_slots and layout.is_sideways)
+    spec["axes"][1] |= {"grid": True, "domain": False}
+
+
+def _add_axis(spec: Spec, name: str, ruler: Ruler, side: str, ends: list[str]) -> None:
+    span = [{"signal": end} for end in ends]
+    spec["scales"].append({"name": name, "domain": ruler.domain, "range": span, "zero": False})
+    lines = _add_labels(spec, name, ruler.ticks)
+    room = spec["height"] + 60 if side == "left" else spec["width"] / 2
+    axis: Spec = {
+        "scale": name,
+        "orient": side,
+        "title": labels.wrapped(ruler.title, room, _HEADING_SIZE) if ruler.title else None,
+        "values": list(ruler.ticks),
+        "labelPadding": 4,
+        "encode": {"labels": {"update": {"text": {"signal": lines}}}},
+    }
+    if side == "left" or ruler.is_turned:
+        # Vega centres only the first line on its tick.
+        axis["labelOffset"] = {"signal": f"(1 - length({lines})) * {LINE_HEIGHT / 2}"}
+    if ruler.is_turned:
+        axis |= {"labelAngle": -90, "labelAlign": "right", "labelBaseline": "middle"}
+    spec["axes"].append(axis)
+
+
+def _add_labels(spec: Spec, name: str, lines: dict[float, list[str]]) -> str:
+    """Return the expression for the label of a tick, or of an entry in the legend."""
+    spec["signals"].append({"name": f"{name}_places", "value": list(lines)})
+    spec["signals"].append({"name": f"{name}_labels", "value": list(lines.values())})
+    return f"({name}_labels[indexof({name}_places, datum.value)] || [''])"
+
+
+def _add_colors(spec: Spec, series: Slots | None, width: int, symbol: str) -> None:
+    slots = list(series.labels) if series else [0]
+    colors = [*_PALETTE, _OTHER_COLOR]
+    spec["scales"].append({"name": "color", "type": "ordinal", "domain": slots, "range": colors})
+    if series:
+        room = layouts.legend_room(width)
+        lines = {float(slot): labels.wrapped(text, room) for slot, text in series.labels.items()}
+        look = {"fill": "color", "symbolType": symbol, "rowPadding": 4}
+        _add_legend(spec, series.title, lines, width, look)
+
+
+def _add_shades(spec: Spec, ruler: Ruler, width: int) -> None:
+    """Values on both sides of zero get two hues, which meet there."""
+    low, high = ruler.domain
+    shades: Spec = {"domain": [low, high], "range": {"scheme": "viridis"}, "zero": False}
+    if low < 0 < high:
+        shades = {"domain": [low, 0, high], "range": ["#D55E00", "#e8e8e8", "#0072B2"]}
+    spec["scales"].append({"name": "measure", "type": "linear", "interpolate": "lab", **shades})
+    look = {"fill": "measure", "values": list(ruler.ticks), "gradientLength": 140}
+    _add_legend(spec, ruler.title, ruler.ticks, width, look)
+
+
+def _add_legend(
+    spec: Spec, title: str, lines: dict[float, list[str]], width: int, look: Spec
+) -> None:
+    text = {"signal": _add_labels(spec, "legend", lines)}
+    legend = {
+        "title": labels.wrapped(title, layouts.legend_room(width), _HEADING_SIZE),
+        "orient": "right" if layouts.has_legend_beside(width) else "bottom",
+        "direction": "vertical",
+        "encode": {"labels": {"update": {"text": text}}},
+    }
+    spec["legends"].append(legend | look)

@@ -1,38 +1,32 @@
-"""create_chart and show_table."""
+"""create_chart."""
 
 import base64
-from dataclasses import asdict
+from decimal import localcontext
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from mcp_host import Brief, Context, Host, Result, ToolError, tabular
-from mcp_host.tabular.queries import Database, Engine, Fields, open_with_numbers, unambiguous
-from mcp_host_charts import distributions, pages, pictures
+from mcp_host.tabular.queries import Database, Engine, open_with_numbers
+from mcp_host_charts import distributions, drawings, pages, pictures
 from mcp_host_charts.grouped import grouped_plot
 from mcp_host_charts.plots import Function, Mark, Plot, Request
-from mcp_host_charts.specs import spec_of
+from mcp_host_charts.specs import drawing_of
 
 ReadOptions = Annotated[tabular.Options | None, Brief("As in inspect_csv.")]
 
-_META_KEY = "mcp-host/charts"
-_ROWS_FOR_THE_MODEL, _COLUMNS_FOR_THE_MODEL = 5, 30
-_PAGE_ROWS, _PAGE_CELLS, _CELL_CHARACTERS = 100, 10_000, 200
+_SUFFIXES = (".png", ".svg", ".pdf", ".html")
+_ENVELOPE_BYTES = 100
+_DIGITS = 100
+_TASK = "Drawing the chart"
 
 
 class Chart(TypedDict):
     rows: list[dict[str, Any]]
     output_file: NotRequired[str]
     warnings: list[str]
-
-
-class Shown(TypedDict):
-    columns: list[str]
-    rows: list[list[str]]
-    row_count: int
-    warnings: list[str]
+    widget_key: str
 
 
 def create_chart(
@@ -58,9 +52,8 @@ def create_chart(
         color: A column for series. In a heatmap, x and y are groups and color is measured.
         output_file: .png, .svg, .pdf or .html.
     """
-    suffix = Path(output_file or "").suffix.lower()
     if output_file:
-        if suffix not in pictures.SUFFIXES:
+        if Path(output_file).suffix.lower() not in _SUFFIXES:
             raise ToolError(
                 f'output_file must end in .png, .svg, .pdf or .html; "{output_file}" does not.'
             )
@@ -70,80 +63,29 @@ def create_chart(
     numeric = [request.measured] if request.measured and not is_counted else []
     tables = tabular.Tables(host, context)
     table = open_with_numbers(tables, path, options or tabular.Options(), numeric)
-    with engine.open_for_one_query(context, table) as db:
+    with engine.open_for_one_query(context, table) as db, localcontext(prec=_DIGITS):
         plot = _plot(db, table, request)
-    omitted = [f"{omission} are shown." for omission in plot.omissions]
-    warnings = [*omitted, *tabular.warnings([*table.warnings, *plot.notices])]
-    if not plot.points:
-        raise ToolError(" ".join([f"{path} has no rows to draw.", *warnings]))
-    spec = spec_of(mark, plot, title)
-    picture = pictures.render(spec, ".png", pictures.REPLY_SCALE)
-    texts = [title or "", *(point["tip"] for point in plot.points)]
-    chart = Chart(rows=plot.rows, warnings=[*warnings, *pictures.about_missing_fonts(texts)])
+    if not plot or not plot.points:
+        raise ToolError(
+            " ".join([f"{path} has no rows to draw.", *tabular.warnings(table.warnings)])
+        )
+    warnings = tabular.warnings([*table.warnings, *plot.notices])
+    drawing = drawing_of(mark, plot, title) | {"warnings": warnings}
+    images, about_the_picture = _picture(host, drawing)
+    chart = Chart(
+        rows=plot.rows,
+        warnings=[*plot.omissions, *warnings, *about_the_picture],
+        widget_key=drawings.keep(host.cache, drawing),
+    )
     if output_file:
         chart["output_file"] = host.workspace.display(host.workspace.resolve(output_file))
+        content = _file(host, drawing, Path(output_file).suffix.lower())
         with host.workspace.write(output_file, overwrite=overwrite) as draft:
-            if suffix == ".html":
-                draft.write_text(pages.chart_file(spec, host.cache), encoding="utf-8")
-            else:
-                draft.write_bytes(pictures.render(spec, suffix))
-    return Result(
-        chart, content=[_image(picture)], meta={_META_KEY: {"spec": spec, "warnings": warnings}}
-    )
+            draft.write_bytes(content)
+    return Result(chart, content=images)
 
 
-def show_table(
-    host: Host,
-    engine: Engine,
-    context: Context,
-    path: str,
-    sort: str | None = None,
-    descending: bool = False,
-    offset: Annotated[int, Field(ge=0)] = 0,
-    options: ReadOptions = None,
-) -> Result[Shown]:
-    """Show the user a whole table, to sort and page through. You get only a few rows."""
-    table = tabular.Tables(host, context).open(path, options)
-    size = max(1, min(_PAGE_ROWS, _PAGE_CELLS // max(1, len(table.columns))))
-
-    def plan(fields: Fields) -> tuple[str]:
-        order = fields.order_by(fields.get(sort), "desc" if descending else "asc") if sort else []
-        cells = ", ".join(f"coalesce(c{at}, '')" for at in range(len(table.columns)))
-        ordering = ", ".join([*order, "n"])
-        return (f"SELECT [{cells}] FROM t ORDER BY {ordering} LIMIT {size} OFFSET {offset}",)
-
-    with engine.open_for_one_query(context, table) as db:
-        (sql,), notices = unambiguous(db, table, plan)
-        rows = [list(map(_shortened, cells)) for (cells,) in db.run(sql)]
-    of_cells = [note for column in table.columns for note in column.cell_notes]
-    warnings = tabular.warnings([*table.warnings, *notices, *of_cells])
-    arguments = {"path": path, "descending": descending, "offset": offset}
-    arguments |= {"sort": table.column(sort).name} if sort else {}
-    arguments |= {"options": asdict(options)} if options else {}
-    page = {
-        "arguments": arguments,
-        "columns": [
-            {"name": column.name, "is_number": column.kind in ("integer", "decimal")}
-            for column in table.columns
-        ],
-        "rows": rows,
-        "row_count": table.row_count,
-        "page_size": size,
-        "warnings": warnings,
-    }
-    names = list(table.layout.columns)
-    if len(names) > _COLUMNS_FOR_THE_MODEL:
-        warnings = [*warnings, f"You get {_COLUMNS_FOR_THE_MODEL} of the {len(names):,} columns."]
-    shown = Shown(
-        columns=names[:_COLUMNS_FOR_THE_MODEL],
-        rows=[row[:_COLUMNS_FOR_THE_MODEL] for row in rows[:_ROWS_FOR_THE_MODEL]],
-        row_count=table.row_count,
-        warnings=warnings,
-    )
-    return Result(shown, meta={_META_KEY: page})
-
-
-def _plot(db: Database, table: tabular.Table, request: Request) -> Plot:
+def _plot(db: Database, table: tabular.Table, request: Request) -> Plot | None:
     if request.mark == "histogram":
         return distributions.histogram(db, table, request)
     if request.mark == "box":
@@ -153,9 +95,23 @@ def _plot(db: Database, table: tabular.Table, request: Request) -> Plot:
     return grouped_plot(db, table, request)
 
 
-def _image(png: bytes) -> dict[str, str]:
-    return {"type": "image", "mimeType": "image/png", "data": base64.b64encode(png).decode()}
+def _picture(host: Host, drawing: pictures.Drawing) -> tuple[list[dict[str, str]], list[str]]:
+    """The reply's image, and warnings about it."""
+    most_characters = host.max_media_bytes - _ENVELOPE_BYTES
+    png = host.workers.run(pictures.small_png, drawing, most_characters * 3 // 4, task=_TASK)
+    if png is None:
+        return [], ["The picture is too large for a reply. Save it with output_file."]
+    image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(png).decode()}
+    missing = host.workers.run(pictures.letters_without_a_font, drawing, task=_TASK)
+    if not missing:
+        return [image], []
+    return [image], [
+        f'This machine has no font for letters such as "{missing[:5]}", so a PNG or PDF shows '
+        "boxes for them. Install one, such as Noto Sans, or save the chart as .svg or .html."
+    ]
 
 
-def _shortened(cell: str) -> str:
-    return cell if len(cell) <= _CELL_CHARACTERS else f"{cell[:_CELL_CHARACTERS]}…"
+def _file(host: Host, drawing: pictures.Drawing, suffix: str) -> bytes:
+    if suffix == ".html":
+        return pages.chart_file(host, drawing | {"warnings": []}).encode()
+    return host.workers.run(pictures.render, drawing, suffix, task=_TASK)

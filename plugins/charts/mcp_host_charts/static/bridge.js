@@ -1,5 +1,6 @@
 // A widget's side of MCP Apps: JSON-RPC with the page that frames it.
 
+const META_KEY = "mcp-host/charts";
 const waiting = new Map();
 let lastId = 0;
 
@@ -11,15 +12,26 @@ const request = (method, params) =>
     send({ id: lastId, method, params });
   });
 
-/** A result's `_meta`, which holds what to show. Throws if there is none. */
-function shownBy(result) {
-  const shown = result._meta?.["mcp-host/charts"];
-  if (shown) return shown;
-  const text = result.content?.find((block) => block.type === "text")?.text;
-  throw new Error(result.isError ? text : "This client did not pass on the data to show.");
+const textsOf = (result) =>
+  (result.content ?? []).filter(({ type }) => type === "text").map(({ text }) => text);
+
+/** What a tool gave for its widget. Unlike the result that is shown, such a call always has it. */
+async function fetchData(name, given) {
+  const result = await request("tools/call", { name, arguments: given });
+  if (result.isError) throw new Error(textsOf(result)[0]);
+  if (!result._meta?.[META_KEY]) throw new Error("This client did not pass on the data to show.");
+  return result._meta[META_KEY];
 }
 
+/** Some clients give a widget only a result's `content`, where one text is its data as JSON. */
+function dataOf(result) {
+  const json = textsOf(result).find((text) => text.startsWith("{"));
+  return result.structuredContent ?? JSON.parse(json ?? "{}");
+}
+
+/** `show` gets the result, and the arguments of its call. */
 async function connect(show, onTheme = () => {}) {
+  let given;
   function follow({ theme } = {}) {
     if (!theme) return;
     document.documentElement.style.colorScheme = theme;
@@ -27,7 +39,8 @@ async function connect(show, onTheme = () => {}) {
   }
   async function showResult(result) {
     try {
-      await show(shownBy(result));
+      if (result.isError) throw new Error(textsOf(result)[0]);
+      await show(result, given);
     } catch (error) {
       document.querySelector("main").textContent = error.message;
     }
@@ -35,6 +48,7 @@ async function connect(show, onTheme = () => {}) {
   addEventListener("message", ({ source, data: { id, method, params, result, error } }) => {
     if (source !== parent) return;
     if (method === "ui/notifications/tool-result") showResult(params);
+    else if (method === "ui/notifications/tool-input") given = params.arguments;
     else if (method === "ui/notifications/host-context-changed") follow(params);
     else if (method && id !== undefined) send({ id, result: {} }); // a ping, or a teardown
     else if (error) waiting.get(id)?.reject(new Error(error.message));

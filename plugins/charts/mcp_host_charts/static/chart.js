@@ -1,17 +1,21 @@
-// Draws a Vega-Lite chart. With `ast`, Vega interprets its expressions and needs no eval.
+// Draws a Vega chart. With `ast`, Vega interprets its expressions and needs no eval.
 
 const DARK = { text: "#e3e7e5", line: "#3a413f" };
+const WIDEST = 960;
 const tip = Object.assign(document.createElement("div"), { className: "tip", hidden: true });
-const picture = document.createElement("div");
-let [spec, drawn, drawing] = [null, null, Promise.resolve()];
+const picture = Object.assign(document.createElement("div"), { className: "picture", role: "img" });
+let [chart, drawn, drawing] = [null, null, Promise.resolve()];
 
-function showChart(shown) {
-  spec = shown.spec;
-  const warnings = (shown.warnings ?? []).map((textContent) =>
+const warningsOf = ({ warnings = [] }) =>
+  warnings.map((textContent) =>
     Object.assign(document.createElement("p"), { className: "warning", textContent }),
   );
-  document.querySelector("main").replaceChildren(picture, ...warnings, tip);
-  return redraw();
+
+async function showChart(given) {
+  chart = given;
+  picture.ariaLabel = chart.title;
+  await redraw();
+  document.querySelector("main").replaceChildren(picture, ...warningsOf(chart), tip);
 }
 
 function showTip(_handler, event, _item, text) {
@@ -31,7 +35,8 @@ function themed(config) {
     axis: { ...config.axis, ...text, ...lines },
     legend: { ...config.legend, ...text },
     title: { ...config.title, color: DARK.text, subtitleColor: DARK.text },
-    rule: { color: DARK.text },
+    rule: { stroke: DARK.text },
+    text: { ...config.text, fill: DARK.text },
   };
 }
 
@@ -39,11 +44,13 @@ function themed(config) {
 const redraw = () => (drawing = drawing.then(draw, draw));
 
 async function draw() {
-  if (!spec) return;
+  if (!chart) return;
   drawn?.finalize();
-  const width = Math.max(320, Math.min(spec.width, document.querySelector("main").clientWidth));
-  const fitted = { ...spec, width, background: "transparent", config: themed(spec.config) };
-  const options = { ast: true, actions: false, renderer: "svg", tooltip: showTip };
+  const room = Math.min(WIDEST, document.querySelector("main").clientWidth);
+  const { spec } = chart.layouts.find((layout) => layout.room <= room) ?? chart.layouts.at(-1);
+  const look = { background: "transparent", config: themed(spec.config) };
+  const fitted = { ...spec, ...look, data: chart.data, width: Math.max(spec.width, room) };
+  const options = { mode: "vega", ast: true, actions: false, renderer: "svg", tooltip: showTip };
   drawn = await vegaEmbed(picture, structuredClone(fitted), options);
 }
 

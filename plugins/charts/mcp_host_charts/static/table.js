@@ -13,11 +13,12 @@ function showTable({ arguments: given, columns, rows, row_count, page_size, warn
   async function load(changes, focusId) {
     const asked = ++lastAsked;
     try {
-      const call = { name: "show_table", arguments: { ...given, ...changes } };
-      const shown = shownBy(await request("tools/call", call));
+      const page = await fetchData("show_table", { ...given, ...changes });
       if (asked !== lastAsked) return;
-      showTable(shown);
-      document.getElementById(focusId).focus();
+      const { scrollLeft } = document.querySelector(".rows");
+      showTable(page);
+      document.querySelector(".rows").scrollLeft = scrollLeft;
+      document.getElementById(focusId).focus({ preventScroll: true });
     } catch (error) {
       problem.textContent = error.message;
     }
@@ -36,8 +37,9 @@ function showTable({ arguments: given, columns, rows, row_count, page_size, warn
   }
 
   const cell = (text, at) => element("td", { className: columns[at].is_number ? "number" : "" }, text);
-  const turn = (id, offset, disabled) =>
-    element("button", { id, disabled, onclick: () => load({ offset }, id) }, id);
+  // Not `disabled`, which would drop the keyboard's focus.
+  const turn = (id, offset, isOff) =>
+    element("button", { id, ariaDisabled: isOff, onclick: () => isOff || load({ offset }, id) }, id);
   const [from, to] = [given.offset, given.offset + rows.length];
   const lastPage = Math.floor((row_count - 1) / page_size) * page_size;
   const count = (number) => number.toLocaleString();
@@ -65,4 +67,21 @@ function showTable({ arguments: given, columns, rows, row_count, page_size, warn
   );
 }
 
-connect(showTable);
+/** The few rows that the model got, for a client that gives no more. */
+function firstRows({ columns, rows, row_count, warnings }, given) {
+  const heads = columns.map((name) => ({ name }));
+  const page = { arguments: { offset: 0, ...given }, columns: heads, page_size: rows.length || 1 };
+  return { ...page, rows, row_count, warnings };
+}
+
+async function showResult(result, given) {
+  if (result._meta?.[META_KEY]) return showTable(result._meta[META_KEY]);
+  try {
+    showTable(await fetchData("show_table", given));
+  } catch (error) {
+    showTable(firstRows(dataOf(result), given));
+    problem.textContent = error.message;
+  }
+}
+
+connect(showResult);

@@ -17,6 +17,14 @@ from programs import node_path, npm_package
 MARKUP = "<img src=x onerror=alert(1)>"
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 CHART = {"path": "t.csv", "mark": "bar", "x": "k", "y": "n"}
+OVERLAPS = """() => {
+  const texts = [...document.querySelectorAll("text")].filter((text) => text.textContent);
+  const touch = (a, b) =>
+    a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  return texts.flatMap((a, at) => texts.slice(0, at)
+    .filter((b) => touch(a.getBoundingClientRect(), b.getBoundingClientRect()))
+    .map((b) => [a.textContent, b.textContent]));
+}"""
 HOST = """
 import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/app-bridge";
 window.show = async (page, given, result) => {
@@ -65,7 +73,7 @@ def check_chart(frame):
         frame.locator(".mark-rect.role-mark path").last.hover()
         if tip.is_visible():
             break
-    expect(tip).to_have_text(f"k: {MARKUP} sum_n: 15,500")
+    expect(tip).to_have_text(f"k: {MARKUP} Sum of n: 15,500")
     expect(frame.locator("img")).to_have_count(0)
 
 
@@ -78,6 +86,25 @@ def check_table(frame):
     frame.get_by_role("button", name="Last").click()
     expect(frame.get_by_role("status")).to_have_text("201 to 250 of 250")
     expect(frame.get_by_role("cell").nth(1)).to_have_text("49")
+    expect(frame.get_by_role("button", name="Last")).to_be_focused()
+
+
+def check_picture(frame):
+    expect(frame.get_by_alt_text("The chart")).to_have_js_property("naturalWidth", 900)
+
+
+def check_first_rows(frame):
+    expect(frame.get_by_role("status")).to_have_text("1 to 5 of 250")
+
+
+def test_paging_keeps_the_sideways_position(visit, tmp_path):
+    header = ",".join(f"column {n}" for n in range(60))
+    (tmp_path / "t.csv").write_text(header + f"\n{','.join('1' * 60)}" * 150)
+    frame = run(visit("--plugins=charts", f"--root={tmp_path}"), "show_table", {"path": "t.csv"})
+    frame.locator(".rows").evaluate("(rows) => (rows.scrollLeft = 700)")
+    frame.get_by_role("button", name="Next").click()
+    expect(frame.get_by_role("status")).to_have_text("101 to 150 of 150")
+    expect(frame.locator(".rows")).to_have_js_property("scrollLeft", 700)
 
 
 def test_in_the_inspector(visit, tmp_path):
@@ -148,16 +175,26 @@ def official_host():
 
 @pytest.mark.parametrize(
     ("tool", "given", "check"),
-    [("create_chart", CHART, check_chart), ("show_table", {"path": "t.csv"}, check_table)],
+    [
+        ("create_chart", CHART, check_chart),
+        ("create_chart", CHART, check_picture),
+        ("show_table", {"path": "t.csv"}, check_table),
+        ("show_table", {"path": "t.csv"}, check_first_rows),
+    ],
 )
-def test_under_the_official_bridge(chromium, official_host, serve, tmp_path, tool, given, check):
+def test_under_the_official_bridge(chromium, official_host, serve, tool, given, check):
+    """Given only a result's content, as by Claude Desktop; and by a client that calls no tools."""
     session = serve(charts)
     widget = session.read(session.tools()[tool]["_meta"]["ui"]["resourceUri"])
     page = chromium.new_page()
-    page.expose_function("callTool", lambda call: session.result(call["name"], **call["arguments"]))
+    if check in (check_chart, check_table):
+        page.expose_function(
+            "callTool", lambda call: session.result(call["name"], **call["arguments"])
+        )
     page.add_script_tag(content=official_host)
     policy = f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
-    page.evaluate("(all) => show(...all)", [policy + widget, given, session.result(tool, **given)])
+    stripped = {"content": session.result(tool, **given)["content"]}
+    page.evaluate("(all) => show(...all)", [policy + widget, given, stripped])
     check(page.frame_locator("iframe"))
     expect(page.frame_locator("iframe").locator("html")).to_have_css("color-scheme", "dark")
     page.close()
@@ -168,7 +205,25 @@ def test_a_saved_page_needs_no_network(chromium, serve, tmp_path):
     page = chromium.new_page(offline=True)
     page.goto((tmp_path / "c.html").as_uri())
     check_chart(page)
+    expect(page).to_have_title("Sum of n by k")
     page.close()
+
+
+@pytest.mark.parametrize("mark", ["bar", "line", "heatmap"])
+def test_no_text_covers_another_even_on_a_phone(chromium, serve, tmp_path, mark):
+    names = ["Northern Regional Distribution and Logistics, branch", "東京都千代田区丸の内支店"]
+    rows = (f'"{names[n % 2]} {n}",{names[1] * 2} {n % 3},{n * 137 - 999}\n' for n in range(40))
+    (tmp_path / "t.csv").write_text("k,g,n\n" + "".join(rows), encoding="utf-8")
+    columns = {"y": "g", "color": "n"} if mark == "heatmap" else {"y": "n", "color": "g"}
+    serve(charts).call(
+        "create_chart", path="t.csv", mark=mark, x="k", **columns, output_file="c.html"
+    )
+    for width in (400, 800):
+        page = chromium.new_page(viewport={"width": width, "height": 600})
+        page.goto((tmp_path / "c.html").as_uri())
+        assert page.locator(".role-axis-grid, .cells").first.bounding_box()["width"] > 140
+        assert page.evaluate(OVERLAPS) == []
+        page.close()
 
 
 def test_the_manuals_widget(visit, tmp_path, monkeypatch):
