@@ -2,6 +2,7 @@
 
 import os
 import re
+from importlib.util import find_spec
 from typing import Any
 
 from langchain.chat_models import init_chat_model
@@ -37,6 +38,7 @@ def load_model(name: str, base_url: str | None = None) -> BaseChatModel:
         raise AgentError("The base URL must start with http:// or https://.")
     options: dict[str, Any] = {}
     if provider == "openai":
+        _require_openai()
         # For a server other than OpenAI's, LangChain would take a broken-off reply as whole.
         options["require_finish_signal"] = True
         base_url = base_url or next(filter(None, map(os.environ.get, _OPENAI_URLS)), None)
@@ -60,6 +62,14 @@ def load_model(name: str, base_url: str | None = None) -> BaseChatModel:
     if lacks_key:
         raise AgentError(f"The model {name} needs a key: set the environment variable {keys[0]}.")
     return loaded
+
+
+def _require_openai() -> None:
+    if not find_spec("langchain_openai"):
+        raise AgentError(
+            "OpenAI's models need langchain-openai, which has no wheels for Windows on ARM. "
+            "Use another provider, or a Python for x64."
+        )
 
 
 def _read_key(variable: str) -> str:
