@@ -51,6 +51,11 @@ def host_command(subcommand: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "mcp_host", subcommand, *arguments]
 
 
+def with_every_tool(options: RunOptions) -> StdioTarget:
+    """This host, listing also the tools that it usually leaves out, which a program may call."""
+    return StdioTarget(host_command("run", "--set=host.tool_list=full", *options.arguments()))
+
+
 def shell_line(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 

@@ -23,7 +23,7 @@ def pytest_ignore_collect(collection_path):
 def home(tmp_path_factory, monkeypatch):
     """No test sees or touches the real user's files."""
     folder = tmp_path_factory.mktemp("home")
-    moved = ("MCP_HOST_", "QSV_MCP_", "XDG_", "CODEX_HOME", "CLAUDE_CONFIG_DIR")
+    moved = ("MCP_HOST_", "QSV_MCP_", "XDG_", "CODEX_HOME", "GEMINI_", "CLAUDE_CONFIG_DIR")
     for name in [name for name in os.environ if name.startswith(moved)]:
         monkeypatch.delenv(name)
     places = {"HOME": "", "USERPROFILE": "", "APPDATA": "Roaming", "LOCALAPPDATA": "Local"}

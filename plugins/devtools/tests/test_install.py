@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 import tomllib
 from dataclasses import replace
@@ -147,3 +148,17 @@ def test_the_compact_list_is_chosen_past_a_clients_limit_or_on_request(cli, curs
     monkeypatch.setitem(CLIENTS, "cursor", replace(CLIENTS["cursor"], most_tools=3))
     assert is_compact()
     assert not is_compact("--set=host.tool_list=full")
+
+
+def test_a_client_that_asks_before_any_writing_tool_gets_separate_writes(cli, home, monkeypatch):
+    def unproven(options, _variables):
+        return launch.Launch(["python", *options.settings], ["data"], [], 0, [])
+
+    monkeypatch.setattr(launch, "verified_launch", unproven)
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(home / "moved"))
+    for client, file, more, value in (
+        ("codex", ".codex/config.toml", [], "true"),
+        ("gemini", "moved/.gemini/settings.json", ["--set=host.separate_writes=false"], "false"),
+    ):
+        cli("install", client, *more)
+        assert re.findall(r"separate_writes=(\w+)", (home / file).read_text()) == [value]

@@ -12,6 +12,7 @@ from mcp_host_devtools.dev.relay import Relay
 from mcp_host_devtools.dev.sources import forget_bytecode, syntax_error
 from mcp_host_devtools.reports import host_report
 from mcp_host_devtools.stubs import module
+from mcp_host_devtools.targets import with_every_tool
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,11 @@ class Reloader:
     def _write_types(self) -> None:
         if self._types is None:
             return
+        from mcp_host_devtools.connection import fetch_tools  # which loads the SDK
+
         try:
-            if module.write(self._types, module.render(self._version.tools, budgeted=True)):
+            _name, tools = fetch_tools(with_every_tool(self._options))
+            if module.write(self._types, module.render(tools, budgeted=True)):
                 log(f"Wrote {self._types}")
         except Exception as error:  # nothing here is worth ending the server for
             log(f"The types were not written. {error}")

@@ -21,6 +21,10 @@ class Client:
     """An environment variable that moves the user's file to another folder."""
     most_tools: int | None = None
     """How many tools it takes from all servers together."""
+    home_variable: str = ""
+    """An environment variable that stands for `~`."""
+    asks_unless_read_only: bool = False
+    """It would ask before each call of a tool that can also save, or refuse it when unattended."""
 
     def file(self, *, project: bool) -> Path:
         if project:
@@ -30,6 +34,8 @@ class Client:
         usual = Path(self.user_file)
         if moved := os.environ.get(self.folder_variable):
             return Path(moved).expanduser().absolute() / usual.name
+        if home := os.environ.get(self.home_variable):
+            return Path(home).expanduser().absolute() / usual.relative_to("~")
         if self.user_file.startswith("~"):
             return usual.expanduser()
         return _store_copy(usual) or _settings_folder() / usual
@@ -69,12 +75,15 @@ CLIENTS = {
         "Start Codex again; /mcp shows the server.",
         key="mcp_servers",
         folder_variable="CODEX_HOME",
+        asks_unless_read_only=True,
     ),
     "gemini": Client(
         "Gemini CLI",
         "~/.gemini/settings.json",
         ".gemini/settings.json",
         "Start Gemini CLI again; /mcp shows the server.",
+        home_variable="GEMINI_CLI_HOME",
+        asks_unless_read_only=True,
     ),
 }
 

@@ -59,6 +59,8 @@ def _verified(client: Client, file: Path, compact: bool, options: RunOptions) ->
     if not isinstance(variables, dict):
         variables = {}
     variables = {name: str(value) for name, value in variables.items()}
+    if client.asks_unless_read_only:
+        options = launch.with_separate_writes(options)
     if not compact:
         whole = launch.verified_launch(options, variables)
         if client.most_tools is None or len(whole.tools) <= client.most_tools:

@@ -36,6 +36,11 @@ def compact(options: RunOptions) -> RunOptions:
     return _with(options, {_TOOL_LIST: "compact"})
 
 
+def with_separate_writes(options: RunOptions) -> RunOptions:
+    """Unless the user has chosen: a later `--set` wins."""
+    return _with(replace(options, settings=("host.separate_writes=true", *options.settings)), {})
+
+
 def sets_tool_list(options: RunOptions) -> bool:
     return any(setting.startswith(f"{_TOOL_LIST}=") for setting in options.settings)
 
@@ -68,7 +73,7 @@ def verified_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch
     _name, listed = fetch_tools(StdioTarget(words, bare, elsewhere))
     tools = [tool["name"] for tool in listed]
     served = list(tools)
-    if _settings(in_shell)[_TOOL_LIST] == "compact":
+    if _settings(in_shell)[_TOOL_LIST] != "full":
         for plugin in host_report(options, bare, elsewhere)["plugins"]:
             served += plugin.get("tools", ())
     warnings = list(_warnings(in_shell, served, secrets, words))

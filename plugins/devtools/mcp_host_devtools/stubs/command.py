@@ -7,7 +7,7 @@ import click
 
 from mcp_host import RunOptions, run_options
 from mcp_host_devtools.stubs import module
-from mcp_host_devtools.targets import HOST_NAME, choose_target, server_arguments
+from mcp_host_devtools.targets import HOST_NAME, choose_target, server_arguments, with_every_tool
 
 _EXAMPLES = """\b
 Examples:
@@ -38,7 +38,8 @@ def generate_types(
     """
     from mcp_host_devtools.connection import fetch_tools
 
-    name, tools = fetch_tools(choose_target(options, server, token_env))
+    target = choose_target(options, server, token_env)
+    name, tools = fetch_tools(target if server else with_every_tool(options))
     source = module.render(tools, budgeted=name == HOST_NAME)
     if check and not module.is_current(output, source):
         raise click.ClickException(f"{output} is out of date. Run this again without --check.")

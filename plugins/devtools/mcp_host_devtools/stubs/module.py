@@ -70,7 +70,7 @@ _OWN_NAMES = re.findall(r"\b[A-Z]\w+", _PREAMBLE + _TOOLS)
 
 
 def render(tools: Iterable[Tool], *, budgeted: bool) -> str:
-    """`budgeted` says that the server is mcp-host, whose results may gain a `truncation` note."""
+    """`budgeted` is for mcp-host, whose results may gain `truncation` and `undo`."""
     by_name = {tool["name"]: tool for tool in tools}
     names = Names(_OWN_NAMES)
     # A tool whose name is valid as it stands keeps it, whatever the others are called.
@@ -128,7 +128,7 @@ def _method(name: str, tool: Tool, names: Names, classes: list[str], budgeted: b
     call = f"({quoted(tool['name'])}, {arguments})"
     gives, body = "CallToolResult", f"await self._call{call}"
     if "outputSchema" in tool:
-        extra = {"truncation": "Truncation"} if budgeted else {}
+        extra = {"truncation": "Truncation", "undo": "str"} if budgeted else {}
         annotator = Annotator(tool["outputSchema"], names, classes)
         gives = annotator.annotation(f"{camel(name)}Output", extra)
         body = f"cast({quoted(gives)}, await self._data{call})"
