@@ -86,7 +86,7 @@ def test_the_home_folder_is_not_served_by_accident(cli, home, monkeypatch):
         ("claude-code", ".mcp.json", "mcpServers", {"type": "stdio"}),
         ("cursor", ".cursor/mcp.json", "mcpServers", {}),
         ("vscode", ".vscode/mcp.json", "servers", {"type": "stdio"}),
-        ("codex", ".codex/config.toml", "mcp_servers", {}),
+        ("codex", ".codex/config.toml", "mcp_servers", {"required": True}),
         ("gemini", ".gemini/settings.json", "mcpServers", {}),
     ],
 )

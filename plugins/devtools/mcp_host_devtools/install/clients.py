@@ -23,6 +23,8 @@ class Client:
     """How many tools it takes from all servers together."""
     home_variable: str = ""
     """An environment variable that stands for `~`."""
+    needs_required: bool = False
+    """Without `required`, it waits a second for a server and then silently goes on without it."""
     asks_unless_read_only: bool = False
     """It would ask before each call of a tool that can also save, or refuse it when unattended."""
 
@@ -75,6 +77,7 @@ CLIENTS = {
         "Start Codex again; /mcp shows the server.",
         key="mcp_servers",
         folder_variable="CODEX_HOME",
+        needs_required=True,
         asks_unless_read_only=True,
     ),
     "gemini": Client(

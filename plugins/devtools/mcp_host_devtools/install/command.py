@@ -84,6 +84,8 @@ def _add(client: Client, file: Path, dry_run: bool, launch: "Launch") -> None:
     old = config.entry or {}
     ours: Entry = {"type": "stdio"} if client.names_transport or "type" in old else {}
     ours |= {"command": launch.words[0], "args": launch.words[1:]}
+    if client.needs_required:
+        ours["required"] = old.get("required", True)
     theirs = {key: value for key, value in old.items() if not _REMOTE_KEY.search(key)}
     if lost := ", ".join(key for key in old if key not in theirs):
         click.echo(f"Warning: The old entry is for a remote server, and loses {lost}.", err=True)

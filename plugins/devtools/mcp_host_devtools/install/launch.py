@@ -72,10 +72,9 @@ def verified_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch
             )
     _name, listed = fetch_tools(StdioTarget(words, bare, elsewhere))
     tools = [tool["name"] for tool in listed]
-    served = list(tools)
-    if _settings(in_shell)[_TOOL_LIST] != "full":
-        for plugin in host_report(options, bare, elsewhere)["plugins"]:
-            served += plugin.get("tools", ())
+    served = []  # which is more than it lists
+    for plugin in host_report(options, bare, elsewhere)["plugins"]:
+        served += plugin.get("tools", ())
     warnings = list(_warnings(in_shell, served, secrets, words))
     return Launch(words, in_shell["roots"], tools, _count_hidden_tools(in_shell), warnings)
 
