@@ -40,8 +40,10 @@ def along_a_scale(
 ) -> Ruler:
     """Unless it `is_tight`, an axis of quantities goes on to the next round amount."""
     low, high = extent
+    if low == high and isinstance(axis, Moments):
+        return Ruler(axis.title, (low - DAY, high + DAY), {low: [axis.text(low)]})
     if low == high:
-        margin = DAY if isinstance(axis, Moments) else abs(low) / 10 or 1
+        margin = abs(low) / 10 or 1
         low, high = low - (margin if low else 0), high + margin
 
     def ruler(most: int) -> Ruler:
