@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from mcp_host import Cache, ToolError, tabular
-from mcp_host.tabular.delimited import counting, encodings, row_pattern, scanner, scanning
+from mcp_host.tabular.delimited import counting, encodings, file_scan, row_pattern, row_scan
 
 ROWS = 1800
 CELLS = {
@@ -110,8 +110,8 @@ def assert_both_ways_agree(tmp_path, monkeypatch, seed):
     path.write_bytes(text.encode())
     monkeypatch.setattr(encodings, "_CHUNK_BYTES", 300 + seed * 37 % 3000)
     fast = reading(path, tmp_path / "fast", options)
-    monkeypatch.setattr(scanner, "_WIDEST_PATTERN", 0)
-    monkeypatch.setattr(scanning, "PART_BYTES", 1 << 40)
+    monkeypatch.setattr(row_scan, "_WIDEST_PATTERN", 0)
+    monkeypatch.setattr(file_scan, "PART_BYTES", 1 << 40)
     assert fast == reading(path, tmp_path / "careful", options)
 
 
@@ -122,9 +122,9 @@ def test_the_row_pattern_agrees_with_the_careful_reader(tmp_path, monkeypatch, s
 
 @pytest.mark.parametrize("seed", range(1000, 1010))
 def test_so_do_parts_in_other_processes(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(scanning, "HEAD_BYTES", 500)
-    monkeypatch.setattr(scanning, "PART_BYTES", 1000)
-    monkeypatch.setattr(scanning, "_count_cores", lambda: 3)
+    monkeypatch.setattr(file_scan, "HEAD_BYTES", 500)
+    monkeypatch.setattr(file_scan, "PART_BYTES", 1000)
+    monkeypatch.setattr(file_scan, "_count_cores", lambda: 3)
     assert_both_ways_agree(tmp_path, monkeypatch, seed)
 
 
@@ -133,9 +133,9 @@ def test_most_rows_of_a_regular_file_are_only_matched(tmp_path, monkeypatch):
     names = sorted(CELLS.keys() - {"word"})
     rows = ("\t".join(CELLS[name](r) for name in names) for _ in range(20_000))
     (tmp_path / "t.tsv").write_text("\n".join(["\t".join(names), *rows, ""]))
-    add_cells = scanner.Scanner._add_cells
+    add_cells = row_scan.Scanner._add_cells
     monkeypatch.setattr(
-        scanner.Scanner,
+        row_scan.Scanner,
         "_add_cells",
         lambda self, rows: (judged.extend(rows), add_cells(self, rows)),
     )

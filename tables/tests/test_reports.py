@@ -237,7 +237,7 @@ def test_more_notations_are_read(load, cells, kind, last):
 def test_a_short_year_says_its_century_even_in_a_given_format(load):
     for options in ({}, {"date_formats": {"v": ["%Y-%m-%d", "%d-%m-%y"]}}):
         column = load("v / 25-01-24 / 2024-03-01", **options).column("v")
-        assert (column.kind, column.strays) == ("date", 0)
+        assert (column.kind, column.unreadable_cells) == ("date", 0)
         assert "69 to 99 were read as 19xx" in column.notes[0]
 
 
@@ -246,7 +246,7 @@ def test_the_advice_for_ambiguous_dates_in_two_spellings_keeps_both(load):
     with pytest.raises(ToolError) as error:
         raise load(text).column("v").ambiguity()
     for formats in error.value.args[0].value:
-        assert load(text, date_formats=formats).column("v").strays == 0
+        assert load(text, date_formats=formats).column("v").unreadable_cells == 0
 
 
 @pytest.mark.parametrize(

@@ -73,15 +73,14 @@ def _order(fields: Fields, name: str, direction: str) -> list[str]:
     """Text goes as in a phone book: adam, Émile, Zoe."""
     field = fields.get(name)
     order = fields.order_by(field, direction)
-    if field.column.notation or getattr(field.column, "periods", None):
+    if field.column.notation or field.column.periods:
         return order
     return [f"lower(strip_accents({field.present})) {direction} NULLS LAST", *order]
 
 
 def _warnings(table: tabular.Table, fields: Fields) -> list[str]:
-    of_cells = [note for column in table.columns for note in column.cell_notes]
-    doubts = [str(column.ambiguity()) for column in fields.ambiguous]
-    return tabular.warnings([*table.warnings, *fields.notices, *doubts, *of_cells])
+    uses = table.using_all(tabular.Use.SHOW) | fields.uses
+    return tabular.warnings([*table.doubts, *table.notices(uses)])
 
 
 def _heading(column: tabular.Column) -> dict[str, Any]:

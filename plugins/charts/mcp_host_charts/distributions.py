@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from mcp_host import ToolError, tabular
-from mcp_host.tabular.queries import Database, Field, Fields, unambiguous
+from mcp_host.tabular.queries import Database, Fields, unambiguous
 from mcp_host_charts import labels
 from mcp_host_charts.axes import Moments, Quantities, seconds
 from mcp_host_charts.categories import (
@@ -149,7 +149,7 @@ def scatter(db: Database, table: tabular.Table, request: Request) -> Plot | None
 
     def plan(fields: Fields) -> str:
         if isinstance(axis, Moments):
-            across = f"{_field(fields, x.name).value}::TIMESTAMP"
+            across = f"{fields.get(x.name, tabular.Use.ORDER).value}::TIMESTAMP"
         else:
             across = _number(fields, x.name)
         color = fields.key(request.color).present if request.color else "NULL"
@@ -242,15 +242,9 @@ def _quantities(table: tabular.Table, name: str) -> Quantities:
     return Quantities(labels.shortened(name), Style.of(table.column(name)))
 
 
-def _field(fields: Fields, name: str) -> Field:
-    field = fields.get(name)
-    fields.warn_of_strays(field, "they were left out")
-    return field
-
-
 def _number(fields: Fields, name: str) -> str:
     """A time is in seconds."""
-    field = _field(fields, name)
+    field = fields.number(name)
     if isinstance(field.column.notation, tabular.Times):
         return f"epoch({field.value})"
     if not isinstance(field.column.notation, tabular.Numbers):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NotRequired
 from typing_extensions import TypedDict
 
 from mcp_host import Brief, Context, Host, Result, ToolError, tabular
-from mcp_host.tabular.queries import Database, Engine, open_with_numbers
+from mcp_host.tabular.queries import Database, Engine
 from mcp_host_charts import distributions, drawings, pages, pictures
 from mcp_host_charts.grouped import grouped_plot
 from mcp_host_charts.plots import Function, Mark, Plot, Request
@@ -59,10 +59,8 @@ def create_chart(
             )
         host.workspace.destination(output_file, overwrite=overwrite)
     request = Request(mark, x, y or None, aggregate, color or None)
-    is_counted = aggregate in ("count", "unique_count")
-    numeric = [request.measured] if request.measured and not is_counted else []
     tables = tabular.Tables(host, context)
-    table = open_with_numbers(tables, path, options or tabular.Options(), numeric)
+    table = tables.open(path, options)
     with engine.open_for_one_query(context, table) as db, localcontext(prec=_DIGITS):
         plot = _plot(db, table, request)
     if not plot or not plot.points:

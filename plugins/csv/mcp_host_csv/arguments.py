@@ -19,11 +19,11 @@ FileOptions = Annotated[
 ]
 
 
-def text_of(value: Value, decimal_separator: str = ".") -> str:
+def text_of(value: Value) -> str:
     if isinstance(value, float):
         if not math.isfinite(value):
             raise ToolError(f"{value} is not a number that a cell can hold. Pass it as text.")
-        return f"{Decimal(repr(value)):f}".replace(".", decimal_separator)
+        return f"{Decimal(repr(value)):f}"
     if isinstance(value, bool):
         return "true" if value else "false"
     return "" if value is None else str(value)

@@ -3,16 +3,16 @@
 import math
 import operator
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Annotated, Literal
 
 from mcp_host import Brief, ToolError
-from mcp_host.tabular import Dates, Label, Numbers, Times, sql_text
-from mcp_host.tabular.queries import Field, Fields, describe_missing
+from mcp_host.tabular import Dates, Label, Numbers, Times, Use, period_numbers, sql_text
+from mcp_host.tabular.queries import Field, Fields
 from mcp_host_csv.arguments import Value, text_of
 
 Operator = Literal[
@@ -43,15 +43,6 @@ def where(filters: Sequence[Filter] | None, fields: Fields, connector: str = "AN
     """A condition that is true or false for every row, never NULL."""
     conditions = [_condition(one, fields) for one in filters or ()]
     return f"({f' {connector} '.join(conditions)})" if conditions else "true"
-
-
-def compared_with_numbers(filters: Sequence[Filter] | None) -> Iterator[str]:
-    """The columns that a filter orders against a JSON number."""
-    for one in filters or ():
-        yield from compared_with_numbers([*(one.any or ()), *(one.all or ())])
-        values = one.value if isinstance(one.value, list) else [one.value]
-        if one.column and one.operator in (*_ORDERINGS, "between") and any(map(_is_number, values)):
-            yield one.column
 
 
 def labels_in(filters: Sequence[Filter] | None) -> list[Label]:
@@ -92,13 +83,11 @@ def _condition(one: Filter, fields: Fields) -> str:
 
 def _test(field: Field, name: str, values: Sequence[Value], fields: Fields) -> str:
     if name == "is_null":
-        fields.notices += describe_missing(field.column)
         return f"{field.present} IS NULL"
     if name in ("=", "in"):
-        condition = one_of(field, values, fields)
-        if field.column.notation:
-            as_number = replace(field, column=replace(field.column, kind="decimal"))
-            fields.keys.append((as_number, f"({condition})"))
+        condition = one_of(field, values)
+        if field.column.is_typed:
+            fields.keys.append((field, f"({condition})"))
         return condition
     if name == "between":
         low, high = values
@@ -108,25 +97,14 @@ def _test(field: Field, name: str, values: Sequence[Value], fields: Fields) -> s
     return f"{name}({field.text}, {_text(values[0])})"
 
 
-def one_of(field: Field, values: Sequence[Value], fields: Fields) -> str:
+def one_of(field: Field, values: Sequence[Value]) -> str:
     choices: dict[str, list[str]] = {}
     for value in values:
-        # In a column with strays, a text is matched as it is: version 3.1 is not 3.10.
-        notation = field.column.notation
-        as_text = (
-            not field.column.is_typed and isinstance(notation, Numbers) and isinstance(value, str)
-        )
-        if as_text and field.column.parse(str(value)) is not None:
-            fields.warn_of_strays(
-                field, "so it was matched as text. A JSON number matches by value"
-            )
-            typed = None
-        else:
-            typed = _parse(field, value)
+        # Among other text, a text is matched as it is: version 3.1 is not 3.10.
+        is_mixed = not field.column.is_typed and isinstance(field.column.notation, Numbers)
+        typed = None if is_mixed and isinstance(value, str) else _parse(field, value)
         if typed is None:
             choices.setdefault(field.text, []).append(_text(value))
-            if _is_number(value):
-                fields.warn_if_text(field)
         elif literal := _literal(field, typed):
             choices.setdefault(_subject(field, value, typed), []).append(literal)
     return (
@@ -136,8 +114,15 @@ def one_of(field: Field, values: Sequence[Value], fields: Fields) -> str:
 
 def _ordering(field: Field, name: str, value: Value, fields: Fields) -> str:
     column, typed = field.column, _parse(field, value)
+    fields.get(column.name, Use.SUM if _is_number(value) else Use.ORDER)
+    if column.periods:
+        numbers = period_numbers(column.periods, text_of(value))
+        wanted = numbers[text_of(value)]
+        cells = [cell for cell, number in numbers.items() if _ORDERINGS[name](number, wanted)]
+        return f"{field.text} IN ({', '.join(map(sql_text, cells))})" if cells else "false"
+    if column.kind == "string" and column.notation is None and _is_number(value):
+        raise ToolError(f'"{column.name}" holds text, so it cannot be compared with {value}.')
     if column.notation is None:
-        fields.warn_if_text(field)
         return f"{field.present} {name} {_text(value)}"
     if typed is None:
         form = (
@@ -147,7 +132,6 @@ def _ordering(field: Field, name: str, value: Value, fields: Fields) -> str:
             f'"{column.name}" holds {type(column.notation).__name__.lower()}, and {value!r} is not '
             f'{form}. To compare as text, pass options.column_types={{"{column.name}": "string"}}.'
         )
-    fields.warn_of_strays(field, "they match no comparison")
     if (
         isinstance(typed, Decimal)
         and isinstance(column.notation, Numbers)

@@ -1,14 +1,14 @@
 """The tables that a call reads, within this plugin's limits."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from mcp_host import Context, Host, ToolError, did_you_mean, tabular
-from mcp_host.tabular.queries import Engine, open_with_numbers
+from mcp_host.tabular.queries import Engine
 from mcp_host_csv.settings import Settings
 
 _LISTED_SUFFIXES = (".csv", ".tsv")
@@ -21,16 +21,14 @@ class Input:
     name: str
     table: tabular.Table
     options: tabular.Options
-    wording: tabular.Wording
 
     @property
     def layout(self) -> tabular.Layout:
         return self.table.layout
 
-    def warnings(self, more: Iterable[str] = (), shown: Iterable[tabular.Column] = ()) -> list[str]:
-        """Those of the table, `more` of this call's, and those of columns that are only shown."""
-        of_cells = [note for column in shown for note in column.cell_notes]
-        return [self.wording.word(notice) for notice in (*self.table.warnings, *more, *of_cells)]
+    def shown_notices(self) -> list[tabular.Notice]:
+        """For a call that passes on every cell as it is."""
+        return self.table.notices(self.table.using_all(tabular.Use.SHOW))
 
 
 @dataclass(frozen=True)
@@ -68,14 +66,12 @@ class Inputs:
         options: tabular.Options | None,
         context: Context,
         *,
-        numeric: Iterable[str] = (),
         labels: Sequence[tabular.Label] = (),
         skip: Collection[Path] = (),
     ) -> Input:
-        """Read a table. Text columns named in `numeric` give what numbers they hold."""
-        tables, options = self.tables(context), options or tabular.Options()
-        table = open_with_numbers(tables, path, options, numeric, labels=labels, skip=skip)
-        return Input(_name(path, table), table, options, tabular.Wording())
+        options = options or tabular.Options()
+        table = self.tables(context).open(path, options, labels=labels, skip=skip)
+        return Input(_name(path, table), table, options)
 
     def open_all(
         self,
@@ -95,9 +91,9 @@ class Inputs:
         for path in paths:
             own = _overridden(options or tabular.Options(), file_options.get(path))
             wording = tabular.Wording(path, f"file_options[{json.dumps(path, ensure_ascii=False)}]")
-            with wording.errors():
-                table = self.tables(context).open(path, own, skip=skip, shares_options=True)
-            opened.append(Input(_name(path, table), table, own, wording))
+            tables = self.tables(context)
+            table = tables.open(path, own, skip=skip, shares_options=True, wording=wording)
+            opened.append(Input(_name(path, table), table, own))
         return opened
 
     def page_size(self, argument: str, asked: int | None, usual: int) -> int:

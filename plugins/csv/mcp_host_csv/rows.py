@@ -13,6 +13,12 @@ def select(layout: tabular.Layout, names: Sequence[str] | None) -> list[int]:
     return list(dict.fromkeys(indexes))
 
 
+def select_in_query(table: tabular.Table, names: Sequence[str] | None) -> list[str]:
+    """The named columns as the table spells them, or all. `source_line` may be among them."""
+    named = [table.column(name).name for name in names] if names else table.layout.columns
+    return list(dict.fromkeys(named))
+
+
 def shown(cell: str | None, options: tabular.Options) -> str | None:
     """A cell is its text, unless the caller said that this text means null."""
     if not cell:

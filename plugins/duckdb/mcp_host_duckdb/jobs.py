@@ -31,9 +31,8 @@ class InputFile:
 
     name: str
     file: Path
-    format: Literal["delimited", "parquet", "json"]
     select: str = ""
-    """For a delimited file, the query that reads it."""
+    """The query that reads it. Without one it is Parquet, which the engine reads as it is."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,10 @@ class FilesJob:
     lock_wait_seconds: float = 0
     checks: Sequence[str] = ()
     """Queries of our own on the same inputs. Their rows come back beside the result."""
+    tree: dict[str, Any] | None = None
+    """The syntax tree to run in place of the query's text."""
+    digest: Literal["ordered", "unordered"] | None = None
+    """Asks only for one row that is equal where the results are, for comparing readings."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,8 @@ def answer(job: Job, memory_mb: int, spill_mb: int) -> Any:
     return worker_session(memory_mb, spill_mb).answer(job)
 
 
-class CaseClashError(ToolError):
-    """The input that it names has names that differ only in case, which DuckDB would confuse."""
+class MisreadError(ToolError):
+    """The Parquet input that it names has names or numbers that the engine would misread."""
 
 
 class ValueMisfitError(ToolError):

@@ -12,7 +12,7 @@ _SAMPLE_BYTES = 256 << 10
 _MOST_PARTS = 50
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".ssv")
 # What only says how a file was read.
-_ROUTINE = ("blank_rows", "part", "other_sheets")
+_ROUTINE = ("blank_rows", "part", "other_sheets", "padded")
 
 
 @dataclass
@@ -66,7 +66,7 @@ class ShapeReader:
             if source.format == "csv":
                 return self._estimated(shape.file, source.path)
             if part.kind != "sheet":
-                found = self.tables.read(source)
+                found = self.tables.outline(source)
                 rows = found.row_count or rows
                 kinds = found.kinds or ["unknown"] * len(found.names or ())
                 columns = dict(zip(found.names or (), map(str, kinds), strict=True))
@@ -110,14 +110,8 @@ def _head_of(file: Path) -> tuple[bytes, float]:
 
 
 def _of_table(shape: Shape, table: tabular.Table) -> Shape:
-    notices = [n for n in table.warnings if getattr(n, "code", "") not in _ROUTINE]
-    for column in table.columns:
-        notices += [*column.cell_notes, *column.key_notes]
-        if column.rival:
-            notices.append(column.ambiguity().args[0])
-        if column.strays:
-            notices.append(column.strays_notice())
-    facts = {str(notice): getattr(notice, "fact", notice) for notice in notices}
-    attention = [facts[text] for text in tabular.warnings(notices)]
+    notices = [*table.doubts, *table.notices(table.using_all(tabular.Use.KEY))]
+    facts = {str(notice): notice.fact for notice in notices if notice.code not in _ROUTINE}
+    attention = [facts[text] for text in tabular.warnings(notices) if text in facts]
     columns = {column.name: str(column.kind) for column in table.columns}
     return replace(shape, rows=table.row_count, columns=columns, attention=attention)

@@ -1,74 +1,68 @@
-"""What a caller should be told about a table, as data that each tool words for its arguments."""
+"""Facts about how a table was read, as data that each tool words for its own arguments."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 from mcp_host.errors import ToolError
 
-# The most serious come first: an answer that may be wrong, then rows and cells left out of it,
-# then guesses. Any other code only says how the file was read, and comes last.
-_SERIOUSNESS = (
-    "empty", "unapplied_rule", "malformed", "possible_total", "labels_once", "formula_no_value",
-    "formula_placeholder", "unmatched", "repeated_key", "merged_spellings", "extra_column",
-    "names_differ_in_case", "partial_columns", "ambiguous", "garbled", "merged_numbers", "strays",
-    "compared_as_text", "mixed_units", "error_cells", "hidden_rows", "stale_totals", "more_tables",
-    "totals_included", "totals", "skipped_rows", "units", "guessed_number", "guessed_date",
-    "similar_groups", "missing_word",
+# What was left out of an answer comes first, then how values and the file were read.
+FACTS = (
+    "empty", "unapplied_rule", "malformed", "total_differs", "unmatched", "repeated_key",
+    "names_differ_in_case", "partial_columns", "merged_numbers", "unreadable_cells", "error_cells",
+    "hidden_rows", "stale_totals", "more_tables", "duplicate_files", "totals_included", "totals",
+    "skipped_rows", "units", "filled_down", "swapped_dates", "shown_scaled", "signs", "rounded",
+    "number_notation", "date_notation", "similar_groups", "missing_word", "padded", "missing",
+    "unit", "time_zone", "other_sheets", "matches", "part", "title", "extra_column", "names",
+    "notation", "encoding", "dialect", "blank_rows", "formulas", "written_as_text",
+    "format_limits", "options",
 )  # fmt: skip
 _MOST_ALIKE = 3
 
 
-class Notice(str):
-    """A warning's text, which also carries the data that it was worded from.
+@dataclass(frozen=True)
+class Notice:
+    """A fact. `str` gives its sentence.
 
-    In `advice`, `{options}` stands for the argument that takes reading options and `{value}` for
-    `value` as JSON; `{choices}` for a list of such values. Users' text belongs in `fact` and
-    `value`, which are never expanded.
+    In `advice`, `{options}` stands for the argument that takes reading options, and `{value}` for
+    `value` as JSON. Users' text belongs in `fact` and `value`, which are never expanded.
     """
 
     code: str
     fact: str
-    advice: str
-    value: Any
-    table: str
-    column: str
-    lines: tuple[int, ...]
+    advice: str = ""
+    _: KW_ONLY
+    value: Any = None
+    table: str = ""
+    column: str = ""
+    lines: Sequence[int] = ()
+    options_argument: str = "options"
 
-    def __new__(
-        cls,
-        code: str,
-        fact: str,
-        advice: str = "",
-        *,
-        value: Any = None,
-        table: str = "",
-        column: str = "",
-        lines: Sequence[int] = (),
-    ) -> Self:
-        notice = super().__new__(cls, _sentence(table, fact, advice, value, "options"))
-        notice.code, notice.fact, notice.advice, notice.value = code, fact, advice, value
-        notice.table, notice.column, notice.lines = table, column, tuple(lines)
-        return notice
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "lines", tuple(self.lines))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Notice, **vars(self)), ()
+    def __str__(self) -> str:
+        text = self.fact
+        if self.table and not text.startswith(f"{self.table} is "):
+            text = f"{self.table}: {text}"
+        if not self.advice:
+            return text if text.endswith(("?", ".")) else f"{text}."
+        joint = "; " if self.advice.startswith("{options}") else ". "
+        advice = self.advice.format(options=self.options_argument, value=as_json(self.value))
+        return text + joint + advice
 
     @property
     def option(self) -> str:
-        """The reading option that settles it, if there is one."""
+        """The reading option that changes it, if there is one."""
         named = re.search(r"\{options\}\.(\w+)", self.advice)
         return named[1] if named else ""
 
     def about(self, table: str, column: str = "") -> "Notice":
         """The same notice, naming its table unless it names one already."""
-        fields: dict[str, Any] = vars(self) | {"table": self.table or table}
-        fields["column"] = column or self.column
-        return Notice(**fields)
+        return replace(self, table=self.table or table, column=column or self.column)
 
 
 @dataclass(frozen=True)
@@ -78,15 +72,12 @@ class Wording:
     table: str = ""
     options: str = "options"
 
-    def word(self, notice: str) -> Notice:
+    def word(self, notice: Notice | str) -> Notice:
         """The notice as this tool says it."""
-        if not isinstance(notice, Notice):
-            notice = Notice("other", notice.removesuffix("."))
+        if isinstance(notice, str):
+            notice = Notice("", notice.removesuffix("."))
         table = ": ".join(filter(None, [self.table, notice.table]))
-        text = _sentence(table, notice.fact, notice.advice, notice.value, self.options)
-        worded = str.__new__(Notice, text)
-        vars(worded).update(vars(notice))
-        return worded
+        return replace(notice, table=table, options_argument=self.options)
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -99,13 +90,18 @@ class Wording:
             raise ToolError(str(self.word(error.args[0]))) from None
 
 
-def warnings(notices: Iterable[str]) -> list[str]:
+def warnings(notices: Iterable[Notice | str]) -> list[str]:
     """The texts for a result's `warnings`: each once, and the most serious first."""
-    return list(map(str, by_seriousness(notices)))
+    return list(dict.fromkeys(map(str, sorted(notices, key=seriousness))))
 
 
-def by_seriousness(notices: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(dict.fromkeys(notices), key=_rank))
+def seriousness(notice: Notice | str) -> int:
+    """Lowest for the most serious. A tool's own plain text is about its answer."""
+    if isinstance(notice, str) or not notice.code:
+        return FACTS.index("unreadable_cells")
+    if notice.code == "doubt":
+        return -1
+    return FACTS.index(notice.code) if notice.code in FACTS else len(FACTS)
 
 
 def condensed(notices: Iterable[Notice]) -> list[Notice]:
@@ -129,24 +125,11 @@ def listed(items: Sequence[object], most: int = 5, separator: str = ", ") -> str
     return f"{text} and {len(items) - most:,} more" if len(items) > most else text
 
 
-def excerpt(cells: Iterable[str]) -> str:
+def excerpt(cells: Iterable[str], longest: int = 80) -> str:
     """A row as a warning shows it."""
     text = " | ".join(" ".join(cell.split()) for cell in cells if cell.strip())
-    return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}..."'
+    return f'"{text}"' if len(text) <= longest else f'"{text[: longest - 3]}..."'
 
 
-def _sentence(table: str, fact: str, advice: str, value: Any, options: str) -> str:
-    text = f"{table}: {fact}" if table and not fact.startswith(f"{table} is ") else fact
-    if not advice:
-        return text if text.endswith(("?", ".")) else f"{text}."
-    joint = "; " if advice.startswith("{options}") else ". "
-    as_json = partial(json.dumps, ensure_ascii=False)
-    choices = " or ".join(map(as_json, value)) if "{choices}" in advice else ""
-    return text + joint + advice.format(options=options, value=as_json(value), choices=choices)
-
-
-def _rank(notice: str) -> int:
-    """A tool's own plain warning is about its answer, so it goes before how a file was read."""
-    if not isinstance(notice, Notice):
-        return _SERIOUSNESS.index("strays")
-    return _SERIOUSNESS.index(notice.code) if notice.code in _SERIOUSNESS else len(_SERIOUSNESS)
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

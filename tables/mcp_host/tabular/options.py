@@ -1,14 +1,16 @@
 """What a caller may say about a file, and how large a file may be."""
 
 import codecs
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
 
-from mcp_host.errors import ToolError
+from mcp_host.errors import ToolError, did_you_mean
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 
 DeclaredType = Literal["string", "integer", "decimal", "boolean", "date", "time", "duration"]
+Unreadable = Literal["skip", "number"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,14 @@ class Options:
     notes: Literal["drop", "keep"] = "drop"
     merged_cells: Literal["fill", "blank"] = "fill"
     hidden_rows: Literal["keep", "drop"] = "keep"
+    skip_lines: list[int | str] | None = None
+    fill_down: list[str] | None = None
+    malformed_rows: Literal["keep", "drop"] | None = None
+    duplicate_files: Literal["once", "keep"] | None = None
+    unreadable_cells: Unreadable | dict[str, Unreadable] | None = None
+    swap_day_month: list[str] | None = None
+    two_digit_years_from: dict[str, int] = field(default_factory=dict)
+    files: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.delimiter:
@@ -61,6 +71,8 @@ class Options:
                     f'The date format "{self.date_formats[name]}" needs strptime codes, '
                     'as in "%d/%m/%Y".'
                 )
+        if not all(1000 <= year <= 9900 for year in self.two_digit_years_from.values()):
+            raise ToolError('two_digit_years_from takes whole years, as in {"born": 1930}.')
         try:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except (LookupError, ValueError):
@@ -69,10 +81,44 @@ class Options:
                 "Common ones: utf-8, utf-8-sig, utf-16, windows-1252, latin-1."
             ) from None
 
+    @classmethod
+    def from_json(cls, given: Mapping[str, Any], argument: str = "options") -> "Options":
+        """From values that no schema has checked. `argument` is where the caller gave them."""
+        if not given:
+            return cls()
+        from pydantic import TypeAdapter, ValidationError
+
+        known = [option.name for option in fields(cls)]
+        for name in given.keys() - known:
+            near = did_you_mean(name, known)
+            raise ToolError(f'{argument} has no "{name}".{near} Known: {", ".join(known)}.')
+        try:
+            return TypeAdapter(cls).validate_python(given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise ToolError(f"{argument}.{problem['loc'][0]}: {problem['msg']}.") from None
+
+    def updated(self, changes: Mapping[str, Any]) -> "Options":
+        """With these options too. Those that go by column or by file keep their other entries."""
+        whole = merged(vars(self), changes)
+        return replace(self, **{name: whole[name] for name in changes})
+
+    @property
+    def chooses_table(self) -> bool:
+        """Whether it is left to us to find the table among others."""
+        return self.skip_rows is None and self.notes == "drop"
+
     def formats_of(self, column: str) -> list[str]:
         """The formats that `date_formats` gives this column, which may be one or a list."""
         formats = self.date_formats.get(column, [])
         return [formats] if isinstance(formats, str) else formats
+
+
+def merged(old: Any, new: Any) -> Any:
+    """`new` over `old`, key by key at every depth."""
+    if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
+        return new
+    return {**old, **{key: merged(old.get(key), value) for key, value in new.items()}}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,35 +1,30 @@
-"""A table that was read whole, and remembering it in the cache."""
+"""A table that was read whole: its rows, its columns, and what there is to say of them."""
 
-import json
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcp_host.errors import ToolError
 from mcp_host.tabular.delimited.blocks import BlockRows, BlockSize, TextBlock, text_blocks
-from mcp_host.tabular.delimited.dialects import Dialect
-from mcp_host.tabular.delimited.encodings import Encoding
 from mcp_host.tabular.delimited.layout import Layout
 from mcp_host.tabular.delimited.parsing import Progress
-from mcp_host.tabular.delimited.plain_copy import is_plain, write_plain_copy
 from mcp_host.tabular.delimited.records import Batch
+from mcp_host.tabular.doubts import Doubt, Use, Uses, question
+from mcp_host.tabular.formats.cell_text import typed_rows
+from mcp_host.tabular.formats.drivers import Rows
 from mcp_host.tabular.formats.references import Source
-from mcp_host.tabular.notices import Notice, by_seriousness
-from mcp_host.tabular.options import Limits, Options
-from mcp_host.tabular.reports import group_labels
-from mcp_host.tabular.reports.totals import Total
-from mcp_host.tabular.sql import sql_path
-from mcp_host.tabular.survey import Request, Survey, survey_file
-from mcp_host.tabular.values.column_stats import ColumnStats
+from mcp_host.tabular.notices import Notice, Wording
+from mcp_host.tabular.reports.findings import Total
+from mcp_host.tabular.reports.names import fold, position_of
+from mcp_host.tabular.sql import sql_plain_file
+from mcp_host.tabular.values.column_notices import column_notices
 from mcp_host.tabular.values.columns import Column
+from mcp_host.tabular.values.numbers import Numbers
 
-if TYPE_CHECKING:
-    from mcp_host.storage.cache import Cache
-
-CACHE_VERSION = 10
-"""Raise it whenever the reading of a file changes."""
+SOURCE_LINE = Column("source_line", "integer", Numbers(digits=15, plain=True))
+"""A column that any query may name: each row's line in its file, or its row in the sheet."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +36,9 @@ class Table:
     malformed_count: int
     malformed: tuple[tuple[int, str], ...]
     """Line and problem of the first hundred."""
-    warnings: tuple[str, ...]
-    """What anyone who uses the rows should be told. Each `Column` has its own notes."""
+    warnings: tuple[Notice, ...]
+    """What anyone who uses the rows should be told. `notices` adds those of columns."""
+    row_doubts: tuple[Doubt, ...]
     plain_file: Path
     """The data as strict comma-separated UTF-8 under `layout.columns`, for any engine.
 
@@ -54,12 +50,55 @@ class Table:
     """The rows that were left out as totals."""
     sources: tuple[Source, ...] = ()
     """The files that `Tables.open` read it from."""
-    _left_out: frozenset[int] = frozenset()
-    _rows_before_left_out: Sequence[int] = ()
-    _block_sizes: Sequence[Sequence[Any]] = field(default=(), repr=False)
+    wording: Wording = field(default_factory=Wording)
+    reread: Callable[[Mapping[str, Any]], "Table"] = field(repr=False)
+    """Gives the same table under some more reading options."""
+    left_out: frozenset[int] = field(default=frozenset(), repr=False)
+    block_sizes: Sequence[BlockSize] = field(default=(), repr=False)
+
+    def index(self, name: str) -> int:
+        """A column's place. `source_line` comes after the last, unless the table has its own."""
+        is_absent = position_of(name, self.layout.columns) is None
+        if is_absent and fold(name) == SOURCE_LINE.name:
+            return len(self.columns)
+        return self.layout.index(name)
 
     def column(self, name: str) -> Column:
-        return self.columns[self.layout.index(name)]
+        at = self.index(name)
+        return self.columns[at] if at < len(self.columns) else SOURCE_LINE
+
+    def using_all(self, use: Use) -> dict[str, Use]:
+        return dict.fromkeys(self.layout.columns, use)
+
+    def notices(self, uses: Uses) -> list[Notice]:
+        """The facts that bear on a call which uses these columns."""
+        used = (column for column in self.columns if column.name in uses)
+        of_columns = (column_notices(column, uses[column.name]) for column in used)
+        return list(map(self.wording.word, chain(self.warnings, *of_columns)))
+
+    @property
+    def doubts(self) -> list[Notice]:
+        """The open ones, for a tool that only shows the table and so never asks."""
+        return self.worded(self.doubts_met(self.using_all(Use.ANY & ~Use.SUM)))
+
+    def doubts_met(self, uses: Uses) -> list[Doubt]:
+        of_columns = (column.doubts for column in self.columns if column.name in uses)
+        return [doubt for doubt in chain(self.row_doubts, *of_columns) if doubt.is_met_by(uses)]
+
+    def require_settled(self, uses: Uses) -> None:
+        """Ask about every doubt that these uses meet. For a call that cannot be run twice."""
+        if doubts := self.doubts_met(uses):
+            raise question(self.worded(doubts))
+
+    def worded(self, doubts: Iterable[Doubt]) -> list[Notice]:
+        return [self.wording.word(doubt.notice()) for doubt in doubts]
+
+    def with_rivals(self, names: Iterable[str]) -> "Table":
+        """With these columns read in their other notation."""
+        columns = list(self.columns)
+        for at in map(self.index, names):
+            columns[at] = replace(columns[at], notation=columns[at].rival or columns[at].notation)
+        return replace(self, columns=tuple(columns))
 
     def check_unchanged(self) -> None:
         """Call it after using the rows, and before replying or replacing a file."""
@@ -70,154 +109,38 @@ class Table:
                     "so nothing was returned or written. Try again."
                 )
 
-    def blocks(self, progress: Progress | None = None) -> Iterator[TextBlock]:
+    def blocks(
+        self, progress: Progress | None = None, *, with_totals: bool = False
+    ) -> Iterator[TextBlock]:
         """The text between the header and the footer. A block is parsed only when asked."""
-        sizes = list(map(BlockSize._make, self._block_sizes))
-        return text_blocks(self.layout, sizes, self._left_out, progress)
+        left_out = self.left_out
+        if with_totals:
+            left_out = left_out - {total.line for total in self.totals}
+        return text_blocks(self.layout, self.block_sizes, left_out, progress)
 
-    def batches(self, progress: Progress | None = None) -> Iterator[Batch]:
-        """The rows of `plain_file`. A total is among the records, but has no cells."""
-        return (block.batch for block in self.blocks(progress))
+    def batches(
+        self, progress: Progress | None = None, *, with_totals: bool = False
+    ) -> Iterator[Batch]:
+        """The rows of `plain_file`. A row that is left out is among the records, with no cells."""
+        return (block.batch for block in self.blocks(progress, with_totals=with_totals))
 
     def chunks(self, progress: Progress | None = None) -> Iterator[Sequence[list[str]]]:
         """The same rows, for `Cells`."""
         return map(BlockRows, self.blocks(progress))
 
-    def row_number(self, index: int) -> int:
-        """A row's number: the header is 1, totals count, and titles and blank rows do not."""
-        first = 2 if self.layout.header else 1
-        return first + index + bisect_right(self._rows_before_left_out, index)
+    def values(self, progress: Progress | None = None) -> Rows:
+        """The rows as typed values. A cell that does not fit its column's type stays text."""
+        self.require_settled(self.using_all(Use.VALUE))
+        return typed_rows(self.columns, self.chunks(progress), may_mix=True)
+
+    def source_line(self, index: int) -> int:
+        """That of one row of data, counting those from 0."""
+        for block in self.blocks():
+            if index < block.row_count:
+                return block.source_lines[index]
+            index -= block.row_count
+        raise IndexError(index)
 
     def sql_source(self) -> str:
-        """A DuckDB table expression for `plain_file`, with VARCHAR columns c0, c1, ...
-
-        Empty cells are NULL. Nothing is left to DuckDB's own detection, which guesses.
-        """
-        path = sql_path(self.plain_file)
-        columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(len(self.columns)))
-        longest = max(self.longest_row, 2_000_000)
-        return (
-            f"read_csv({path}, auto_detect=false, header=true, delim=',', quote='\"', escape='\"', "
-            f"columns={{{columns}}}, hive_partitioning=false, compression='none', "
-            f"max_line_size={longest}, buffer_size={4 * longest})"
-        )
-
-
-def load(
-    path: Path,
-    cache: "Cache",
-    options: Options | None = None,
-    limits: Limits | None = None,
-    progress: Progress | None = None,
-) -> Table:
-    """Read every row of a delimited file, unless the cache remembers this version of it."""
-    return load_table(Request(path, options or Options(), limits or Limits()), cache, progress)
-
-
-def load_table(request: Request, cache: "Cache", progress: Progress | None = None) -> Table:
-    def build(folder: Path) -> None:
-        copy = folder / "plain.csv"
-        survey = survey_file(replace(request, copy_to=copy), progress)
-        layout, sizes = survey.layout, survey.scan.blocks
-        if is_plain(layout):  # then the last scan wrote none
-            copy.unlink(missing_ok=True)
-            if not all(size.is_plain for size in sizes):
-                blocks = text_blocks(layout, sizes, frozenset(survey.left_out), progress)
-                write_plain_copy(layout, blocks, copy)
-        (folder / "survey.json").write_text(json.dumps(_to_json(survey)))
-
-    folder = cache.entry("tabular", request.path, build, key=_key(request))
-    saved = json.loads((folder / "survey.json").read_text())
-    layout = _layout_from_json(saved["layout"], request)
-    column_stats = [ColumnStats(**stats) for stats in saved["column_stats"]]
-    columns = request.columns(layout, column_stats)
-    if not request.origin:
-        declared = request.declared_types(layout)
-        for at in set(saved["once_text"]) - set(declared):
-            columns[at] = replace(columns[at], also_text=columns[at].is_typed)
-    if saved["labels_once"]:
-        columns[0] = group_labels.with_notice(columns[0])
-    copy = folder / "plain.csv"
-    longest = max((size[0] for size in saved["blocks"]), default=0)
-    return Table(
-        layout=layout,
-        columns=tuple(columns),
-        row_count=saved["row_count"],
-        malformed_count=saved["malformed_count"],
-        malformed=tuple((line, problem) for line, problem in saved["malformed"]),
-        warnings=by_seriousness([*layout.notes, *(Notice(**one) for one in saved["notices"])]),
-        plain_file=copy if copy.exists() else request.path,
-        # A character takes four bytes at most, and so does an empty cell or a doubled quote.
-        longest_row=4 * (longest + len(columns)),
-        totals=tuple(map(Total._make, saved["totals"])),
-        _left_out=frozenset(saved["left_out"]),
-        _rows_before_left_out=saved["rows_before_left_out"],
-        _block_sizes=saved["blocks"],
-    )
-
-
-def _key(request: Request) -> str:
-    options = request.options
-    shaping = vars(options) | {"keep_empty_strings": None}
-    shaping["column_types"] = sorted(n for n, t in options.column_types.items() if t != "string")
-    name = request.origin and request.origin.name
-    # These differ from plugin to plugin and shape no reading, so all plugins share one scan.
-    limits = vars(request.limits) | {"section": None, "max_file_size": None}
-    return json.dumps(
-        [CACHE_VERSION, shaping, limits, request.labels, request.shares_options, name]
-    )
-
-
-def _to_json(survey: Survey) -> dict[str, Any]:
-    layout, scan = survey.layout, survey.scan
-    apart = {"path": None, "limits": None, "origin": None}
-    encoding = vars(layout.encoding) | {"note": layout.encoding.note and vars(layout.encoding.note)}
-    return {
-        "layout": vars(layout)
-        | apart
-        | {
-            "encoding": encoding,
-            "dialect": asdict(layout.dialect),
-            "notes": list(map(vars, layout.notes)),
-        },
-        "column_stats": list(map(vars, scan.column_stats)),
-        "row_count": scan.row_count,
-        "malformed_count": scan.malformed_count,
-        "malformed": scan.malformed,
-        "notices": list(map(vars, [*_scan_notices(survey), *survey.notices])),
-        "totals": survey.totals,
-        "left_out": survey.left_out,
-        "rows_before_left_out": scan.rows_before_left_out,
-        "once_text": survey.once_text,
-        "labels_once": survey.labels_once,
-        "blocks": scan.blocks,
-    }
-
-
-def _layout_from_json(saved: dict[str, Any], request: Request) -> Layout:
-    note = saved["encoding"]["note"]
-    restored = {
-        "path": request.path,
-        "limits": request.limits,
-        "origin": request.origin,
-        "encoding": Encoding(**saved["encoding"] | {"note": note and Notice(**note)}),
-        "dialect": Dialect(**saved["dialect"]),
-        "notes": [Notice(**notice) for notice in saved["notes"]],
-    }
-    fields: dict[str, Any] = saved | restored
-    fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
-    return Layout(**fields)
-
-
-def _scan_notices(survey: Survey) -> Iterator[Notice]:
-    layout, scan = survey.layout, survey.scan
-    if scan.malformed_count:
-        first = "; ".join(f"{layout.place(line)} {problem}" for line, problem in scan.malformed[:5])
-        fact = (
-            f"{scan.malformed_count:,} malformed row(s) were read as far as they fit the columns, "
-            f"so their values may be out of place: {first}"
-        )
-        yield Notice("malformed", fact, lines=[line for line, _ in scan.malformed])
-    if scan.blank_rows:
-        fact = f"Skipped {scan.blank_rows:,} blank row(s)"
-        yield Notice("blank_rows", fact, "{options}.skip_blank_rows=false keeps them.")
+        """A DuckDB table expression for `plain_file`, with VARCHAR columns c0, c1, ..."""
+        return sql_plain_file(self.plain_file, len(self.columns), self.longest_row)

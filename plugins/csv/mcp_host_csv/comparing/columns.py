@@ -70,6 +70,10 @@ class ColumnPair:
         return is_number and not any(side.column.rival for side in self.sides)
 
     @property
+    def can_be_summed(self) -> bool:
+        return all(side.column.is_typed or side.column.kind == "unknown" for side in self.sides)
+
+    @property
     def in_doubt(self) -> Side | None:
         """A side that can be read in two ways, unless both can in the same two."""
         left, right = self.left.column, self.right.column
@@ -86,7 +90,11 @@ class ColumnPair:
         if self.value_type is None or self.in_doubt:
             return side.text
         value = f"CAST({self.value(side)} AS VARCHAR)"
-        return f"coalesce({value}, '?' || {side.field.present})" if side.column.strays else value
+        return (
+            f"coalesce({value}, '?' || {side.field.present})"
+            if side.column.unreadable_cells
+            else value
+        )
 
     @property
     def difference(self) -> str:
@@ -109,7 +117,7 @@ class ColumnPair:
 
 def _number_type(numbers: list[Numbers]) -> str | None:
     units = {notation.unit for notation in numbers}
-    if len(units - {""}) > 1 or units == {"%", ""}:
+    if len(units - {""}) > 1:
         return None  # $5 is not €5
     scale = max(notation.scale for notation in numbers)
     digits = max(notation.digits for notation in numbers) + scale + 1  # one for a difference

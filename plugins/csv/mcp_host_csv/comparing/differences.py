@@ -63,7 +63,7 @@ class Differences:
 
     def totals(self) -> dict[str, tuple[Decimal, Decimal]]:
         """Of each numeric column, over all rows of each side."""
-        numeric = self._numeric_columns
+        numeric = [pair for pair in self._numeric_columns if pair.can_be_summed]
         sums: list[tuple[Any, ...]] = []
         for at, view in enumerate("lr"):
             values = [f"coalesce(sum({p.value(p.sides[at])}), 0)::VARCHAR" for p in numeric]

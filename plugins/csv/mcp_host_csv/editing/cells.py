@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from mcp_host import ToolError, tabular
+from mcp_host import tabular
 
 
 class CellWriter:
@@ -19,9 +19,6 @@ class CellWriter:
         spaces = " *" if dialect.trim_spaces else ""
         bare = rf"(?:{escaped}[^{delimiter}{escape}\r\n]++)*+"
         self._cell = re.compile(f"(?:^|{delimiter})({spaces}{quoted}{bare})", re.DOTALL)
-        # A single column has no delimiter to show, so any in a cell would be taken for it.
-        others = r",;|\t" if width == 1 and quote else ""
-        self._special = re.compile(rf"[{delimiter}{quote}{escape}{others}\r\n]")
         self._width = width
 
     def split(self, text: str) -> tuple[list[str], str]:
@@ -61,23 +58,10 @@ class CellWriter:
         return bool(quote) and cell.startswith(quote)
 
     def needs_quotes(self, text: str) -> bool:
-        return bool(self._special.search(text))
+        return tabular.needs_quotes(text, self._dialect, is_only_column=self._width == 1)
 
     def quote(self, text: str, force: bool) -> str:
-        if not force and not self.needs_quotes(text):
-            return text
-        quote, escape = self._dialect.quotechar, self._dialect.escapechar
-        if escape and not quote:
-            return self._special.sub(lambda match: escape + match[0], text)
-        if escape:
-            text = text.replace(escape, escape * 2).replace(quote, escape + quote)
-        elif quote and (self._dialect.doublequote or quote not in text):
-            text = text.replace(quote, quote * 2)
-        else:
-            raise ToolError(
-                f"{text[:60]!r} cannot be written without a way to quote it. Check options."
-            )
-        return f"{quote}{text}{quote}"
+        return tabular.quoted(text, self._dialect) if force or self.needs_quotes(text) else text
 
     def _join(self, cells: list[str]) -> str:
         if not "".join(cells).strip():  # without quotes it would be read as a blank line

@@ -32,7 +32,9 @@ class Converter:
     def rewrite(self, edit: Editor, names: Mapping[int, str], appended: Sequence[list[str]]) -> int:
         """The rows go through a file, since new cells may change what a column's type can be."""
         with self._spool.open("w", encoding="utf-8", newline="") as stream:
-            csv.writer(stream).writerows(self._edited_rows(edit, appended))
+            edited = self._edited_rows(edit, appended)
+            while chunk := list(islice(edited, _CHUNK_ROWS)):
+                stream.write(tabular.delimited_text(chunk))
         columns = [replace(c, name=names.get(at, c.name)) for at, c in enumerate(self._columns)]
         with self._spool.open(encoding="utf-8", newline="") as stream:
             rows = csv.reader(stream)
@@ -82,7 +84,7 @@ def _widened(column: tabular.Column, text: str) -> tabular.Column:
         return column
     value = column.parse(text)
     if value is None:
-        return replace(column, kind="string", strays=column.strays + 1)
+        return replace(column, kind="string", unreadable_cells=column.unreadable_cells + 1)
     if isinstance(column.notation, tabular.Numbers) and column.notation.decimal_separator in text:
         kind = "decimal" if column.kind == "integer" else column.kind
         return replace(column, kind=kind, notation=replace(column.notation, marked=True))

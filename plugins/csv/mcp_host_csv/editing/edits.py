@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from mcp_host import Context, ToolError, tabular
 from mcp_host_csv.editing.converting import Converter
-from mcp_host_csv.editing.formulas import Policy
+from mcp_host_csv.editing.labels import LabelKeeper
 from mcp_host_csv.editing.notations import Respelling
 from mcp_host_csv.editing.outputs import Output, Written, output
 from mcp_host_csv.editing.rewriting import Change, Editor, Rewriter
 from mcp_host_csv.editing.values import ValueFormatter
-from mcp_host_csv.filters import Filter, compared_with_numbers, labels_in
+from mcp_host_csv.filters import Filter, labels_in
 from mcp_host_csv.inputs import Input, Inputs
 
 _WORKBOOKS = ("xlsm", "xlsb", "xls", "ods")
@@ -27,7 +28,7 @@ class EditRequest:
     output_file: str | None
     dry_run: bool
     overwrite: bool
-    policy: Policy
+    policy: tabular.Policy
     options: tabular.Options
     match: Sequence[Filter] = ()
 
@@ -53,8 +54,10 @@ class Edit:
         """Write the edited table, and return its number of rows."""
         every_column = range(len(self.source.layout.columns))
 
+        labels = LabelKeeper(self.source.layout.filled_down)
+
         def noting(start: int, block: tabular.TextBlock) -> Mapping[int, Change]:
-            changes = edit(start, block) if edit else {}
+            changes = labels.with_labels(edit(start, block), block) if edit else {}
             for change in changes.values() if self.source.table.totals else ():
                 self._touched.update(every_column if change is None else change)
             return changes
@@ -64,31 +67,19 @@ class Edit:
         writer: Rewriter | Converter = Converter(
             self.source, self.out, self._scratch, respelt or {}
         )
-        if self._keeps_format():
+        if _keeps_format(self.source, self.out):
             writer = Rewriter(self.source, self.out, trim)
         count = writer.rewrite(noting, names or {}, appended)
         self.source.table.check_unchanged()
         return count
 
-    def result(self, notices: Iterable[str] = ()) -> Written:
-        shown = () if self._keeps_format() else self.source.table.columns
-        about_input = self.source.warnings(notices, shown)
+    def result(self, notices: Iterable[tabular.Notice | str] = ()) -> Written:
+        source, formatter = self.source, self.formatter
+        is_copied = _keeps_format(source, self.out)
+        about_input = [*(source.table.warnings if is_copied else source.shown_notices()), *notices]
         about_input = [n for n in about_input if getattr(n, "code", "") != "totals"]
-        formatter = self.formatter
-        own = [*self._totals_notices(), *formatter.warnings, *formatter.guard.warnings()]
+        own = [*self._totals_notices(), *formatter.warnings, *formatter.guard.notices()]
         return self.out.result(about_input, own)
-
-    def _keeps_format(self) -> bool:
-        source, wanted = self.source.table.sources[0], self.out.format
-        if source.format != "csv" or wanted.delimiter is None:
-            return False
-        suffix = source.path.suffix.lower().removeprefix(".")
-        delimiter = self.source.layout.dialect.delimiter
-        return (
-            suffix == wanted.suffix
-            or delimiter == wanted.delimiter
-            or (wanted.suffix == "csv" and delimiter != "\t")
-        )
 
     def _totals_notices(self) -> Iterator[tabular.Notice]:
         table = self.source.table
@@ -98,14 +89,16 @@ class Edit:
         fact = f"{len(table.totals):,} row(s) of totals ({places} of the source) were left in place"
         additive = tabular.Numbers | tabular.Times
         if any(isinstance(table.columns[at].notation, additive) for at in self._touched):
-            advice = "A total that does not add up is read as data: update it or delete it."
+            advice = "Update it or delete it."
             yield tabular.Notice("stale_totals", f"{fact}, and may now be stale", advice)
         else:
             yield tabular.Notice("totals", fact)
 
 
 @contextmanager
-def editing(inputs: Inputs, context: Context, request: EditRequest) -> Iterator[Edit]:
+def editing(
+    inputs: Inputs, context: Context, request: EditRequest, *, appends: bool = False
+) -> Iterator[Edit]:
     found = inputs.tables(context).find(request.path)[0]
     if found.is_match:
         raise ToolError(
@@ -118,15 +111,52 @@ def editing(inputs: Inputs, context: Context, request: EditRequest) -> Iterator[
             f"An edit cannot replace {found.file.name}, which would lose all but this table, such "
             "as other sheets and styles. Name a new output_file."
         )
-    with (
-        output(inputs, context, name, overwrite=request.overwrite, dry_run=request.dry_run) as out,
-        inputs.host.cache.scratch() as scratch,
-    ):
-        numeric, labels = compared_with_numbers(request.match), labels_in(request.match)
-        source = inputs.open(request.path, request.options, context, numeric=numeric, labels=labels)
+    writing = output(
+        inputs,
+        context,
+        name,
+        overwrite=request.overwrite,
+        policy=request.policy,
+        dry_run=request.dry_run,
+    )
+    with writing as out, inputs.host.cache.scratch() as scratch:
+        source = inputs.open(
+            request.path, request.options, context, labels=labels_in(request.match)
+        )
         if not source.layout.columns:
             raise ToolError(f"{source.name} is empty. Start it with create_csv.")
-        yield Edit(source, out, ValueFormatter.of(source, out.guard(request.policy)), scratch)
+        is_copied = _keeps_format(source, out)
+        if is_copied and source.layout.positions is not None:
+            raise ToolError(
+                f"{source.name} has other cells beside this table, which an edit of its lines "
+                "would harm. First save the table alone, with query_csv and output_file."
+            )
+        uses = {} if is_copied else source.table.using_all(tabular.Use.SHOW)
+        shape = partial(_shape, appends=appends)
+        tabular.ask_unless_settled([(source.table, uses)], shape)
+        yield Edit(
+            source, out, ValueFormatter.of(source, out.guard(writes_text=is_copied)), scratch
+        )
+
+
+def _shape(tables: Sequence[tabular.Table], *, appends: bool) -> object:
+    """What every edit rests on. Its filters look into the other doubts."""
+    [table] = tables
+    end = table.source_line(table.row_count - 1) if appends and table.row_count else 0
+    return table.layout.encoding.codec, table.layout.columns, table.layout.first_line, end
+
+
+def _keeps_format(source: Input, out: Output) -> bool:
+    file, wanted = source.table.sources[0], out.format
+    if file.format != "csv" or wanted.delimiter is None:
+        return False
+    suffix = file.path.suffix.lower().removeprefix(".")
+    delimiter = source.layout.dialect.delimiter
+    return (
+        suffix == wanted.suffix
+        or delimiter == wanted.delimiter
+        or (wanted.suffix == "csv" and delimiter != "\t")
+    )
 
 
 def _default_name(source: tabular.Source, ending: str) -> str:

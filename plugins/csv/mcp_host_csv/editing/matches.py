@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from typing import Self
 
 from mcp_host import Context, ToolError, tabular
-from mcp_host.tabular.queries import unambiguous
+from mcp_host.tabular.queries import Fields, unambiguous
 from mcp_host_csv.editing.rewriting import Change, Editor
 from mcp_host_csv.filters import Filter, where
 from mcp_host_csv.inputs import Input, Inputs
 from mcp_host_csv.rows import malformed_indexes
+
+Notices = list[tabular.Notice | str]
 
 
 class RowIndexes:
@@ -27,8 +29,7 @@ class RowIndexes:
 
 
 class Matches:
-    def __init__(self, source: Input, indexes: Iterator[int], notices: list[str]) -> None:
-        self._table = source.table
+    def __init__(self, indexes: Iterator[int], notices: Notices) -> None:
         self._indexes = RowIndexes(indexes)
         self._notices = notices
         self._malformed = 0
@@ -43,16 +44,18 @@ class Matches:
             raise ToolError(
                 "match needs at least one filter, so that no edit hits every row by chance."
             )
+
+        def plan(fields: Fields) -> tuple[str]:
+            # A row's index moves when a reading leaves out another row.
+            row = fields.shown("source_line").cell if fields.is_trial else "n"
+            return (f"SELECT {row} FROM t WHERE {where(match, fields)} ORDER BY n",)
+
         with inputs.engine.open_for_one_query(context, source.table) as db:
-            (query,), notices = unambiguous(
-                db,
-                source.table,
-                lambda fields: (f"SELECT n FROM t WHERE {where(match, fields)} ORDER BY n",),
-            )
-            yield cls(source, db.numbers(query), notices)
+            (query,), notices = unambiguous(db, source.table, plan)
+            yield cls(db.numbers(query), notices)
 
     def editor(self, change: Callable[[int, list[str]], Change]) -> Editor:
-        """Apply `change(row_number, cells)` to each match that is well formed."""
+        """Apply `change(line, cells)` to each match that is well formed."""
 
         def edit(start: int, block: tabular.TextBlock) -> dict[int, Change]:
             indexes = list(self._indexes.within(start, block.row_count))
@@ -65,12 +68,12 @@ class Matches:
                     self._malformed += 1
                     continue
                 self.count += 1
-                if (new := change(self._table.row_number(start + at), cells)) != {}:
+                if (new := change(block.source_lines[at], cells)) != {}:
                     changes[at] = new
             return changes
 
         return edit
 
-    def notices(self) -> list[str]:
+    def notices(self) -> Notices:
         untouched = f"{self._malformed:,} malformed row(s) matched too, and were left as they are."
         return [*self._notices, untouched] if self._malformed else self._notices

@@ -15,6 +15,10 @@ class Respelling:
     def __init__(
         self, column: tabular.Column, spell: Callable[[Any], str], notation: tabular.Notation
     ) -> None:
+        if doubts := [
+            d for d in column.own_doubts if d.is_met_by({column.name: tabular.Use.VALUE})
+        ]:
+            raise tabular.question(doubt.notice() for doubt in doubts)
         self.result = replace(column, notation=notation, rival=None)
         """The column once it is respelt."""
         self._column, self._spell = column, spell
@@ -41,7 +45,7 @@ class Respelling:
         return self._spell(value)
 
 
-Planned = tuple[dict[int, Respelling], list[str]]
+Planned = tuple[dict[int, Respelling], list[tabular.Notice | str]]
 """By column, and what the caller should be told."""
 
 
@@ -51,7 +55,7 @@ def dates(
     if form and ("%" not in form or not _can_format(form)):
         raise ToolError(f'The date format "{form}" needs strftime codes, as in "%d/%m/%Y".')
     respellings: dict[int, Respelling] = {}
-    notices: list[str] = []
+    notices: list[tabular.Notice | str] = []
     for at in indexes:
         column = columns[at]
         if not isinstance(column.notation, tabular.Dates):
@@ -72,7 +76,7 @@ def numbers(
 ) -> Planned:
     if mark not in ("", ".", ","):
         raise ToolError('The value of normalize_numbers is the decimal separator: "." or ",".')
-    notices: list[str] = []
+    notices: list[tabular.Notice | str] = []
     others = [c.notation for at, c in enumerate(columns) if at not in indexes and not c.rival]
     marks = {n.decimal_separator for n in others if isinstance(n, tabular.Numbers) and n.marked}
     if not mark and marks == {","}:
@@ -84,7 +88,9 @@ def numbers(
         column = columns[at]
         if not isinstance(column.notation, tabular.Numbers):
             continue
-        new = replace(column.notation, decimal_separator=mark, unit="")
+        new = replace(
+            column.notation, decimal_separator=mark, unit="", needs_unit=False, ledger_marks=""
+        )
         respellings[at] = Respelling(column, lambda value: f"{value:f}".replace(".", mark), new)
         notices += column.notes
         if new.scale == 3 and (mark, layout.dialect.delimiter) != (".", ","):

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from mcp_host import ToolError, tabular
-from mcp_host.tabular.queries import describe_missing
 from mcp_host_csv.arguments import text_of
 from mcp_host_csv.editing import notations
 from mcp_host_csv.editing.notations import Respelling
@@ -42,7 +41,6 @@ class Step:
     transform: Callable[[str], str]
     value: str | None = None
     """What it writes, if the caller gave that."""
-    is_number: bool = False
     respelling: Respelling | None = None
     sql: Callable[[str], str] | None = None
     """`transform` on a DuckDB expression, where the engine can do exactly the same."""
@@ -129,7 +127,7 @@ class Plan:
                 f"{one.operation} found no such column in {self._source.name}. Name it in columns, "
                 "and for unusual dates give options.date_formats."
             )
-        self._formatter.warnings |= dict.fromkeys(notices)
+        self._formatter.warnings += notices
         for at, respelling in respellings.items():
             yield Step(at, respelling.respell, respelling=respelling)
 
@@ -145,11 +143,12 @@ class Plan:
             raise ToolError("replace needs find, the text to look for. For empty cells use fill.")
         if one.operation == "replace" and one.substring:
             return _replacing_parts(at, one.find or "", text_of(one.value))
-        text, is_number = self._formatter.text(at, one.value)
+        text = self._formatter.text(at, one.value)
         if one.operation == "fill":
-            self._formatter.warnings |= dict.fromkeys(describe_missing(column))
+            about = self._source.table.notices({column.name: tabular.Use.VALUE})
+            self._formatter.warnings += [notice for notice in about if notice.code == "missing"]
         old = {one.find or ""} if one.operation == "replace" else {"", *column.missing}
-        return _replacing_cells(at, old, text, is_number)
+        return _replacing_cells(at, old, text)
 
 
 def columns_of(rows: Sequence[Sequence[str]]) -> Columns:
@@ -164,13 +163,12 @@ def _replacing_parts(at: int, old: str, new: str) -> Step:
     )
 
 
-def _replacing_cells(at: int, old: set[str], new: str, is_number: bool) -> Step:
+def _replacing_cells(at: int, old: set[str], new: str) -> Step:
     listed = ", ".join(map(tabular.sql_text, old))
     return Step(
         at,
         lambda cell: new if cell in old else cell,
         new,
-        is_number,
         sql=lambda cell: f"if({cell} IN ({listed}), {tabular.sql_text(new)}, {cell})",
     )
 

@@ -11,7 +11,6 @@ from typing import NotRequired, TextIO
 from typing_extensions import TypedDict
 
 from mcp_host import Context, ToolError, tabular
-from mcp_host_csv.editing.formulas import FormulaGuard, Policy
 from mcp_host_csv.inputs import Inputs
 
 
@@ -36,12 +35,13 @@ class Output:
     destination: Path
     format: tabular.OutputFormat
     file: tabular.Output | None
+    policy: tabular.Policy
     sha256: str = ""
-    notices: list[str] = field(default_factory=list)
+    notices: list[tabular.Notice | str] = field(default_factory=list)
 
-    def guard(self, policy: Policy) -> FormulaGuard:
-        """Only in delimited text can a cell be taken for a formula."""
-        return FormulaGuard(policy if self.format.delimiter else "preserve")
+    def guard(self, *, writes_text: bool) -> tabular.FormulaGuard:
+        """For the cells that go through `text`. A new `table` is guarded by its writer."""
+        return tabular.FormulaGuard(self.policy if writes_text else "preserve")
 
     @contextmanager
     def text(self, encoding: tabular.Encoding) -> Iterator[TextIO]:
@@ -73,7 +73,7 @@ class Output:
         if rows > self.limits.max_rows:
             raise self.limits.refusal(f"{self.name} would have {rows:,} rows", "max_rows")
 
-    def result(self, *notices: Iterable[str]) -> Written:
+    def result(self, *notices: Iterable[tabular.Notice | str]) -> Written:
         every = [notice for group in (*notices, self.notices) for notice in group]
         written = Written(
             output_file=self.name, file_written=bool(self.file), warnings=tabular.warnings(every)
@@ -87,7 +87,7 @@ class Output:
         if self.file is None:
             yield os.devnull
             return
-        with self.file.native(warn_of_formulas=False) as path:
+        with self.file.native(is_new_text=False) as path:
             yield path
 
     def _finish(self) -> None:
@@ -100,30 +100,36 @@ class Output:
 
 @contextmanager
 def output(
-    inputs: Inputs, context: Context, path: str, *, overwrite: bool, dry_run: bool = False
+    inputs: Inputs,
+    context: Context,
+    path: str,
+    *,
+    overwrite: bool,
+    policy: tabular.Policy,
+    dry_run: bool = False,
 ) -> Iterator[Output]:
     """Hold the destination's lock for the block. Read the source inside it: it may be the same."""
     workspace, tables = inputs.host.workspace, inputs.tables(context)
     real = workspace.destination(path, overwrite=overwrite or dry_run)
     name, output_format = workspace.display(real), tabular.OutputFormat.of(real.name)
-    out = Output(context, tables.limits, name, real, output_format, None)
+    out = Output(context, tables.limits, name, real, output_format, None, policy)
     if dry_run:
         if real.exists() and not overwrite:
             out.notices.append(f"{name} exists, so writing will need overwrite=true.")
         yield out
     else:
-        with tables.output(path, overwrite=overwrite) as out.file:
+        with tables.output(path, overwrite=overwrite, formula_policy=policy) as out.file:
             yield out
 
 
 @contextmanager
 def optional_output(
-    inputs: Inputs, context: Context, path: str | None, *, overwrite: bool
+    inputs: Inputs, context: Context, path: str | None, *, overwrite: bool, policy: tabular.Policy
 ) -> Iterator[Output | None]:
     if not path:
         yield None
         return
-    with output(inputs, context, path, overwrite=overwrite) as out:
+    with output(inputs, context, path, overwrite=overwrite, policy=policy) as out:
         yield out
 
 

@@ -26,7 +26,7 @@ class Rewriter:
     def __post_init__(self) -> None:
         self._layout = self.source.layout
         self._writer = CellWriter(self._layout.dialect, len(self._layout.columns))
-        self._formulas = tabular.FormulaCounter()
+        self._formulas = tabular.FormulaGuard("preserve")
         self._rows = 0
 
     def rewrite(self, edit: Editor, names: Mapping[int, str], appended: Sequence[list[str]]) -> int:
@@ -41,7 +41,9 @@ class Rewriter:
                 header = self._ended(header) + new_rows
                 self._rows, new_rows = len(appended), ""
             stream.write(header)
-            stream.writelines(self._body(edit, new_rows, len(appended)))
+            for text in self._body(edit, new_rows, len(appended)):
+                self._formulas.count_in(text, layout.dialect.delimiter)
+                stream.write(text)
             stream.write(footer)
             self.out.check_rows(self._rows)
         self.out.notices += self._formulas.notices()
@@ -65,7 +67,6 @@ class Rewriter:
         table, start = self.source.table, 0
         progress = partial(self.out.context.progress, message=f"Writing {self.out.name}")
         for block in table.blocks(progress):
-            has_formulas = self._formulas.add_block(block)
             changes = edit(start, block)
             start += block.row_count
             self._rows += block.row_count
@@ -75,7 +76,7 @@ class Rewriter:
                 continue
             growth = -sum(change is None for change in changes.values())
             self._rows += growth
-            is_simple = not (self.trim or takes_new_rows or has_formulas)
+            is_simple = not (self.trim or takes_new_rows)
             if is_simple and (text := self._with_rows_changed(block, changes)) is not None:
                 yield text
                 continue
@@ -104,19 +105,16 @@ class Rewriter:
 
     def _changed(self, batch: tabular.Batch, changes: Mapping[int, Change]) -> list[str]:
         """The new text of each record."""
-        texts, gone, index = [], [], 0
+        texts, index = [], 0
         for record in batch.records:
             if not record.cells or index not in changes:
                 texts.append(self._finished(record, record.text))
             elif (change := changes[index]) is None:
                 texts.append("")
-                gone.append(record.cells)
             else:
                 texts.append(self._finished(record, self._edited(record, change)))
-                gone.append([record.cells[at] for at in change])
             if record.cells:
                 index += 1
-        self._formulas.remove(gone)
         return texts
 
     def _insert(self, texts: list[str], batch: tabular.Batch, new_rows: str) -> None:
@@ -152,7 +150,9 @@ class Rewriter:
 
     def _edited(self, record: tabular.Record, change: Mapping[int, str]) -> str:
         text = self._writer.replace(record, change)
-        wanted = [change.get(at, cell) for at, cell in enumerate(record.cells)]
+        size = len(record.cells)
+        written = [*next(self._layout.dialect.reader([record.text]), ()), *[""] * size][:size]
+        wanted = [change.get(at, cell) for at, cell in enumerate(written)]
         found = next(self._layout.dialect.reader([text]))[: len(wanted)]
         if found != wanted and [c.strip(" ") for c in found] != [c.strip(" ") for c in wanted]:
             raise ToolError(

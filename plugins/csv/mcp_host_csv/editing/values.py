@@ -7,7 +7,6 @@ from typing import Self
 
 from mcp_host import ToolError, tabular
 from mcp_host_csv.arguments import ColumnType, Value, text_of
-from mcp_host_csv.editing.formulas import FormulaGuard
 from mcp_host_csv.inputs import Input
 
 
@@ -18,11 +17,11 @@ class ValueFormatter:
     declared: Collection[int]
     """Columns whose type the caller stated. A value of another type is refused there."""
     options: tabular.Options
-    guard: FormulaGuard
-    warnings: dict[str, None] = field(default_factory=dict)
+    guard: tabular.FormulaGuard
+    warnings: list[tabular.Notice | str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, source: Input, guard: FormulaGuard) -> Self:
+    def of(cls, source: Input, guard: tabular.FormulaGuard) -> Self:
         index = source.layout.index
         declared = {index(name) for name in source.options.column_types}
         return cls(source.table.columns, index, declared, source.options, guard)
@@ -33,28 +32,34 @@ class ValueFormatter:
             raise ToolError(
                 f"A row lacks {', '.join(absent[:20])}. Give every column; null is empty."
             )
-        return [self.guarded(at, *texts[at]) for at in range(len(self.columns))]
+        return [self.guard.protect(texts[at]) for at in range(len(self.columns))]
 
-    def texts(self, values: Mapping[str, Value]) -> dict[int, tuple[str, bool]]:
-        """By column index: the value's text, and whether it came as a JSON number."""
+    def texts(self, values: Mapping[str, Value]) -> dict[int, str]:
+        """By column index."""
         texts = {}
         for name, value in values.items():
             at = self.index(name)
             if at in texts:
                 raise ToolError(f'The column "{self.columns[at].name}" is given twice.')
             texts[at] = self.text(at, value)
-            self.check(at, texts[at][0])
+            self.check(at, texts[at])
         return texts
 
-    def text(self, at: int, value: Value) -> tuple[str, bool]:
-        separator = self._decimal_separator(self.columns[at]) if isinstance(value, float) else "."
-        return text_of(value, separator), type(value) in (int, float)
-
-    def guarded(self, at: int, text: str, is_number: bool = False) -> str:
-        column = self.columns[at]
-        return self.guard.protect(
-            text, column.name, numeric=is_number or column.kind in ("integer", "decimal")
-        )
+    def text(self, at: int, value: Value) -> str:
+        """A JSON number is written as the column writes that value."""
+        column, numbers = self.columns[at], self.columns[at].notation
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            return text_of(value)
+        number, suffix = Decimal(text_of(value)), ""
+        if isinstance(numbers, tabular.Numbers) and numbers.unit == "%":
+            number, suffix = number.scaleb(2), "%"
+        elif isinstance(numbers, tabular.Numbers) and numbers.ledger_marks:
+            mark = "DR" if number < 0 else "CR"
+            number, suffix = abs(number), f" {mark}" if mark in numbers.ledger_marks else ""
+        text = f"{number:f}"
+        return (
+            text.replace(".", self._decimal_separator(column)) if "." in text else text
+        ) + suffix
 
     def _decimal_separator(self, column: tabular.Column) -> str:
         """The column's own, or else that of the file's other fractions."""
@@ -84,8 +89,9 @@ class ValueFormatter:
         problem = f'{text[:60]!r} does not fit "{column.name}", which holds {_describe(column)}'
         if at in self.declared:
             raise ToolError(f"{problem}. Nothing was written.")
-        if len(self.warnings) < 5:
-            self.warnings[f"{problem}; it was written as given."] = None
+        warning = f"{problem}; it was written as given."
+        if len(self.warnings) < 5 and warning not in self.warnings:
+            self.warnings.append(warning)
 
 
 def with_types(

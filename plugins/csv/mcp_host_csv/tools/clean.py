@@ -13,7 +13,6 @@ from mcp_host import Context, tabular
 from mcp_host_csv.arguments import ColumnTypes, ReadOptions
 from mcp_host_csv.editing.edits import EditRequest, editing
 from mcp_host_csv.editing.first_pass import FirstPass, pass_in_engine, pass_in_python, suits_engine
-from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.matches import RowIndexes
 from mcp_host_csv.editing.operations import Operation, Plan, columns_of, types_to_read
 from mcp_host_csv.editing.outputs import Written
@@ -49,7 +48,7 @@ def clean_csv(
     output_file: str | None = None,
     dry_run: bool = False,
     overwrite: bool = False,
-    spreadsheet_formula_policy: Policy = "escape",
+    spreadsheet_formula_policy: tabular.Policy = "escape",
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
 ) -> Cleaned:
@@ -71,7 +70,7 @@ def clean_csv(
         found = stack.enter_context(_first_pass(inputs, context, trial, source.table))
         cleaner = _Cleaner(plan, formatter, found.may_change, RowIndexes(found.duplicates))
         pairs = enumerate(zip(source.layout.columns, plan.names, strict=True))
-        renamed = {at: formatter.guard.protect(new, new) for at, (old, new) in pairs if new != old}
+        renamed = {at: formatter.guard.protect(new) for at, (old, new) in pairs if new != old}
         trims_all = any(op.operation == "trim_whitespace" and not op.columns for op in operations)
         trim = trims_all and source.layout.dialect.trim_spaces
         respelt = {step.at: step.respelling for step in plan.steps if step.respelling}
@@ -139,14 +138,12 @@ class _Cleaner:
         self._note_unreadable([cell for cell in unreadable if cell[0] not in untouched], block)
         changes: dict[int, dict[int, str]] = {}
         for at in {step.at for step in steps if new.columns[step.at] != old[step.at]}:
-            given = {step.value: step for step in steps if step.at == at}
-            is_respelt = any(step.respelling for step in steps if step.at == at)
+            given = {step.value for step in steps if step.at == at}
             for row, before, after in zip(indexes, old[at], new.columns[at], strict=True):
                 if before != after and row not in untouched:
-                    is_number = is_respelt or (after in given and given[after].is_number)
                     if after in given:
                         self.formatter.check(at, after)
-                    changes.setdefault(row, {})[at] = self.formatter.guarded(at, after, is_number)
+                    changes.setdefault(row, {})[at] = self.formatter.guard.protect(after)
                     self.changed_cells += 1
         return changes
 

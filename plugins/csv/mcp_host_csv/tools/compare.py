@@ -59,6 +59,7 @@ def compare_csv(
     ignore_columns: list[str] | None = None,
     output_file: str | None = None,
     overwrite: bool = False,
+    spreadsheet_formula_policy: tabular.Policy = "escape",
 ) -> Comparison:
     """Reconcile two tables by a key: rows added (right only), removed and changed, and totals.
 
@@ -72,9 +73,9 @@ def compare_csv(
     if tolerance and compare == "text":
         raise ToolError('tolerance is for numbers, so it needs compare="value".')
     with ExitStack() as stack:
-        out = stack.enter_context(
-            optional_output(inputs, context, output_file, overwrite=overwrite)
-        )
+        policy = spreadsheet_formula_policy
+        writing = optional_output(inputs, context, output_file, overwrite=overwrite, policy=policy)
+        out = stack.enter_context(writing)
         paths = [left_path, right_path]
         left, right = inputs.open_all(paths, options, file_options, context, own_file(out))
         are_text = all(s.format == "csv" for one in (left, right) for s in one.table.sources)
@@ -82,8 +83,7 @@ def compare_csv(
         keys, columns, notices = _pair_columns(
             left, right, key_columns, rename or {}, ignore_columns or ()
         )
-        if by_value:
-            notices += _about_values([*keys, *columns])
+        notices += _about_inputs(keys, columns, by_value=by_value)
         db = stack.enter_context(inputs.engine.open(context, l=left.table, r=right.table))
         found = Differences(db, keys, columns, by_value, Decimal(repr(tolerance)))
         found.pair_rows()
@@ -92,7 +92,6 @@ def compare_csv(
             out.table(tabular.Cells(_output_columns(keys), found.lines()))
             result["output_file"] = out.name
             notices += out.notices
-    notices += [text for one in (left, right) for text in one.warnings(shown=one.table.columns)]
     result["warnings"] = tabular.warnings([*result["warnings"], *notices])
     return result
 
@@ -103,7 +102,7 @@ def _pair_columns(
     key_columns: Sequence[str],
     rename: Mapping[str, str],
     ignored: Sequence[str],
-) -> tuple[list[ColumnPair], list[ColumnPair], list[str]]:
+) -> tuple[list[ColumnPair], list[ColumnPair], list[tabular.Notice | str]]:
     """The keys, the other columns that both have, and a warning of those that only one has."""
     left_names, right_names = list(left.layout.columns), list(right.layout.columns)
     for old, new in rename.items():
@@ -125,13 +124,25 @@ def _pair_columns(
     return keys, columns, [warning] if alone else []
 
 
-def _about_values(pairs: Sequence[ColumnPair]) -> Iterator[str]:
-    for pair in pairs:
-        if side := pair.in_doubt:
-            raise ToolError(side.source.wording.word(side.column.ambiguity().args[0]))
-        if pair.value_type:
-            yield from (s.source.wording.word(note) for s in pair.sides for note in s.column.notes)
-        elif any(side.column.notation for side in pair.sides):
+def _about_inputs(
+    keys: Sequence[ColumnPair], columns: Sequence[ColumnPair], *, by_value: bool
+) -> Iterator[tabular.Notice | str]:
+    """Every cell takes part, so any doubt about them is asked."""
+    pairs, doubts = [*keys, *columns], []
+    use = tabular.Use.VALUE if by_value else tabular.Use.SHOW
+    for at in (0, 1):
+        table = keys[0].sides[at].source.table
+        uses = {pair.sides[at].column.name: use for pair in columns}
+        uses |= {pair.sides[at].column.name: use | tabular.Use.KEY for pair in keys}
+        # Where both sides can be read in the same two ways, equal cells are equal in either.
+        alike = [pair.sides[at].column.name for pair in pairs if not pair.in_doubt]
+        met = table.doubts_met(uses)
+        doubts += table.worded(d for d in met if d.code != "ambiguous" or d.columns[0] not in alike)
+        yield from table.notices(uses)
+    if doubts:
+        raise tabular.question(doubts)
+    for pair in pairs if by_value else ():
+        if not pair.value_type and any(side.column.notation for side in pair.sides):
             yield f'"{pair.name}" differs in kind or unit between the files: compared as text.'
 
 
@@ -177,7 +188,7 @@ class _Reply:
                 f"{repeated[0]:,} left and {repeated[1]:,} right row(s) have a key that one side "
                 "repeats. They count in the totals, but were not paired or compared"
             )
-            result["warnings"].append(tabular.Notice("repeated_key", fact, "Add key columns."))
+            result["warnings"].append(f"{fact}. Add key columns.")
         return result
 
     def _count_repeated(self, view: str) -> int:
@@ -188,9 +199,9 @@ class _Reply:
         for first, last, times in refused:
             source = self._sources[view]
             key = json.dumps(self._key(view, self._rows(view, [first])[0]), ensure_ascii=False)
-            first, last = map(source.table.row_number, (first, last))
+            first, last = map(source.table.source_line, (first, last))
             raise ToolError(
-                f"The key {key} occurs {times} times in {source.name}, as in rows {first} and "
+                f"The key {key} occurs {times} times in {source.name}, as on lines {first} and "
                 f"{last}. Add key columns, or drop the duplicates with clean_csv. "
                 'compare="value" sets such keys aside and compares the rest.'
             )

@@ -10,7 +10,6 @@ from pydantic import Field
 from mcp_host import Context, ToolError, tabular
 from mcp_host_csv.arguments import ColumnType, ReadOptions, Value
 from mcp_host_csv.editing.cells import CellWriter
-from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.outputs import Counted, Output, output
 from mcp_host_csv.editing.values import ValueFormatter, with_types
 from mcp_host_csv.inputs import Inputs
@@ -26,14 +25,14 @@ def create_csv(
     columns: Annotated[list[str], Field(min_length=1)],
     rows: list[dict[str, Value]] | None = None,
     overwrite: bool = False,
-    spreadsheet_formula_policy: Policy = "escape",
+    spreadsheet_formula_policy: tabular.Policy = "escape",
     column_types: dict[str, ColumnType] | None = None,
     options: ReadOptions = None,
 ) -> Counted:
     """Write a new file. Text that a spreadsheet would run as a formula is escaped by default.
 
     Args:
-        column_types: Values must fit. Negative numbers in numeric columns are not escaped.
+        column_types: Values must fit.
     """
     require_distinct(columns, "Column names")
     options = with_types(options, column_types)
@@ -43,20 +42,21 @@ def create_csv(
     described = [
         _column(name, declared.get(at, "string"), options) for at, name in enumerate(columns)
     ]
-    with output(inputs, context, output_file, overwrite=overwrite) as out:
-        guard = out.guard(spreadsheet_formula_policy)
+    policy = spreadsheet_formula_policy
+    with output(inputs, context, output_file, overwrite=overwrite, policy=policy) as out:
+        guard = out.guard(writes_text=bool(out.format.delimiter))
         formatter = ValueFormatter(described, index, declared, options, guard)
         table = [formatter.row(row) for row in rows or ()]
         out.check_rows(len(table))
         if out.format.delimiter:
-            header = [guard.protect(name, name) for name in columns]
+            header = list(map(guard.protect, columns))
             _write_text(out, header, table, options, out.format.delimiter)
         else:
             for at in set(range(len(columns))) - set(declared):
                 values = [value for row in rows or () for n, value in row.items() if index(n) == at]
                 described[at] = _column(columns[at], _kind_of(values), options)
             out.table(tabular.Cells(described, [table]))
-    return Counted(row_count=len(table), **out.result(guard.warnings()))
+    return Counted(row_count=len(table), **out.result(guard.notices()))
 
 
 def _write_text(

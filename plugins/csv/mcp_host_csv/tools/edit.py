@@ -5,10 +5,9 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import Brief, Context
+from mcp_host import Brief, Context, tabular
 from mcp_host_csv.arguments import ColumnTypes, Count, ReadOptions, Value
 from mcp_host_csv.editing.edits import EditRequest, editing
-from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.matches import Matches
 from mcp_host_csv.editing.outputs import Counted, Written
 from mcp_host_csv.editing.rewriting import Change
@@ -51,14 +50,14 @@ def append_rows(
     output_file: str | None = None,
     dry_run: bool = False,
     overwrite: bool = False,
-    spreadsheet_formula_policy: Policy = "escape",
+    spreadsheet_formula_policy: tabular.Policy = "escape",
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
 ) -> Appended:
     """Add rows to a copy, by default in output/."""
     options, policy = with_types(options, column_types), spreadsheet_formula_policy
     request = EditRequest(path, "appended", output_file, dry_run, overwrite, policy, options)
-    with editing(inputs, context, request) as edit:
+    with editing(inputs, context, request, appends=True) as edit:
         count = edit.apply(appended=[edit.formatter.row(row) for row in rows])
     return Appended(appended_rows=len(rows), row_count=count, **edit.result())
 
@@ -72,7 +71,7 @@ def update_rows(
     output_file: str | None = None,
     dry_run: bool = True,
     overwrite: bool = False,
-    spreadsheet_formula_policy: Policy = "escape",
+    spreadsheet_formula_policy: tabular.Policy = "escape",
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
     sample_limit: Annotated[Count, Brief("How many changes to list.")] = 20,
@@ -87,11 +86,10 @@ def update_rows(
     def change(number: int, cells: list[str]) -> Change:
         nonlocal changed_rows, changed_cells
         new = {
-            at: edit.formatter.guarded(at, *given)
-            for at, given in wanted.items()
-            if given[0] != cells[at]
+            at: edit.formatter.guard.protect(text)
+            for at, text in wanted.items()
+            if text != cells[at]
         }
-        new = {at: text for at, text in new.items() if text != cells[at]}
         if new:
             changed_rows += 1
         changed_cells += len(new)
@@ -128,7 +126,7 @@ def delete_rows(
     output_file: str | None = None,
     dry_run: bool = True,
     overwrite: bool = False,
-    spreadsheet_formula_policy: Policy = "escape",
+    spreadsheet_formula_policy: tabular.Policy = "escape",
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
 ) -> Deleted:

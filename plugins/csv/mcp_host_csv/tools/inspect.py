@@ -13,7 +13,6 @@ from mcp_host.tabular.queries import (
     Database,
     Fields,
     as_json,
-    describe_missing,
 )
 from mcp_host_csv.arguments import Count
 from mcp_host_csv.inputs import Input, Inputs
@@ -68,12 +67,12 @@ def inspect_csv(
         profile: Add each column's nulls, distinct count, range and commonest values.
         options: Overrides for what is detected; rarely needed. skip_rows counts the lines above
             the header. date_formats maps a column to strptime formats.
-            totals and notes say whether a report's totals and notes are data.
+            A question gives the exact option for each reading.
     """
     size = inputs.page_size("sample_rows", sample_rows, 100)
     source = inputs.open(path, options, context)
     names = source.layout.columns
-    sample = islice(records(tabular.batches(source.layout)), size)
+    sample = islice(records(source.table.batches(with_totals=True)), size)
     rows = [as_row(names, record.cells, source.options) for record in sample]
     inspection = Inspection(**_metadata(source), sample_rows=rows)  # type: ignore[typeddict-item]
     _add_parts(inspection, inputs.tables(context), source.table.sources)
@@ -111,12 +110,12 @@ def _add_parts(
 
 
 def _metadata(source: Input) -> Metadata:
-    table, layout, origin = source.table, source.layout, source.layout.origin
+    table, layout = source.table, source.layout
     settled = {column.name: column.notation for column in table.columns if not column.rival}
     points = [
         n.decimal_separator for n in settled.values() if isinstance(n, tabular.Numbers) and n.marked
     ]
-    notes = tabular.warnings(note for column in table.columns for note in _notes(column))
+    notes = tabular.warnings([*table.doubts, *table.notices(table.using_all(tabular.Use.VALUE))])
     if len(notes) > _MOST_WARNINGS:
         notes[_MOST_WARNINGS:] = [f"And {len(notes) - _MOST_WARNINGS} more about other columns."]
     return Metadata(
@@ -126,7 +125,7 @@ def _metadata(source: Input) -> Metadata:
         delimiter=layout.dialect.delimiter,
         quotechar=layout.dialect.quotechar,
         has_header=bool(layout.header),
-        skip_rows=origin.first_row - origin.top_row if origin else layout.skipped_lines,
+        skip_rows=layout.rows_above_header,
         columns=list(layout.columns),
         row_count=table.row_count,
         malformed_rows=table.malformed_count,
@@ -136,17 +135,8 @@ def _metadata(source: Input) -> Metadata:
         date_formats={
             name: n.formats[-1] for name, n in settled.items() if isinstance(n, tabular.Dates)
         },
-        warnings=tabular.warnings(source.warnings(notes)),
+        warnings=notes,
     )
-
-
-def _notes(column: tabular.Column) -> Iterator[str]:
-    yield from column.notes
-    if column.rival:
-        yield column.ambiguity().args[0]
-    if column.strays:
-        yield column.strays_notice()
-    yield from describe_missing(column)
 
 
 def _profiles(db: Database, source: Input) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -179,7 +169,8 @@ def _profile(db: Database, source: Input, name: str) -> dict[str, Any]:
     )
     # No range is given where it would be a guess, or would put 9 kg above 100 kg.
     profile = {"nulls": nulls, "distinct": db.run("SELECT count(*) FROM counts")[0][0]}
-    if not field.column.rival and not field.column.lookalike:
+    as_ordered = {name: tabular.Use.ORDER}
+    if not any(doubt.is_met_by(as_ordered) for doubt in field.column.doubts):
         profile |= {
             "minimum": as_json(low.finish(ends[0])),
             "maximum": as_json(high.finish(ends[1])),

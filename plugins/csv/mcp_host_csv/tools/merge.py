@@ -12,7 +12,6 @@ from mcp_host import Context, ToolError, tabular
 from mcp_host.tabular.queries import Database, key_notices
 from mcp_host.tabular.queries import Field as SqlField
 from mcp_host_csv.arguments import ColumnTypes, FileOptions, ReadOptions
-from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.outputs import Counted, Output, output, own_file
 from mcp_host_csv.editing.values import with_types
 from mcp_host_csv.inputs import Input, Inputs
@@ -36,7 +35,7 @@ def merge_csv(
     right_key: Key = None,
     join_type: JoinType = "inner",
     overwrite: bool = False,
-    spreadsheet_formula_policy: Policy = "escape",
+    spreadsheet_formula_policy: tabular.Policy = "escape",
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
     file_options: FileOptions = None,
@@ -46,20 +45,36 @@ def merge_csv(
         raise ToolError(f"That is {len(files):,} files. Raise the setting csv.max_files.")
     if mode == "join" and (len(files) != 2 or not left_key):
         raise ToolError("A join needs exactly two files and left_key. right_key defaults to it.")
-    with output(inputs, context, output_file, overwrite=overwrite) as out:
+    policy = spreadsheet_formula_policy
+    with output(inputs, context, output_file, overwrite=overwrite, policy=policy) as out:
         shared = with_types(options, column_types)
         opened = inputs.open_all(files, shared, file_options, context, own_file(out))
         if mode == "concatenate":
+            out.notices += _settled(opened, [()] * len(opened))
             names, count = _concatenate(opened, out)
         else:
             left, right = opened
+            keys = _keys(left, right, left_key, right_key or left_key)
+            out.notices += _settled(opened, list(zip(*keys, strict=True)))
             with inputs.engine.open(context, l=left.table, r=right.table) as db:
-                keys = _keys(left, right, left_key, right_key or left_key)
                 names, count = _join(db, left, right, keys, join_type, out)
         for source in opened:
             source.table.check_unchanged()
-    about_inputs = [source.warnings(shown=source.table.columns) for source in opened]
-    return Merged(row_count=count, columns=names, **out.result(*about_inputs))
+    return Merged(row_count=count, columns=names, **out.result())
+
+
+def _settled(opened: Sequence[Input], keys: Sequence[Sequence[int]]) -> list[tabular.Notice]:
+    """The facts about the inputs. Every cell is written, so any doubt about one is asked."""
+    facts, doubts = [], []
+    for source, own_keys in zip(opened, keys, strict=True):
+        table = source.table
+        uses = table.using_all(tabular.Use.SHOW)
+        uses |= {table.columns[at].name: tabular.Use.KEY for at in own_keys}
+        doubts += table.worded(table.doubts_met(uses))
+        facts += table.notices(uses)
+    if doubts:
+        raise tabular.question(doubts)
+    return facts
 
 
 def _concatenate(opened: Sequence[Input], out: Output) -> tuple[list[str], int]:
@@ -74,7 +89,6 @@ def _concatenate(opened: Sequence[Input], out: Output) -> tuple[list[str], int]:
     for name in names:
         parts = [(source.name, source.table.column(name)) for source in opened]
         columns.append(tabular.stacked_column(parts))
-        out.notices += columns[-1].notes
 
     def chunks() -> Iterator[Sequence[Sequence[str]]]:
         for source in opened:
@@ -132,7 +146,7 @@ def _join(
 
 def _unmatched(
     db: Database, left: Input, right: Input, on: str, join_type: JoinType
-) -> Iterator[str]:
+) -> Iterator[tabular.Notice]:
     for view, other, side, source in (("l", "r", "left", left), ("r", "l", "right", right)):
         if lone := db.run(f"SELECT count(*) FROM {view} ANTI JOIN {other} ON {on}")[0][0]:
             fate = "kept" if join_type in ("outer", side) else "left out"
@@ -142,16 +156,12 @@ def _unmatched(
 
 def _key_notices(
     db: Database, left: Input, right: Input, keys: Sequence[tuple[int, int]], on: str
-) -> Iterator[str]:
+) -> Iterator[tabular.Notice]:
     for view, source, indexes in zip("lr", (left, right), zip(*keys, strict=True), strict=True):
         for at in indexes:
             column = source.table.columns[at]
-            found = (
-                []
-                if column.notation
-                else key_notices(db, source.table, view, SqlField(column, f"c{at}"))
-            )
-            yield from map(source.wording.word, [*column.key_notes, *found])
+            if not column.notation:
+                yield from key_notices(db, source.table, view, SqlField(column, f"c{at}"))
     key = ", ".join(f"r.c{at}" for _, at in keys)
     repeats = f"SELECT concat_ws(', ', {key}), count(*) OVER () FROM r SEMI JOIN l ON {on}"
     for example, count in db.run(

@@ -17,7 +17,7 @@ from mcp_host_csv.rows import Row, as_row, select
 
 # Up to here a page costs the whole file anyway, so its notes and later tables are known too.
 _SMALL_BYTES = 1 << 18
-_OF_OTHER_PAGES = ("malformed", "blank_rows")
+_OF_OTHER_PAGES = ("malformed", "blank_rows", "totals")
 
 
 class Page(TypedDict):
@@ -84,16 +84,20 @@ def _page(
 ) -> Page:
     tables, options = inputs.tables(context), options or tabular.Options()
     source = tables.find(path)[0]
-    if source.format == "csv" and not source.is_match and source.path.stat().st_size > _SMALL_BYTES:
+    notices: list[tabular.Notice | str]
+    if _can_read_start(source, options):
         layout, found = _read_start(tables, source, options, range(offset, offset + limit + 1))
-        indexes, notices = select(layout, columns), list(layout.notes)
+        indexes = select(layout, columns)
+        notices = [*layout.notes, *(doubt.notice() for doubt in layout.doubts)]
     else:
         unlimited = replace(tables, limits=replace(tables.limits, max_rows=sys.maxsize))
-        table = unlimited.open(path, replace(options, totals="keep"))
-        layout, found = table.layout, list(islice(records(table.batches(), offset), limit + 1))
+        table = unlimited.open(path, options)
+        every_row = records(table.batches(with_totals=True), offset)
+        layout, found = table.layout, list(islice(every_row, limit + 1))
         indexes = select(layout, columns)
-        notices = [n for n in table.warnings if getattr(n, "code", "") not in _OF_OTHER_PAGES]
-        notices += [note for at in indexes for note in table.columns[at].cell_notes]
+        uses = {layout.columns[at]: tabular.Use.SHOW for at in indexes}
+        notices = [notice for notice in table.notices(uses) if notice.code not in _OF_OTHER_PAGES]
+        notices += [doubt for doubt in table.doubts if doubt.column in ("", *uses)]
     page, names = found[:limit], [layout.columns[at] for at in indexes]
     if malformed := [f"{layout.place(r.line)} {r.problem}" for r in page if r.problem]:
         notices.append(f"{len(malformed)} row(s) here are malformed: {'; '.join(malformed[:5])}.")
@@ -106,6 +110,13 @@ def _page(
         has_more=len(found) > limit,
         warnings=tabular.warnings(notices),
     )
+
+
+def _can_read_start(source: tabular.Source, options: tabular.Options) -> bool:
+    """Whether it is a large text whose rows need nothing but their layout."""
+    changes_rows = options.skip_lines or options.fill_down or options.malformed_rows == "drop"
+    is_whole_text = source.format == "csv" and not (source.is_match or source.part)
+    return is_whole_text and not changes_rows and source.path.stat().st_size > _SMALL_BYTES
 
 
 def _read_start(

@@ -13,7 +13,6 @@ from mcp_host_csv.arguments import Count, ReadOptions
 from mcp_host_csv.editing.outputs import optional_output, own_file
 from mcp_host_csv.filters import (
     Filter,
-    compared_with_numbers,
     labels_in,
     where,
 )
@@ -49,6 +48,7 @@ def query_csv(
     output_file: str | None = None,
     overwrite: bool = False,
     options: ReadOptions = None,
+    spreadsheet_formula_policy: tabular.Policy = "escape",
 ) -> Rows:
     """Select, filter and sort rows. Numbers and dates compare as such; text is case-sensitive.
 
@@ -59,17 +59,13 @@ def query_csv(
     size = inputs.page_size("limit", None if output_file else limit, 10 if output_file else 100)
     size = min(size, limit or size)
     with ExitStack() as stack:
-        out = stack.enter_context(
-            optional_output(inputs, context, output_file, overwrite=overwrite)
-        )
-        numeric, labels = compared_with_numbers(filters), labels_in(filters)
-        source = inputs.open(
-            path, options, context, numeric=numeric, labels=labels, skip=own_file(out)
-        )
+        policy = spreadsheet_formula_policy
+        writing = optional_output(inputs, context, output_file, overwrite=overwrite, policy=policy)
+        out = stack.enter_context(writing)
+        source = inputs.open(path, options, context, labels=labels_in(filters), skip=own_file(out))
         db = stack.enter_context(inputs.engine.open_for_one_query(context, source.table))
-        indexes = rows.select(source.layout, select)
-        names = [source.layout.columns[at] for at in indexes]
-        is_wide = len(indexes) > _MOST_SORTED_COLUMNS
+        names = rows.select_in_query(source.table, select)
+        is_wide = len(names) > _MOST_SORTED_COLUMNS
 
         def unpacked(found: list[Any]) -> list[Any]:
             return [cells for (cells,) in found] if is_wide else found
@@ -77,9 +73,10 @@ def query_csv(
         def plan(fields: Fields) -> tuple[str, str]:
             matches = f"FROM t WHERE {where(filters, fields)}"
             keys = [
-                k for s in sort or () for k in fields.order_by(fields.get(s.column), s.direction)
+                k for s in sort or () for k in fields.order_by(fields.shown(s.column), s.direction)
             ]
-            cells = ", ".join(f"coalesce(c{at}, '')" for at in indexes)
+            shown = rows.select_in_query(fields.table, select)
+            cells = ", ".join(f"coalesce({fields.shown(name).cell}, '')" for name in shown)
             cells = f"[{cells}]" if is_wide else cells
             bounds = f"LIMIT {(limit or 'ALL') if out else size} OFFSET {offset}"
             page = f"SELECT {cells} {matches} ORDER BY {', '.join([*keys, 'n'])} {bounds}"
@@ -97,9 +94,8 @@ def query_csv(
             has_more=offset + len(found) < matched,
             warnings=[],
         )
-        columns = [source.table.columns[at] for at in indexes]
-        notices = source.warnings(notices, columns)
         if out:
+            columns = list(map(source.table.column, names))
             chunks = map(unpacked, db.chunks(page))
             result["row_count"] = out.table(tabular.Cells(columns, chunks, source.layout))
             result["output_file"], result["sha256"] = out.name, out.sha256

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from typing import Annotated, NotRequired
@@ -14,9 +13,8 @@ from mcp_host import Brief, Context, tabular
 from mcp_host.tabular import queries
 from mcp_host.tabular.queries import Aggregation, Grouping, Result, Sort, as_json
 from mcp_host_csv.arguments import Count, ReadOptions
-from mcp_host_csv.editing.formulas import Policy
 from mcp_host_csv.editing.outputs import optional_output, own_file
-from mcp_host_csv.filters import Filters, compared_with_numbers, labels_in, where
+from mcp_host_csv.filters import Filters, labels_in, where
 from mcp_host_csv.inputs import Inputs
 from mcp_host_csv.pivots import Pivot
 from mcp_host_csv.rows import require_distinct, shown
@@ -47,7 +45,7 @@ def summarize_csv(
     offset: Count = 0,
     output_file: str | None = None,
     overwrite: bool = False,
-    spreadsheet_formula_policy: Policy = "escape",
+    spreadsheet_formula_policy: tabular.Policy = "escape",
     options: ReadOptions = None,
     pivot: str | None = None,
 ) -> Summary:
@@ -60,8 +58,6 @@ def summarize_csv(
     """
     most = inputs.settings.max_returned_rows
     size = min(limit or most, inputs.page_size("limit", None if output_file else limit, most))
-    numeric = [name for one in aggregations for name in one.numeric_columns]
-    numeric += compared_with_numbers(filters)
     grouping = Grouping(
         aggregations=aggregations,
         group_by=group_by or (),
@@ -71,12 +67,10 @@ def summarize_csv(
         offset=offset,
     )
     with ExitStack() as stack:
-        out = stack.enter_context(
-            optional_output(inputs, context, output_file, overwrite=overwrite)
-        )
-        source = inputs.open(
-            path, options, context, numeric=numeric, labels=labels_in(filters), skip=own_file(out)
-        )
+        policy = spreadsheet_formula_policy
+        writing = optional_output(inputs, context, output_file, overwrite=overwrite, policy=policy)
+        out = stack.enter_context(writing)
+        source = inputs.open(path, options, context, labels=labels_in(filters), skip=own_file(out))
         db = stack.enter_context(inputs.engine.open_for_one_query(context, source.table))
         summary: queries.Summary | Pivot
         if pivot:
@@ -97,16 +91,12 @@ def summarize_csv(
             has_more=offset + len(rows) < group_count,
             warnings=[],
         )
-        notices = source.warnings(summary.notices)
+        notices = summary.notices
         if out:
-            guard, columns = out.guard(spreadsheet_formula_policy), summary.columns
-            for at in range(len(summary.group_names), len(columns)):
-                name = columns[at].name
-                columns[at] = replace(columns[at], name=guard.protect(name, name))
             chunks = ([_cells(*row) for row in chunk] for chunk in summary.chunks())
-            result["row_count"] = out.table(tabular.Cells(columns, chunks))
+            result["row_count"] = out.table(tabular.Cells(summary.columns, chunks))
             result["output_file"], result["sha256"] = out.name, out.sha256
-            notices += [*out.notices, *guard.warnings()]
+            notices += out.notices
         result["warnings"] = tabular.warnings(notices)
     return result
 

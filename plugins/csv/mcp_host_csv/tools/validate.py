@@ -46,8 +46,10 @@ def validate_csv(
     options: ReadOptions = None,
     issue_limit: Annotated[int, Bounds(ge=1)] = 100,
 ) -> Validation:
-    """Check rows against a rule for each column, and find malformed rows. The header is row 1."""
+    """Check rows against a rule for each column, and find malformed rows."""
     most = inputs.page_size("issue_limit", issue_limit, 100)
+    options = options or tabular.Options()
+    options = replace(options, malformed_rows=options.malformed_rows or "keep")
     source = inputs.open(path, options, context)
     rules, issues, warnings = {}, list[Issue](), []
     for name, rule in schema.items():
@@ -84,7 +86,7 @@ def validate_csv(
         valid=not count,
         issue_count=count,
         issues=issues[:most],
-        warnings=tabular.warnings([*warnings, *source.warnings(notices)]),
+        warnings=tabular.warnings([*warnings, *source.table.warnings, *notices]),
     )
 
 
@@ -103,17 +105,16 @@ def _failures(fields: Fields, rules: Mapping[str, Rule], null_values: list[str])
     selects = ["SELECT 0 AS n, 0 AS rule, '' AS name, '' AS message, '' AS cell WHERE false"]
     for name, rule in rules.items():
         field = fields.key(name) if rule.unique and rule.type != "string" else fields.tested(name)
-        for message, rows in _checks(fields, field, rule, null_values):
-            columns = (
-                f"n, {len(selects)}, {sql_text(name)}, {sql_text(message)}, left({field.cell}, 80)"
-            )
+        for message, rows in _checks(field, rule, null_values):
+            # A row's index moves when a reading leaves out another row.
+            row = fields.shown("source_line").cell if fields.is_trial else "n"
+            texts = f"{sql_text(name)}, {sql_text(message)}, left({field.cell}, 80)"
+            columns = f"{row}, {len(selects)}, {texts}"
             selects.append(f"SELECT {columns} FROM t WHERE {rows}")
-    return f"FROM ({' UNION ALL '.join(selects)})"
+    return f"FROM ({' UNION ALL '.join(selects)})" + (" ORDER BY ALL" if fields.is_trial else "")
 
 
-def _checks(
-    fields: Fields, field: Field, rule: Rule, null_values: list[str]
-) -> Iterator[tuple[str, str]]:
+def _checks(field: Field, rule: Rule, null_values: list[str]) -> Iterator[tuple[str, str]]:
     """Each message, with the condition of the rows that get it."""
     # Only what the caller calls null is null here: a stray "NA" is what validation is for.
     nulls = ", ".join(map(sql_text, ["", *null_values]))
@@ -134,7 +135,7 @@ def _checks(
         subject = field
         if rule.type == "string":
             subject = replace(field, column=replace(field.column, notation=None))
-        allowed = one_of(subject, rule.allowed_values, fields)
+        allowed = one_of(subject, rule.allowed_values)
         yield "not an allowed value", f"{filled} AND NOT coalesce({allowed}, false)"
     if rule.unique:
         key = field.text
@@ -151,7 +152,7 @@ def _located(
     table = source.table
     for n, name, message, cell in found:
         text = f'{message}: "{cell}"' if cell and cell.strip() else message
-        failures.setdefault(n, []).append(Issue(row=table.row_number(n), column=name, message=text))
+        failures.setdefault(n, []).append(Issue(row=None, column=name, message=text))
     issues: list[Issue] = []
     start, wanted = 0, min(most, len(found) + source.table.malformed_count)
     for batch in table.batches(lambda *_: context.check_cancelled()):
@@ -162,7 +163,9 @@ def _located(
                 line = source.layout.source_line(record.line)
                 if record.problem:
                     message = f"malformed row: it {record.problem}"
-                    issues.append(Issue(row=table.row_number(n), line=line, message=message))
-                issues += [Issue(**{**issue, "line": line}) for issue in failures.get(n, ())]
+                    issues.append(Issue(row=line, line=line, message=message))
+                issues += [
+                    Issue(**{**issue, "row": line, "line": line}) for issue in failures.get(n, ())
+                ]
         start += len(batch.rows)
     return issues

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from mcp_host.tabular import KeyCheck, repeated_key_notice, sql_text
-from mcp_host_duckdb.files.usage import Name, Usage, mentions
+from mcp_host.tabular import KeyCheck, Notice, repeated_key_notice, sql_text
+from mcp_host_duckdb.files.syntax import Name
+from mcp_host_duckdb.files.usage import Usage
 from mcp_host_duckdb.files.views import View
 from mcp_host_duckdb.jobs import InputFile
 from mcp_host_duckdb.queries import quote
@@ -16,33 +17,27 @@ from mcp_host_duckdb.queries import quote
 class Check:
     sql: str
     """It gives no row if all is well."""
-    notice: Callable[[Sequence[Any]], str]
+    notice: Callable[[Sequence[Any]], Notice]
+    asks: bool = False
+    """What it finds is a doubt."""
 
 
 def key_checks(view: View) -> Iterator[Check]:
-    usage, source = view.usage, view.table.sql_source()
-    for at in view.used():
-        column, name = view.table.columns[at], view.sql_names[at]
-        if column.is_typed != view.is_typed(at):
-            continue
-        rows = source
-        if not mentions(usage.keys, view.name, name):
-            asked = [
-                v
-                for one, values in usage.equal_to
-                if mentions({one}, view.name, name)
-                for v in values
-            ]
+    usage, source = view.usage, view.engine_table.sql_source()
+    for at, column in enumerate(view.table.columns):
+        names, rows = Name.all_for(view.name, view.sql_names[at]), source
+        if usage.groups.isdisjoint(names):
+            asked = [value for name, values in usage.equal_to if name in names for value in values]
             if not (asked and column.is_typed):
                 continue
             wanted = ", ".join(f"TRY_CAST({sql_text(str(value))} AS DOUBLE)" for value in asked)
             rows += f" WHERE TRY_CAST({column.sql(f'c{at}')} AS DOUBLE) IN ({wanted})"
         if check := KeyCheck.of(column, f"c{at}", rows):
-            yield Check(check.sql, partial(_worded, view, check))
+            yield Check(check.sql, partial(_worded, view, check), check.asks)
 
 
-def _worded(view: View, check: KeyCheck, row: Sequence[Any]) -> str:
-    return view.wording.word(check.notice(row))
+def _worded(view: View, check: KeyCheck, row: Sequence[Any]) -> Notice:
+    return view.table.wording.word(check.notice(row))
 
 
 def join_checks(

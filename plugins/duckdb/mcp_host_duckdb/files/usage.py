@@ -1,75 +1,73 @@
-"""How a query uses the columns that it names, read from DuckDB's syntax tree.
-
-Names are not resolved as DuckDB would: a use counts for every table with a column of that name,
-unless it is qualified by another's. That can add a warning, but loses none.
-"""
+"""What a query does with the columns that it names, which decides the doubts that it meets."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from mcp_host.tabular import Label
+from mcp_host.tabular import Label, Use
+from mcp_host_duckdb.files.syntax import Name, Node, Scope, nodes, operands
 
-Node = dict[str, Any]
+READS = Use.SHOW | Use.VALUE
 
-_TEXT_TYPES = {"VARCHAR", "TEXT", "STRING", "CHAR", "BPCHAR", "JSON"}
 _MATCHES = {"~~", "~~*", "~~~", "contains", "starts_with", "ends_with", "prefix", "suffix", "^@"}
 _MATCHES |= {"regexp_matches", "regexp_full_match", "like_escape", "ilike_escape"}
-_TIDYING = {"lower", "upper", "lcase", "ucase", "trim", "ltrim", "rtrim", "coalesce"}
-_TEXT_FUNCTIONS = re.compile(
-    r"!?~~[*~]?|\|\||\^@|(try_)?strptime|replace|translate|[lr]?trim|[lr]pad|lower|upper|[lu]case"
-    r"|left|right|substr(ing)?|len(gth)?|strlen|char_length|reverse|position|strpos|instr|contains"
-    r"|starts_with|ends_with|prefix|suffix|concat(_ws)?|string_agg|group_concat|listagg|md5|sha\d+"
-    r"|regexp_\w+|\w*split\w*|string_to_array|i?like_escape|array_(slice|extract)|levenshtein"
-)
-_ORDERING_FUNCTIONS = re.compile(r"(arg_?)?(min|max)(_by)?|least|greatest|median|quantile\w*")
-_ADDING_FUNCTIONS = {"sum", "avg", "mean", "fsum", "median", "count"}
+_KEEPS_VALUE = {"trim", "ltrim", "rtrim", "nullif", "ifnull"}
+_ORDERING = re.compile(r"(arg_?)?(min|max)(_by)?|least|greatest|median|quantile\w*")
+_ADDING = {"sum", "avg", "mean", "fsum", "median", "count"}
+_COUNTING = {"count", "approx_count_distinct", "mode", "histogram"}
+_NUMBER_TYPE = re.compile("(?i)INT|DEC|NUMERIC|DOUBLE|FLOAT|REAL")
 _EQUALITIES = {"COMPARE_EQUAL", "COMPARE_IN", "COMPARE_NOT_DISTINCT_FROM"}
 _INEQUALITIES = {"COMPARE_NOTEQUAL", "COMPARE_NOT_IN", "COMPARE_DISTINCT_FROM"}
-_PLAIN_VALUE = re.compile(
-    r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?|-?\d\d+:\d\d(:\d\d(\.\d+)?)?", re.ASCII
-)
-
-
-class Name(NamedTuple):
-    """A column as the query names it, in lower case."""
-
-    table: str
-    """Empty if the query does not say, or if it is a subquery."""
-    column: str
 
 
 @dataclass
 class Usage:
+    uses: dict[Name, Use] = field(default_factory=lambda: defaultdict(lambda: Use(0)))
     spellings: set[str] = field(default_factory=set)
     """Each column name as it is written."""
-    named: set[Name] = field(default_factory=set)
     all_of: set[str] = field(default_factory=set)
     """The tables whose every column is in the result; "" stands for all."""
-    as_text: set[Name] = field(default_factory=set)
-    ordered: set[Name] = field(default_factory=set)
+    groups: set[Name] = field(default_factory=set)
+    """Those whose equal values count as one."""
     added: set[Name] = field(default_factory=set)
-    tested: set[Name] = field(default_factory=set)
-    keys: set[Name] = field(default_factory=set)
-    """Those that are grouped, joined or counted as distinct."""
     equal_to: list[tuple[Name, list[Any]]] = field(default_factory=list)
     joins: list[list[tuple[Name, Name]]] = field(default_factory=list)
     """For each join, the pairs of left and right columns that must be equal."""
     labels: list[tuple[Name, Label]] = field(default_factory=list)
+    is_ordered: bool = False
+    only_describes: bool = False
 
+    def use_of(self, table: str, column: str) -> Use:
+        use = Use(0) if self.all_of.isdisjoint(["", table.lower()]) else READS
+        for name in Name.all_for(table, column):
+            use |= self.uses.get(name, Use(0))
+        return use
 
-def mentions(names: set[Name], table: str, column: str) -> bool:
-    return not names.isdisjoint(Name(own, column.lower()) for own in ("", table.lower()))
+    def add(self, names: Iterable[Name], use: Use) -> None:
+        for name in names:
+            self.uses[name] |= use
 
 
 def usage_of(tree: Node | None, query: str, parameters: Sequence[Any]) -> Usage:
     if tree is None:
         return _guessed(query)
-    reader = _Reader(tree, parameters)
-    reader.visit(tree, is_negated=False)
-    reader.usage.all_of = reader.shown_in(tree["statements"][0]["node"])
-    return reader.usage
+    reader = _Reader(Scope(tree, parameters), Usage())
+    waiting: list[tuple[Any, bool]] = [(tree, False)]
+    while waiting:
+        node, is_negated = waiting.pop()
+        if isinstance(node, dict):
+            reader.note(node, is_negated=is_negated)
+            is_negated ^= node.get("type") == "OPERATOR_NOT"
+            node = list(node.values())
+        if isinstance(node, list):
+            waiting += [(item, is_negated) for item in node]
+    top, usage = tree["statements"][0]["node"], reader.usage
+    usage.all_of = reader.shown_in(top)
+    usage.is_ordered = any("orders" in modifier for modifier in top.get("modifiers", ()))
+    usage.only_describes = top.get("from_table", {}).get("show_type", "SUMMARY") != "SUMMARY"
+    return usage
 
 
 def _guessed(query: str) -> Usage:
@@ -78,94 +76,49 @@ def _guessed(query: str) -> Usage:
     names = {Name("", word.replace('""', '"').lower()) for word in words}
     texts = re.findall(r"(?<![<>!])=\s*'([^']*)'", query)
     labels = [(Name("", ""), Label(text)) for text in texts]
-    return Usage(words, names, {""}, ordered=names, tested=names, keys=names, labels=labels)
+    usage = Usage(spellings=words, all_of={""}, groups=names, labels=labels)
+    usage.add(names, READS | Use.KEY)
+    ordered = re.findall(r"(?i)\b(?:min|max|order\s+by)\W+(\w+)", query)
+    usage.add((Name("", word.lower()) for word in ordered), Use.ORDER)
+    return usage
 
 
-def _nodes(node: Any) -> Iterator[Node]:
-    """Every node at or below this one."""
-    waiting = [node]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, dict):
-            yield node
-            waiting += node.values()
-        elif isinstance(node, list):
-            waiting += node
-
-
-def _operands(node: Node) -> list[Node]:
-    if "arguments" in node:
-        return [argument["expression"] for argument in node["arguments"]]
-    single = [
-        node[key] for key in ("child", "input", "left", "right", "lower", "upper") if key in node
-    ]
-    return single or node.get("children", [])
-
-
+@dataclass
 class _Reader:
-    def __init__(self, tree: Node, parameters: Sequence[Any]) -> None:
-        self.usage = Usage()
-        self._parameters = parameters
-        self._tables: dict[str, str] = {}
-        """By alias or name."""
-        self._aliases: dict[str, list[Name]] = {}
-        nodes = list(_nodes(tree))
-        self._subqueries = {
-            n["key"].lower() for n in nodes if isinstance(n.get("value"), dict) and "key" in n
-        }
-        for node in nodes:
-            if node.get("type") == "BASE_TABLE":
-                name = node["table_name"].lower()
-                self._tables[node.get("alias", name).lower()] = (
-                    "" if name in self._subqueries else name
-                )
-        for node in nodes:
-            if node.get("class") == "COLUMN_REF" and "alias" in node:
-                self._aliases.setdefault(node["alias"].lower(), []).append(self._name(node))
+    scope: Scope
+    usage: Usage
 
-    def visit(self, root: Any, *, is_negated: bool) -> None:
-        waiting = [(root, is_negated)]
-        while waiting:
-            node, is_negated = waiting.pop()
-            if isinstance(node, list):
-                waiting += [(item, is_negated) for item in node]
-            elif isinstance(node, dict):
-                self._note(node, is_negated=is_negated)
-                is_negated ^= node.get("type") == "OPERATOR_NOT"
-                waiting += [(value, is_negated) for value in node.values()]
-
-    def shown_in(self, node: Node) -> set[str]:
-        """The tables that a star in the outermost query shows whole."""
-        if "select_list" not in node:
-            parts: list[Node] = list(filter(None, [*_operands(node), node.get("query")]))
-            return set().union(*(self.shown_in(part.get("node", part)) for part in parts))
-        stars = [n for n in _nodes(node["select_list"]) if n.get("class") == "STAR"]
-        source = node.get("from_table", {})
-        if stars and source.get("type") == "SUBQUERY":
-            return self.shown_in(source["subquery"]["node"])
-        return {self._tables.get(star.get("relation_name", "").lower(), "") for star in stars}
-
-    def _note(self, node: Node, *, is_negated: bool) -> None:
-        kind, usage = node.get("type"), self.usage
+    def note(self, node: Node, *, is_negated: bool) -> None:
+        kind, usage = str(node.get("type")), self.usage
         if kind == "COLUMN_REF":
             usage.spellings.add(node["column_names"][-1])
-            usage.named.update(self._bare(node))
+            usage.add(self.scope.columns(node), READS)
         elif kind == "SELECT_NODE":
             self._note_select(node)
         elif kind == "JOIN":
             self._note_join(node)
         elif kind == "PIVOT":
-            usage.keys.update(Name("", name.lower()) for name in node.get("groups", ()))
+            self._note_groups([Name("", name.lower()) for name in node.get("groups", ())])
             for pivot in node.get("pivots", ()):
-                usage.keys.update(self._all_bare(pivot.get("pivot_expressions", ())))
+                self._note_groups(self.scope.columns(*pivot.get("pivot_expressions", ())))
         elif kind == "OPERATOR_CAST":
-            if node.get("type_expr", {}).get("type_name", "").upper() in _TEXT_TYPES:
-                usage.as_text.update(self._bare(node["child"]))
+            self._note_cast(node)
         elif "function_name" in node:
             self._note_function(node, is_negated=is_negated)
-        elif str(kind).startswith("COMPARE_"):
+        elif kind.startswith("COMPARE_"):
             self._note_comparison(node, is_negated=is_negated)
-        usage.ordered.update(self._all_bare([o["expression"] for o in node.get("orders", ())]))
+        usage.add(self._values(o["expression"] for o in node.get("orders", ())), Use.ORDER)
+
+    def shown_in(self, node: Node) -> set[str]:
+        """The tables that a star in the outermost query shows whole."""
+        if "select_list" not in node:
+            parts: list[Node] = list(filter(None, [*operands(node), node.get("query")]))
+            return set().union(*(self.shown_in(part.get("node", part)) for part in parts))
+        stars = [n for n in nodes(node["select_list"]) if n.get("class") == "STAR"]
+        source = node.get("from_table", {})
+        if stars and source.get("type") == "SUBQUERY":
+            return self.shown_in(source["subquery"]["node"])
+        return {self.scope.table(star.get("relation_name", "")) for star in stars}
 
     def _note_select(self, node: Node) -> None:
         selected: list[Node] = node.get("select_list", [])
@@ -174,7 +127,7 @@ class _Reader:
             """GROUP BY 1 and ORDER BY ALL name selected expressions."""
             if any(expression.get("class") == "STAR" for expression in expressions):
                 return selected
-            places = [self._constant(expression) for expression in expressions]
+            places = map(self.scope.constant, expressions)
             return [
                 selected[place - 1] if type(place) is int and 0 < place <= len(selected) else one
                 for place, one in zip(places, expressions, strict=True)
@@ -186,104 +139,91 @@ class _Reader:
             groups = selected
         if "DISTINCT_MODIFIER" in modifiers:
             groups = [*groups, *modifiers["DISTINCT_MODIFIER"].get("distinct_on_targets", selected)]
-        self.usage.keys.update(self._all_bare([group.get("child", group) for group in groups]))
-        orders = [
-            order["expression"] for order in modifiers.get("ORDER_MODIFIER", {}).get("orders", ())
-        ]
-        self.usage.ordered.update(self._all_bare(resolved(orders)))
-        for test in _nodes([node.get("where_clause"), node.get("having"), groups]):
-            self.usage.tested.update(self._bare(test))
+        self._note_groups(self.scope.columns(*(group.get("child", group) for group in groups)))
+        orders = modifiers.get("ORDER_MODIFIER", {}).get("orders", ())
+        self.usage.add(self._values(resolved([o["expression"] for o in orders])), Use.ORDER)
+        tests = nodes([node.get("where_clause"), node.get("having"), groups])
+        self.usage.add(self.scope.columns(*tests), Use.KEY)
+
+    def _note_groups(self, names: list[Name]) -> None:
+        self.usage.groups.update(names)
+        self.usage.add(names, READS | Use.KEY)
 
     def _note_join(self, node: Node) -> None:
-        left, right = self._tables_in(node["left"]), self._tables_in(node["right"])
+        left, right = self.scope.tables_in(node["left"]), self.scope.tables_in(node["right"])
         pairs = []
         for column in map(str.lower, node.get("using_columns", ())):
-            self.usage.named.add(Name("", column))
             pairs.append((Name(_only(left), column), Name(_only(right), column)))
-        for test in _nodes(node.get("condition")):
-            sides = [self._name(side) for side in _operands(test) if "column_names" in side]
+        for test in nodes(node.get("condition")):
+            self.usage.add(self.scope.columns(test), Use.KEY)
+            sides = [self.scope.name(side) for side in operands(test) if "column_names" in side]
             if test.get("type") == "COMPARE_EQUAL" and len(sides) == 2:
                 if sides[0].table in right - left or sides[1].table in left - right:
                     sides.reverse()
                 pairs.append((sides[0], sides[1]))
-        self.usage.keys.update(name for pair in pairs for name in pair)
+        self._note_groups([name for pair in pairs for name in pair])
         picks_one = node.get("join_type") in ("SEMI", "ANTI") or node.get("ref_type") == "ASOF"
         # The rows of a subquery are not those of its file, so nothing is known of its keys.
         if pairs and not picks_one and "" not in left | right:
             self.usage.joins.append(pairs)
 
+    def _note_cast(self, node: Node) -> None:
+        type_name = node.get("type_expr", {}).get("type_name", "")
+        if _NUMBER_TYPE.search(type_name):
+            self.usage.add(self._values([node["child"]]), Use.SUM)
+        elif type_name.upper().startswith(("DATE", "TIME")):
+            self.usage.add(self._values([node["child"]]), Use.ORDER)
+
     def _note_function(self, node: Node, *, is_negated: bool) -> None:
-        name, operands, usage = node["function_name"].lower(), _operands(node), self.usage
-        columns = self._all_bare(operands)
-        usage.keys.update(self._all_bare(node.get("partitions", ())))
-        if node.get("distinct") or name in ("approx_count_distinct", "mode", "histogram"):
-            usage.keys.update(columns)
-        elif name in _ADDING_FUNCTIONS:
-            usage.added.update(name for inner in _nodes(operands) for name in self._bare(inner))
-        if name == "count":
-            usage.tested.update(columns)
-        if _TEXT_FUNCTIONS.fullmatch(name):
-            usage.as_text.update(columns)
-        if _ORDERING_FUNCTIONS.fullmatch(name):
-            usage.ordered.update(columns)
-        if name in _MATCHES and not is_negated and isinstance(self._constant(operands[-1]), str):
-            for text in re.split(r"[%*^$|()]|\.[*+]", self._constant(operands[-1])):
-                self._note_label(operands[0], text, exact=False)
+        name, arguments, scope = node["function_name"].lower(), operands(node), self.scope
+        self._note_groups(scope.columns(*node.get("partitions", ())))
+        if node.get("distinct") or name in _COUNTING - {"count"}:
+            self._note_groups(scope.columns(*arguments))
+        elif name in _ADDING:
+            self.usage.added.update(scope.columns(*nodes(arguments)))
+        if name in _COUNTING:
+            self.usage.add(scope.columns(*arguments), Use.KEY)
+        if _ORDERING.fullmatch(name):
+            keys = arguments[1:2] if name.startswith("arg") or name.endswith("_by") else arguments
+            self.usage.add(self._values(keys), Use.ORDER)
+        if name in _ADDING - _COUNTING:
+            self.usage.add(self._values(arguments), Use.SUM)
+        if name in _MATCHES and not is_negated and isinstance(scope.constant(arguments[-1]), str):
+            for text in re.split(r"[%*^$|()]|\.[*+]", scope.constant(arguments[-1])):
+                self._note_label(arguments[0], text, exact=False)
 
     def _note_comparison(self, node: Node, *, is_negated: bool) -> None:
-        kind, operands = node["type"], _operands(node)
-        columns = self._all_bare(operands)
-        values = [value for value in map(self._constant, operands) if value is not None]
-        texts = [value for value in values if isinstance(value, str)]
-        if not all(map(_PLAIN_VALUE.fullmatch, texts)):
-            self.usage.as_text.update(columns)  # the file's own spelling
+        kind, sides = node["type"], operands(node)
         if kind not in _EQUALITIES | _INEQUALITIES:
-            self.usage.ordered.update(columns)
+            self.usage.add(self._values(sides), Use.ORDER)
             return
-        self.usage.tested.update(columns)
+        columns = self.scope.columns(*sides)
+        values = [value for value in map(self.scope.constant, sides) if value is not None]
+        self.usage.add(columns, Use.KEY)
         self.usage.equal_to += [(column, values) for column in columns if values]
         if (kind in _EQUALITIES) != is_negated:
-            for operand in operands:
-                for text in texts:
-                    self._note_label(operand, text, exact=True)
+            for side in sides:
+                for text in filter(lambda value: isinstance(value, str), values):
+                    self._note_label(side, text, exact=True)
 
     def _note_label(self, subject: Node, text: str, *, exact: bool) -> None:
-        while subject.get("function_name", "").lower() in _TIDYING or "try_cast" in subject:
-            subject = _operands(subject)[0]
-        self.usage.labels += [
-            (name, Label(text, name.column, exact)) for name in self._bare(subject)
-        ]
+        tidying = _KEEPS_VALUE | {"lower", "upper", "lcase", "ucase"}
+        while subject.get("function_name", "").lower() in tidying or "try_cast" in subject:
+            subject = operands(subject)[0]
+        names = self.scope.columns(subject)
+        self.usage.labels += [(name, Label(text, name.column, exact)) for name in names]
 
-    def _constant(self, node: Node) -> Any:
-        if node.get("class") == "PARAMETER":
-            place = int(node["identifier"]) if node["identifier"].isdigit() else 0
-            return self._parameters[place - 1] if 0 < place <= len(self._parameters) else None
-        literal = node.get("literal", {})
-        if literal.get("kind") == "INTEGER":
-            return int(literal["text"]) if literal["text"].isdecimal() else None
-        if literal.get("kind") == "NUMERIC":
-            return float(literal["text"].replace("_", ""))
-        return literal.get("text", "") if literal.get("kind") == "STRING" else None
-
-    def _name(self, node: Node) -> Name:
-        *qualifiers, column = map(str.lower, node["column_names"])
-        return Name(self._tables.get(qualifiers[-1], "") if qualifiers else "", column)
-
-    def _bare(self, node: Node) -> list[Name]:
-        """The columns that an expression may be, if it is nothing more than a name."""
-        if node.get("class") != "COLUMN_REF":
-            return []
-        name = self._name(node)
-        return [name, *self._aliases.get(name.column, ())]
-
-    def _all_bare(self, expressions: Sequence[Node]) -> list[Name]:
-        return [name for expression in expressions for name in self._bare(expression)]
-
-    def _tables_in(self, side: Node) -> set[str]:
-        if side["type"] == "JOIN":
-            return self._tables_in(side["left"]) | self._tables_in(side["right"])
-        name = side.get("alias") or side.get("table_name", "")
-        return {self._tables.get(name.lower(), "")}
+    def _values(self, expressions: Iterable[Node]) -> list[Name]:
+        """The columns whose cells these expressions give, perhaps trimmed or chosen among."""
+        names = []
+        for node in expressions:
+            names += self.scope.columns(node)
+            if node.get("function_name") in _KEEPS_VALUE or node.get("type") == "OPERATOR_COALESCE":
+                names += self._values(operands(node))
+            elif node.get("class") == "CASE":
+                results = [check["then_expr"] for check in node.get("case_checks", ())]
+                names += self._values([*results, node.get("else_expr", {})])
+        return names
 
 
 def _only(tables: set[str]) -> str:

@@ -4,9 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mcp_host import ToolError
-from mcp_host.tabular import Column, Notice, Table, Wording
-from mcp_host_duckdb.files.usage import Usage, mentions
-from mcp_host_duckdb.queries import literal, quote
+from mcp_host.tabular import Notice, Numbers, Table, Tables, Use, Wording, sql_text
+from mcp_host_duckdb.files.nested import nested_value
+from mcp_host_duckdb.files.syntax import Name
+from mcp_host_duckdb.files.usage import Usage
+from mcp_host_duckdb.jobs import InputFile
+from mcp_host_duckdb.queries import quote
+
+SOURCE_LINE = "source_line"
+# DuckDB multiplies two decimals of up to 18 digits within 18 digits, and wider ones within 38.
+_MOST_NARROW_DIGITS = 9
 
 
 @dataclass
@@ -14,94 +21,58 @@ class View:
     name: str
     table: Table
     usage: Usage
-    all_as_text: bool = False
-    """Give the text of every column that `also_text`, since the query failed on their values."""
+    tables: Tables
     sql_names: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        with self.wording.errors():
+        with self.table.wording.errors():
             self.sql_names = _sql_names(list(self.table.layout.columns), self.usage.spellings)
 
     @property
-    def wording(self) -> Wording:
-        return wording_for(self.name)
+    def has_source_line(self) -> bool:
+        """Whether the query asks for that column, and the table has none of its own."""
+        is_named = any(name in self.usage.uses for name in Name.all_for(self.name, SOURCE_LINE))
+        return is_named and self.table.index(SOURCE_LINE) == len(self.table.columns)
 
-    def select(self) -> str:
-        cells = [f"{self.value(at)} AS {quote(name)}" for at, name in enumerate(self.sql_names)]
-        return f"SELECT {', '.join(cells)} FROM {self.table.sql_source()}"
+    @property
+    def engine_table(self) -> Table:
+        return self.tables.with_source_line(self.table) if self.has_source_line else self.table
 
-    def is_typed(self, at: int) -> bool:
-        column = self.table.columns[at]
-        wants_text = self.all_as_text or mentions(self.usage.as_text, self.name, self.sql_names[at])
-        return column.is_typed and not (column.also_text and wants_text)
+    def for_worker(self) -> InputFile:
+        cells = [f"{self._value(at)} AS {quote(name)}" for at, name in enumerate(self.sql_names)]
+        if self.has_source_line:
+            cells.append(f"CAST(c{len(cells)} AS BIGINT) AS {SOURCE_LINE}")
+        table = self.engine_table
+        select = f"SELECT {', '.join(cells)} FROM {table.sql_source()}"
+        return InputFile(self.name, table.plain_file, select)
 
-    def has_text_to_give(self) -> bool:
-        return any(self.table.columns[at].also_text and self.is_typed(at) for at in self.used())
+    def uses(self) -> dict[str, Use]:
+        uses = {}
+        for column, name in zip(self.table.columns, self.sql_names, strict=True):
+            if use := self.usage.use_of(self.name, name):
+                uses[column.name] = use
+        return uses
 
-    def value(self, at: int) -> str:
-        column, cell = self.table.columns[at], f"c{at}"
-        if not self.is_typed(at):
-            return column.sql_present(cell) if column.missing else cell
-        value = column.sql(cell)
-        if column.rival is None:
-            return value
-        # DuckDB computes only the columns that a query uses, so no other query meets this error.
-        other = column.rival.sql(column.sql_present(cell))
-        as_text = Notice(
-            "ambiguous",
-            self.wording.word(column.ambiguity().args[0]).removesuffix("."),
-            "To see the cells as text, pass {options}.column_types={value}.",
-            value={column.name: "string"},
-        )
-        message = Wording(options=self.wording.options).word(as_text)
-        agree = f"{value} IS NOT DISTINCT FROM {other}"
-        return f"CASE WHEN {agree} THEN {value} ELSE error({literal(message)}) END"
-
-    def used(self) -> list[int]:
-        """The columns that the query names, or shows with a star."""
-        shows_all = not self.usage.all_of.isdisjoint(["", self.name.lower()])
-        named = self.usage.named
-        return [
-            at for at, n in enumerate(self.sql_names) if shows_all or mentions(named, self.name, n)
-        ]
-
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         """Those that bear on this query."""
-        found = [*self.table.warnings, *self._case_notices()]
-        for at in self.used():
-            found += self._column_notices(at)
-        return [self.wording.word(notice) for notice in found]
+        return [*self.table.notices(self.uses()), *map(self.table.wording.word, self._renamed())]
 
-    def _column_notices(self, at: int) -> Iterator[str]:
-        column, usage = self.table.columns[at], self.usage
-        place = (self.name, self.sql_names[at])
-        if mentions(usage.tested | usage.keys, *place):
-            yield from column.key_notes
-        if column.lookalike and mentions(usage.ordered, *place):
-            yield column.order_notice()
-        if column.is_typed and not self.is_typed(at):
-            yield from column.cell_notes
-            yield from self._text_notices(column, place)
-            return
-        yield from column.notes if column.is_typed or not column.notation else column.cell_notes
-        if column.strays:
-            yield _strays_notice(column)
-        if column.missing and column.notation:
-            markers = ", ".join(f'"{marker}"' for marker in column.missing)
-            yield Notice("missing", f'In "{column.name}", {markers} is read as NULL')
+    def _value(self, at: int) -> str:
+        column, cell = self.table.columns[at], f"c{at}"
+        if column.is_nested:
+            return nested_value(self.table, at, self.tables.host.cache)
+        if not column.is_typed:
+            text = column.sql_present(cell) if column.missing else cell
+            if list(column.periods) == sorted(column.periods):
+                return text
+            return f"CAST({text} AS ENUM({', '.join(map(sql_text, column.periods))}))"
+        numbers = column.notation
+        if not (isinstance(numbers, Numbers) and numbers.sql_type.startswith("DECIMAL(18")):
+            return column.sql(cell)
+        width = 18 if numbers.digits + numbers.scale <= _MOST_NARROW_DIGITS else 38
+        return f"CAST({column.sql(cell)} AS DECIMAL({width},{numbers.scale}))"
 
-    def _text_notices(self, column: Column, place: tuple[str, str]) -> Iterator[Notice]:
-        if self.all_as_text or mentions(self.usage.ordered | self.usage.added, *place):
-            yield Notice(
-                "compared_as_text",
-                f'"{column.name}" is VARCHAR in this query, which uses it as text, so it sorts and '
-                "compares as text",
-                "{options}.column_types={value} gives it its type.",
-                value={column.name: column.kind},
-                column=column.name,
-            )
-
-    def _case_notices(self) -> Iterator[Notice]:
+    def _renamed(self) -> Iterator[Notice]:
         for name, sql_name in zip(self.table.layout.columns, self.sql_names, strict=True):
             if name != sql_name:
                 fact = (
@@ -113,21 +84,6 @@ class View:
 
 def wording_for(table: str) -> Wording:
     return Wording(table, f"options.{table}")
-
-
-def _strays_notice(column: Column) -> Notice:
-    strays = f'{column.strays:,} cell(s) such as "{column.example}"'
-    if column.is_typed:
-        fact = f'In "{column.name}", {strays} are not of type {column.kind} and became NULL'
-        return Notice("strays", fact, column=column.name)
-    return Notice(
-        "strays",
-        f'"{column.name}" is VARCHAR, so it sorts and compares as text: {strays} do not fit '
-        "the rest",
-        "SQL casts round and misread local forms; instead declare its type in "
-        "{options}.column_types, which makes those cells NULL.",
-        column=column.name,
-    )
 
 
 def _sql_names(names: list[str], spellings: set[str]) -> list[str]:

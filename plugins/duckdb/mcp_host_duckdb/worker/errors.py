@@ -30,6 +30,8 @@ def as_tool_error(error: Exception) -> ToolError:
         return ToolError(f"{cause}\nThis server loads no extensions.")
     if isinstance(error, duckdb.BinderException | duckdb.ConversionException):
         return ValueMisfitError(str(error))
+    if "Overflow in multiplication of DECIMAL" in str(error):
+        return ToolError(f"{error}\nRound a factor, or cast it to DOUBLE or to DECIMAL(38, 6).")
     if no_room := _NO_ROOM.search(str(error)):
         return ToolError(f"The result could not be written: {no_room[0]}. Nothing was changed.")
     if isinstance(error, duckdb.Error):

@@ -1,6 +1,8 @@
 """Queries on data files. Each gets an engine that reaches those files and no others."""
 
 import glob
+import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -8,13 +10,12 @@ import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from mcp_host import ToolError
-from mcp_host_duckdb.jobs import CaseClashError, FilesJob, FilesResult, InputFile, ResourceLimits
-from mcp_host_duckdb.parquet_names import column_names
+from mcp_host.tabular import duckdb_reads_exactly
+from mcp_host_duckdb.jobs import FilesJob, FilesResult, InputFile, MisreadError, ResourceLimits
 from mcp_host_duckdb.queries import Query, literal, quote
 from mcp_host_duckdb.worker.database import attach, catalog_name, files_of
 from mcp_host_duckdb.worker.engine import locked_engine
 from mcp_host_duckdb.worker.export import export
-from mcp_host_duckdb.worker.json_files import select_json
 from mcp_host_duckdb.worker.statements import Statement, prepare
 from mcp_host_duckdb.worker.values import fetch
 
@@ -54,11 +55,10 @@ def _run(job: FilesJob, limits: ResourceLimits, database: Path | None) -> Answer
         if database:
             attach(cursor, database, job.lock_wait_seconds)
             cursor.execute(f"USE {catalog_name(database)}")
-        warnings = []
         for source in job.inputs:
-            warnings += _create_view(cursor, source)
+            _create_view(cursor, source)
         try:
-            statement = _prepare(cursor, job.query)
+            statement = _prepare(cursor, _query_of(cursor, job))
         except duckdb.CatalogException as error:
             if "Table with name" not in str(error):
                 raise
@@ -67,13 +67,36 @@ def _run(job: FilesJob, limits: ResourceLimits, database: Path | None) -> Answer
             raise _NoSuchTableError(
                 f"{error}\nThe tables are the keys of files: {names}{others}."
             ) from None
+        if job.digest:
+            statement = _digest_of(statement, is_ordered=job.digest == "ordered")
         if job.output:
             result = export(cursor, statement, job.output, job.query.limit)
         else:
             result = cast(FilesResult, fetch(cursor, statement, job.query.limit))
         found = [_check(cursor, sql) for sql in job.checks]
-    result["warnings"] = warnings + result.get("warnings", [])
     return result, found
+
+
+def _query_of(cursor: Cursor, job: FilesJob) -> Query:
+    if job.tree is None:
+        return job.query
+    [(text,)] = cursor.execute("SELECT json_deserialize_sql(?)", [json.dumps(job.tree)]).fetchall()
+    return replace(job.query, text=text)
+
+
+def _digest_of(statement: Statement, *, is_ordered: bool) -> Statement:
+    """Numbers count to 13 digits, whatever their type: doubles add up in any order."""
+    cells = ["row_number() OVER ()"] if is_ordered else []
+    for at, type_ in enumerate(statement.types, 1):
+        is_number = type_.id in ("decimal", "double", "float") or type_.id.endswith(
+            ("int", "integer")
+        )
+        cells.append(f"printf('%.13g', #{at}::DOUBLE + 0)" if is_number else f"#{at}::VARCHAR")
+    rows = (
+        f"SELECT hash([{', '.join(f'{cell}::VARCHAR' for cell in cells)}]) FROM {statement.source}"
+    )
+    source = f"(SELECT count(*) || ' ' || coalesce(system.main.sum(#1), 0) FROM ({rows}))"
+    return Statement(source, statement.parameters, ["digest"], [duckdb.sqltype("VARCHAR")])
 
 
 def _prepare(cursor: Cursor, query: Query) -> Statement:
@@ -94,21 +117,15 @@ def _check(cursor: Cursor, sql: str) -> list[Any]:
         return []
 
 
-def _create_view(cursor: Cursor, source: InputFile) -> list[str]:
+def _create_view(cursor: Cursor, source: InputFile) -> None:
     # Left on, hive partitioning would make a column out of a folder named year=2024.
     file = f"{literal(glob.escape(str(source.file)))}, hive_partitioning=false"
-    select = source.select
-    warnings: list[str] = []
     try:
-        if source.format == "parquet":
-            names = column_names(cursor, source.file)
-            if len({name.lower() for name in names}) < len(names):
-                raise CaseClashError(source.name)
-            select = f"FROM read_parquet({file})"
-        elif source.format == "json":
-            select, warnings = select_json(cursor, source, file)
+        if not source.select and not duckdb_reads_exactly(cursor, source.file):
+            raise MisreadError(source.name)
+        select = source.select or f"FROM read_parquet({file})"
         cursor.execute(f"CREATE TEMP VIEW {quote(source.name)} AS {select}")
     except (duckdb.InvalidInputException, duckdb.IOException, duckdb.BinderException) as error:
         cause = str(error).partition("\n\nLINE")[0]
-        raise ToolError(f'"{source.name}" cannot be read as {source.format}. {cause}') from None
-    return warnings
+        kind = "a table" if source.select else "parquet"
+        raise ToolError(f'"{source.name}" cannot be read as {kind}. {cause}') from None

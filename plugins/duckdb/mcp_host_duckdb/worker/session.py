@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from mcp_host import ToolError
-from mcp_host_duckdb.jobs import CaseClashError, DatabaseJob, Job, ParseJob, ResourceLimits
+from mcp_host_duckdb.jobs import DatabaseJob, Job, MisreadError, ParseJob, ResourceLimits
 from mcp_host_duckdb.worker.database import AttachedDatabase
 from mcp_host_duckdb.worker.errors import as_tool_error
 from mcp_host_duckdb.worker.files import query_files
@@ -41,7 +41,7 @@ class WorkerSession:
             self._answered.notify()
             try:
                 return self._run(job)
-            except CaseClashError:
+            except MisreadError:
                 raise
             except ToolError as error:  # a subclass would make the server import the engine
                 raise ToolError(str(error)) from None

@@ -1,7 +1,6 @@
 """The tool that writes a workbook of several sheets."""
 
 import json
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from typing_extensions import TypedDict
@@ -40,16 +39,19 @@ def create_workbook(
 
     tables = tabular.Tables(host, context)
     cells = {}
-    notices: list[str] = []
+    notices: list[tabular.Notice] = []
     opened = []
     with tables.output(output_file, overwrite=overwrite) as output:
         for name, reference in sheets.items():
             wording = tabular.Wording(reference, f"options[{json.dumps(name, ensure_ascii=False)}]")
+            skip = [output.destination]
+            table = tables.open(reference, options.get(name), skip=skip, wording=wording)
             with wording.errors():
-                table = tables.open(reference, options.get(name), skip=[output.destination])
                 _check_input(table, output)
+            uses = table.using_all(tabular.Use.VALUE)
+            table.require_settled(uses)
             opened.append(table)
-            notices += map(wording.word, _notices(table))
+            notices += table.notices(uses)
             cells[name] = tabular.Cells(table.columns, table.chunks())
         counts = output.write_tables(cells)
         for table in opened:
@@ -69,20 +71,3 @@ def _check_input(table: tabular.Table, output: tabular.Output) -> None:
             "It is also output_file, and replacing it would lose its other sheets and its styles. "
             "Choose another name."
         )
-    # The writer would refuse these too, but could not say which input they are in.
-    for column in table.columns:
-        if column.rival and column.is_typed:
-            for chunk in table.chunks():
-                cells = (row[table.columns.index(column)] for row in chunk)
-                if any(
-                    column.parse(cell) not in (None, column.rival.parse(cell)) for cell in cells
-                ):
-                    raise column.ambiguity()
-
-
-def _notices(table: tabular.Table) -> Iterator[str]:
-    yield from table.warnings
-    for column in table.columns:
-        yield from column.notes
-        if column.strays:
-            yield column.strays_notice("they were written as text")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 
@@ -25,11 +25,10 @@ class ColumnInfo:
     """A `tabular.Kind`, or "datetime". It is "string" where values have no safe reading."""
     rewritten: bool
     """The typed copy spells its values differently."""
-    lookalike: str
-    """As in `tabular.Column`."""
+    sorts_as_text: bool = True
+    """Its cells, as the user's file has them, are in the order of their values."""
     notes: list[str] = field(default_factory=list)
-    ambiguity: str = ""
-    """Why its numbers cannot be read without being told how."""
+    """What qsv's own arithmetic does to it."""
     decimal_mark: str = ""
     """The mark before its numbers' decimals, if any has a mark. It may be `AMBIGUOUS`."""
     scale: int = 0
@@ -41,52 +40,41 @@ class ColumnInfo:
 
 
 def describe_column(column: tabular.Column) -> ColumnInfo:
-    if isinstance(column.notation, tabular.Times):  # qsv has no type for them
-        example = column.notation.format(timedelta(hours=9, minutes=5))
-        return ColumnInfo(column.name, "string", bool(column.missing), example)
-    info = ColumnInfo(column.name, str(column.kind), bool(column.missing), column.lookalike)
-    ambiguity = WORDING.word(column.ambiguity().args[0]) if column.rival else ""
-    info.notes = [*map(WORDING.word, column.notes), *_decide_kind(info, column, ambiguity)]
+    notation = column.notation
+    kind = "string" if column.rival else str(column.kind)
+    info = ColumnInfo(column.name, kind, rewritten=bool(column.missing))
+    info.sorts_as_text = list(column.periods) == sorted(column.periods)
+    if isinstance(notation, tabular.Times):  # qsv has no type for them
+        info.kind, info.sorts_as_text = "string", False
+    elif isinstance(notation, tabular.Numbers):
+        _describe_numbers(info, column, notation)
+    elif isinstance(notation, tabular.Dates):
+        _describe_dates(info, column, notation)
     if column.padded and info.kind != "string":
         info.rewritten = True
-    if isinstance(column.notation, tabular.Numbers):
-        info.mostly = "numbers"
-        info.scale = column.notation.scale
-        info.ambiguity = ambiguity
-        if ambiguity:
-            info.decimal_mark = AMBIGUOUS
-        elif column.notation.marked:
-            info.decimal_mark = column.notation.decimal_separator
-    elif isinstance(column.notation, tabular.Dates):
-        info.mostly = "dates"
-        if not ambiguity:
-            info.date_format = column.notation.formats[0]
     return info
 
 
-def _decide_kind(info: ColumnInfo, column: tabular.Column, ambiguity: str) -> list[str]:
-    """Set the type that qsv will see, and return what the caller should be told of it."""
-    notation = column.notation
-    if column.strays:
+def _describe_numbers(info: ColumnInfo, column: tabular.Column, numbers: tabular.Numbers) -> None:
+    info.mostly, info.scale, info.sorts_as_text = "numbers", numbers.scale, False
+    if column.rival or numbers.marked:
+        info.decimal_mark = AMBIGUOUS if column.rival else numbers.decimal_separator
+    if info.kind == "string":
+        return
+    info.rewritten = info.rewritten or not numbers.plain
+    if info.kind == "integer" and numbers.digits > _INTEGER_DIGITS:
         info.kind = "string"
-        return [
-            f'"{column.name}" counts as text, since {column.strays:,} of its cells '
-            f'(such as "{column.example}") are not like the rest. If they mean "no value", '
-            "list them in read_options.null_values."
-        ]
-    if ambiguity:
-        info.kind = "string"
-        return [f"{ambiguity} Its cells were passed on as they are."]
-    if isinstance(notation, tabular.Dates):
-        info.kind = "datetime" if notation.has_time else "date"
-        info.rewritten = info.rewritten or notation.formats not in _ISO_FORMATS
-    elif isinstance(notation, tabular.Numbers):
-        info.rewritten = info.rewritten or not notation.plain
-        if info.kind == "integer" and notation.digits > _INTEGER_DIGITS:
-            info.kind = "string"
-        if notation.digits + notation.scale > _FLOAT_DIGITS:
-            return [f'"{column.name}" has over 15 digits: it may be rounded, or overflow.']
-    return []
+    if numbers.digits + numbers.scale > _FLOAT_DIGITS:
+        info.notes.append(f'"{column.name}" has over 15 digits, which qsv rounds.')
+
+
+def _describe_dates(info: ColumnInfo, column: tabular.Column, dates: tabular.Dates) -> None:
+    info.mostly, info.sorts_as_text = "dates", dates.days == ("%Y-%m-%d",)
+    if not column.rival:
+        info.date_format = dates.formats[0]
+    if info.kind != "string":
+        info.kind = "datetime" if dates.has_time else "date"
+        info.rewritten = info.rewritten or dates.formats not in _ISO_FORMATS
 
 
 def cell_formatter(column: tabular.Column, zoned: bool) -> Callable[[str], str]:
@@ -100,6 +88,8 @@ def cell_formatter(column: tabular.Column, zoned: bool) -> Callable[[str], str]:
         if info.kind == "string":
             return cell
         value = column.parse(cell)
+        if value is None:  # the caller said to take it as empty
+            return ""
         if isinstance(value, datetime) and info.kind == "datetime":
             return value.isoformat(" ") + zone
         if isinstance(value, datetime):

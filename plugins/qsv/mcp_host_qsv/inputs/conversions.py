@@ -1,24 +1,17 @@
-"""The formats that qsv reads in its own way, and workbooks where no driver is installed."""
+"""The formats that only qsv reads, and a workbook's sheets as its `excel` names them."""
 
 import json
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_host import Cache, Context, ToolError, did_you_mean, tabular
 from mcp_host_qsv.binary.program import Binary
-from mcp_host_qsv.inputs.files import WORKBOOKS, InputFile
-from mcp_host_qsv.inputs.json_records import write_records
+from mcp_host_qsv.inputs.files import InputFile
 
-_SQL_READERS = {"parquet": "read_parquet", "arrow": "read_ipc", "ipc": "read_ipc"}
-_JSON = ("json", "jsonl", "ndjson")
-_LOSSES = (
-    "{name} was converted by qsv, which loses merged cells, hidden rows, durations, padded codes "
-    "and formulas with no stored result, and says nothing of them. The package mcp-host-excel "
-    'reads them: in a clone of mcp-host, run pip install ".[excel]".'
-)
+_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".ssv")
 
 
 @dataclass(frozen=True)
@@ -27,39 +20,28 @@ class Converter:
     cache: Cache
     context: Context
 
-    def converts(self, source: InputFile) -> bool:
-        """Whether the source is for `delimited`. Any other is for `tabular`."""
-        if source.is_pattern:
-            return False
-        if source.format in WORKBOOKS:
-            return not tabular.has_driver(source.format)
-        if source.format == "parquet":
-            return "sqlp" in self.binary.commands or not tabular.has_driver("parquet")
-        return source.format in (*_SQL_READERS, *_JSON, "sz") and not source.part
-
-    def delimited(self, source: InputFile) -> tuple[Path, str, list[str]]:
-        """The source as delimited text, the format that held its rows, and warnings."""
-        inner = Path(source.path.stem).suffix.lower() if source.format == "sz" else ""
-        name = source.stem + (inner if inner not in ("", ".sz") else ".csv")
-        sheet = ""
-        notes: list[str] = []
-        if source.format in WORKBOOKS:
-            sheet, notes = self.sheet(source)
-            notes.append(_LOSSES.format(name=source.name))
+    def delimited(self, source: InputFile) -> Path:
+        """Arrow, or text packed with snappy, as delimited text."""
+        name, suffix = _staged_name(source), ".csv"
+        argv = ["sqlp", "--", "SKIP_INPUT", f"select * from read_ipc('{name}')"]
+        if source.format == "sz":
+            argv = ["snappy", "decompress", "--", name]
+            suffix = Path(source.path.stem).suffix.lower() or suffix
+        if suffix not in _TEXT_SUFFIXES and suffix in tabular.table_suffixes():
+            raise ToolError(
+                f'{source.name} holds no CSV. Unpack it with "snappy decompress" first.'
+            )
 
         def build(folder: Path) -> None:
-            self._convert(source, sheet, folder / name)
+            self._qsv(argv, source, folder / f"{source.stem}{suffix}")
 
-        key = f"2 {self.binary.version} {sheet}"
-        file = self.cache.entry("qsv.converted", source.path, build, key=key) / name
-        if source.format != "sz":
-            return file, source.format, notes
-        if inner[1:] in (*WORKBOOKS, *_SQL_READERS, *_JSON):
-            return self.delimited(replace(source, path=file, format=inner[1:]))
-        return file, "csv", notes
+        folder = self.cache.entry(
+            "qsv.converted", source.path, build, key=f"3 {self.binary.version}"
+        )
+        return folder / f"{source.stem}{suffix}"
 
-    def sheet(self, source: InputFile) -> tuple[str, list[str]]:
-        """The name of the sheet to read. Given one that the workbook lacks, qsv reads the first."""
+    def sheet(self, source: InputFile, wanted: str) -> str:
+        """Given a name that the workbook lacks, qsv would read the first sheet."""
 
         def read_names() -> list[str]:
             with self.cache.scratch() as folder:
@@ -68,28 +50,12 @@ class Converter:
                 return [s["name"] for s in json.loads((folder / "sheets").read_bytes())["sheet"]]
 
         names = self.cache.value("qsv.sheets", source.path, read_names)
-        known = ", ".join(names)
-        if not source.part:
-            note = f'{source.name} has the sheets {known}. The first was read; "sheet" chooses.'
-            return names[0], [note] if len(names) > 1 else []
-        if name := find_sheet(source.part, names):
-            return name, []
+        if name := find_sheet(wanted, names):
+            return name
         raise ToolError(
-            f'No sheet "{source.part}" in {source.name}.'
-            f"{did_you_mean(source.part, names)} Sheets: {known}."
+            f'No sheet "{wanted}" in {source.name}.{did_you_mean(wanted, names)} '
+            f"Sheets: {', '.join(names)}."
         )
-
-    def _convert(self, source: InputFile, sheet: str, target: Path) -> None:
-        name = _staged_name(source)
-        if source.format in WORKBOOKS:
-            self._qsv(["excel", "--flexible", f"--sheet={sheet}", "--", name], source, target)
-        elif source.format in _SQL_READERS:
-            sql = f"select * from {_SQL_READERS[source.format]}('{name}')"
-            self._qsv(["sqlp", "--", "SKIP_INPUT", sql], source, target)
-        elif source.format == "sz":
-            self._qsv(["snappy", "decompress", "--", name], source, target)
-        else:
-            write_records(source.path, target, self.context, as_lines=source.format != "json")
 
     def _qsv(self, argv: Sequence[str], source: InputFile, target: Path) -> None:
         if argv[0] not in self.binary.commands:

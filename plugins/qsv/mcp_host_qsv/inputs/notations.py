@@ -23,12 +23,16 @@ def with_either_mark(
     """`table` was read with decimal points. `marks` holds what is known of its columns."""
 
     def choose(by_point: tabular.Column, by_comma: tabular.Column) -> tabular.Column:
-        if by_point.strays != by_comma.strays:
-            return by_comma if by_comma.strays < by_point.strays else by_point
+        if by_point.unreadable_cells != by_comma.unreadable_cells:
+            return by_comma if by_comma.unreadable_cells < by_point.unreadable_cells else by_point
         if (mark := marks.get(by_point.name)) in (".", ","):
             return by_comma if mark == "," else by_point
         numbers = by_point.notation
-        if isinstance(numbers, tabular.Numbers) and numbers.marked and not by_point.strays:
+        if (
+            isinstance(numbers, tabular.Numbers)
+            and numbers.marked
+            and not by_point.unreadable_cells
+        ):
             return replace(by_point, rival=by_comma.notation, example="three digits after a mark")
         return by_point
 
@@ -51,7 +55,7 @@ def with_date_formats(
         return table
 
     def choose(guessed: tabular.Column, declared: tabular.Column) -> tabular.Column:
-        if declared.name in known and declared.strays <= guessed.strays:
+        if declared.name in known and declared.unreadable_cells <= guessed.unreadable_cells:
             return declared
         return guessed
 

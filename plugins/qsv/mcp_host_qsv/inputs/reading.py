@@ -1,7 +1,6 @@
 """Reading an input, or a step's output, as a table."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,9 @@ from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.inputs import notations
 from mcp_host_qsv.inputs.columns import ColumnInfo
 from mcp_host_qsv.inputs.conversions import Converter, find_sheet
-from mcp_host_qsv.inputs.files import WORKBOOKS, InputFile
+from mcp_host_qsv.inputs.files import ONLY_FOR_QSV, WORKBOOKS, InputFile
 from mcp_host_qsv.settings import Settings
 
-# qsv writes a workbook's numbers without trailing zeros or commas, so these were typed as text.
-_NUMBER_AS_TEXT = re.compile(rb'(?m)(^|,)(-?[\d.]*\d\.\d\d0|"-?[\d.]+,\d+")(,|$)')
 _SAMPLE_BYTES = 8 << 20
 
 
@@ -30,32 +27,24 @@ class Reader:
         self, source: InputFile, options: tabular.Options, labels: Sequence[tabular.Label]
     ) -> tuple[tabular.Table, bool]:
         """The table, and whether all of it was checked."""
-        converter = Converter(self.binary, self.host.cache, self.context)
-        if converter.converts(source):
-            return self._converted(*converter.delimited(source), options)
-        is_text = source.format == "csv" and not source.is_pattern
+        if source.format in ONLY_FOR_QSV and not source.is_pattern:
+            return self._converted(source, options)
+        is_text = source.format == "csv" and not (source.is_pattern or source.part)
         if is_text and (sampled := self._sampled(source.path, options)):
             return sampled, False
         tables = tabular.Tables(self.host, self.context)
         reference = _reference(source, tables)
         return tables.open(reference, options, labels=labels, skip=source.skip), True
 
-    def _converted(
-        self, file: Path, file_format: str, warnings: list[str], options: tabular.Options
-    ) -> tuple[tabular.Table, bool]:
-        may_guess = file_format in WORKBOOKS and not options.decimal_separator
-        if file_format != "csv":
+    def _converted(self, source: InputFile, options: tabular.Options) -> tuple[tabular.Table, bool]:
+        file = Converter(self.binary, self.host.cache, self.context).delimited(source)
+        if source.format != "sz":
             point = options.decimal_separator or "."
             options = replace(options, delimiter=",", encoding="utf-8", decimal_separator=point)
-        if file_format not in ("csv", *WORKBOOKS):
             options = _every_row(options)
         if sampled := self._sampled(file, options):
-            return replace(sampled, warnings=(*warnings, *sampled.warnings)), False
-        table = self._load(file, options)
-        if may_guess and _NUMBER_AS_TEXT.search(file.read_bytes()):
-            table = notations.with_either_mark(table, self.host.cache, options, {})
-        warnings = [*warnings, *_about_case(table.layout.columns), *table.warnings]
-        return replace(table, warnings=tuple(warnings)), True
+            return sampled, False
+        return self._load(file, options), True
 
     def _sampled(self, file: Path, options: tabular.Options) -> tabular.Table | None:
         """A very large file judged by its start, if that is plain CSV."""
@@ -75,12 +64,23 @@ class Reader:
         table = self._load(sample, options)
         if table.plain_file != sample:
             return None
-        warning = (
-            f"{file.name} is over qsv.max_scan_bytes, so only its start was checked. Totals, blank "
-            "or malformed rows, leading zeros or other notations further down may be misread."
+        fact = f"{file.name} is over qsv.max_scan_bytes, so only its start could be checked"
+        readings = (
+            tabular.Reading("to take it for plain CSV, with no totals", {"totals": "keep"}),
         )
-        layout = replace(table.layout, path=file)
-        return replace(table, plain_file=file, layout=layout, warnings=(warning,))
+        hint = "Raising that setting checks all of it."
+        doubts = (
+            []
+            if options.totals == "keep"
+            else [tabular.Doubt("unchecked", fact, readings, hint=hint)]
+        )
+        return replace(
+            table,
+            plain_file=file,
+            layout=replace(table.layout, path=file),
+            warnings=(tabular.Notice("format_limits", fact),),
+            row_doubts=(*table.layout.doubts, *doubts),
+        )
 
     def _load(self, file: Path, options: tabular.Options) -> tabular.Table:
         limits = tabular.Limits(legacy_encodings=self.host.legacy_encodings)
@@ -116,18 +116,18 @@ def read_output(
     return notations.with_date_formats(table, cache, options, formats)
 
 
-def _about_case(names: Sequence[str]) -> Iterator[str]:
-    """Records often spell one key in two ways, which leaves each column partly empty."""
-    spellings: dict[str, str] = {}
-    for name in names:
-        if (other := spellings.setdefault(name.lower(), name)) != name:
-            yield f'"{other}" and "{name}" differ only in case, and were read as two columns.'
-
-
 def _every_row(options: tabular.Options) -> tabular.Options:
     """For records, which have no title, totals or notes. One of nulls is still a record."""
     skip_rows = options.skip_rows or 0
-    return replace(options, skip_rows=skip_rows, skip_blank_rows=False, totals="keep", notes="keep")
+    return replace(
+        options,
+        skip_rows=skip_rows,
+        header_rows=options.header_rows or 1,
+        skip_blank_rows=False,
+        totals="keep",
+        notes="keep",
+        fill_down=options.fill_down or [],
+    )
 
 
 def _reference(source: InputFile, tables: tabular.Tables) -> str:

@@ -7,22 +7,20 @@ alone. It is therefore never shown the user's file, and never meets a cache of a
 import csv
 import json
 import shutil
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from mcp_host import Context, Host, ToolError, did_you_mean, tabular
+from mcp_host import Context, Host, tabular
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.inputs.columns import WORDING, ColumnInfo, cell_formatter, describe_column
 from mcp_host_qsv.inputs.files import InputFile, link_or_copy
 from mcp_host_qsv.inputs.reading import Reader, read_output
 from mcp_host_qsv.settings import Settings
 
-_FORMAT = 6
+_FORMAT = 7
+_CHUNK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,6 @@ class PreparedTable:
     file: Path
     columns: list[ColumnInfo]
     row_count: int | None
-    warnings: list[str]
     as_read: tabular.Table | None = None
     """What it is a copy of, unless that is a step's output."""
 
@@ -43,18 +40,6 @@ class PreparedTable:
 def read_header(file: Path) -> list[str]:
     with file.open(encoding="utf-8", errors="replace", newline="") as stream:
         return next(csv.reader(stream), [])
-
-
-def reading_options(given: dict[str, Any]) -> tabular.Options:
-    known = [field.name for field in fields(tabular.Options)]
-    for name in given.keys() - known:
-        near = did_you_mean(name, known)
-        raise ToolError(f'read_options has no "{name}".{near} Known: {", ".join(known)}.')
-    try:
-        return TypeAdapter(tabular.Options).validate_python(given) if given else tabular.Options()
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise ToolError(f"read_options.{problem['loc'][0]}: {problem['msg']}.") from None
 
 
 @dataclass(frozen=True)
@@ -75,18 +60,21 @@ class TablePreparer:
         labels: Sequence[tabular.Label],
         *,
         typed: bool,
+        with_lines: bool,
     ) -> PreparedTable:
         """With `typed`, numbers and dates are spelt as qsv expects and missing values are empty."""
         reader = Reader(self.binary, self.host, self.settings, self.context)
         with WORDING.errors():
             table, is_whole = reader.read(source, options, labels)
+        as_read = replace(table, wording=WORDING)
+        if with_lines and is_whole and table.index("source_line") == len(table.columns):
+            table = tabular.Tables(self.host).with_source_line(table)
         columns = list(map(describe_column, table.columns))
         typed = typed and any(column.rewritten for column in columns)
 
         def build(folder: Path) -> None:
             if typed or not self.has_header:
-                batches = table.batches if is_whole else partial(tabular.batches, table.layout)
-                self._rewrite(table, batches(self.context.progress), folder / "table.csv", typed)
+                self._rewrite(table, folder / "table.csv", typed)
             else:
                 shutil.copyfile(table.plain_file, folder / "table.csv")
             table.check_unchanged()
@@ -97,8 +85,7 @@ class TablePreparer:
         key = json.dumps([_FORMAT, self.binary.version, form])
         folder = self.host.cache.entry("qsv.table", table.plain_file, build, key=key)
         row_count = table.row_count if is_whole else None
-        warnings: list[str] = list(map(WORDING.word, table.warnings))
-        return PreparedTable(folder / "table.csv", columns, row_count, warnings, table)
+        return PreparedTable(folder / "table.csv", columns, row_count, as_read)
 
     def reread(
         self, file: Path, options: tabular.Options, earlier: Sequence[ColumnInfo], folder: Path
@@ -109,25 +96,27 @@ class TablePreparer:
         found = list(map(describe_column, table.columns))
         if any(column.rewritten for column in found):
             file = folder / "typed.csv"
-            self._rewrite(table, table.batches(self.context.progress), file, True)
-        return PreparedTable(file, found, table.row_count, [])
+            self._rewrite(table, file, True)
+        return PreparedTable(file, found, table.row_count)
 
-    def _rewrite(
-        self, table: tabular.Table, batches: Iterable[tabular.Batch], target: Path, typed: bool
-    ) -> None:
+    def _rewrite(self, table: tabular.Table, target: Path, typed: bool) -> None:
         formatters = []
         for index, column in enumerate(table.columns):
             if typed and describe_column(column).rewritten:
                 formatters.append((index, cell_formatter(column, self.zoned)))
-        with target.open("w", encoding="utf-8", newline="") as stream:
-            writer = csv.writer(stream)
-            if self.has_header:
-                writer.writerow(table.layout.columns)
-            for batch in batches:
+        with (
+            table.plain_file.open(encoding="utf-8", newline="") as source,
+            target.open("w", encoding="utf-8", newline="") as stream,
+        ):
+            rows = filter(None, csv.reader(source))
+            header = list(islice(rows, 1))
+            stream.write(tabular.delimited_text(header if self.has_header else []))
+            while chunk := list(islice(rows, _CHUNK_ROWS)):
+                self.context.check_cancelled()
                 for index, format_cell in formatters:
-                    for row in batch.rows:
+                    for row in chunk:
                         row[index] = format_cell(row[index])
-                writer.writerows(batch.rows)
+                stream.write(tabular.delimited_text(chunk))
 
     def _index(self, file: Path) -> None:
         if file.stat().st_size > self.settings.index_over_bytes:

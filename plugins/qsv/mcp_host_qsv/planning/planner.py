@@ -8,14 +8,13 @@ from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import policy, traits
 from mcp_host_qsv.commands.calls import Call, bind
 from mcp_host_qsv.inputs.references import References
-from mcp_host_qsv.inputs.tables import reading_options
 from mcp_host_qsv.planning import output_formats, totals
 from mcp_host_qsv.planning.geocoding import geocode_permissions, index_folder
 from mcp_host_qsv.planning.paths import PathMapper
 from mcp_host_qsv.planning.steps import Request, Step
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.workarounds.arguments import as_sort, fix_defaults
-from mcp_host_qsv.workarounds.warnings import about_unreviewed
+from mcp_host_qsv.workarounds.notices import about_unreviewed
 
 _DESTINATIONS = ("outdir", "xlsx", "ods", "sqlite", "parquet", "datapackage", "destination")
 
@@ -36,6 +35,7 @@ def plan(request: Request, binary: Binary, references: References, settings: Set
     folds_case = call.command == "frequency" and call.has("ignore_case")
     step.permissions = Permissions("network" in needs, "code" in needs, stats_cache=not folds_case)
     step.labels = totals.labels_asked_for(call)
+    step.only_shows = request.is_last and not request.output_file and totals.only_shows(call)
     options = _take_read_options(call, request)
     paths = PathMapper(step, request, options, binary, references, settings)
     paths.map_arguments()
@@ -88,7 +88,7 @@ def _take_read_options(call: Call, request: Request) -> tabular.Options:
         if call.has("rnull_values"):
             given["null_values"] = call.text("rnull_values").split(",")
             del call.values["rnull_values"]
-    options = reading_options(given)
+    options = tabular.Options.from_json(given, "read_options")
     if not traits.expects_header(call):
         return replace(options, header_mode="none", column_names=None)
     return options

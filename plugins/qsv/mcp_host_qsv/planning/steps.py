@@ -25,6 +25,7 @@ class Request:
     input_file: str | None = None
     output_file: str | None = None
     overwrite: bool = False
+    spreadsheet_formula_policy: tabular.Policy = "escape"
     sheet: str | None = None
     read_options: Mapping[str, Any] = field(default_factory=dict)
     stem: str = "input"
@@ -54,6 +55,8 @@ class Step:
     destination: Path | None = None
     converts: bool = False
     """`destination` has a format that qsv does not write."""
+    only_shows: bool = False
+    """It lists the open doubts, and never asks."""
     labels: list[tabular.Label] = field(default_factory=list)
     permissions: Permissions = field(default_factory=Permissions)
     inputs: list[Input] = field(default_factory=list)

@@ -11,6 +11,10 @@ _COMPARISON = re.compile(rf"(?i)(?<![!<>])(=|\bin\s*\(|\bi?like\b)((?:\s*{_TEXT}
 _NEGATION = re.compile(r"(?i)\bnot\b(?!\s+null)")
 
 
+def only_shows(call: Call) -> bool:
+    return call.command in ("slice", "table", "flatten", "headers", "index")
+
+
 def shows_totals(call: Call) -> bool:
     return call.command in _SHOW_OR_EDIT
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class OutputWriter:
     host: Host
     context: Context
     overwrite: bool
+    formula_policy: tabular.Policy
 
     def write(self, runs: Sequence[tuple[Step, StepResult]]) -> list[Path]:
         """Return the files written. Their warnings are added to the last result's."""
@@ -43,7 +45,7 @@ class OutputWriter:
                     notices = self._convert(table, destination)
                 else:
                     notices = self._copy(file, destination, updated.get(destination))
-            result.warnings += map(WORDING.word, notices)
+            result.warnings += tabular.warnings(map(WORDING.word, notices))
         return destinations
 
     def _table_to_convert(self, step: Step, result: StepResult) -> tabular.Table | None:
@@ -64,9 +66,12 @@ class OutputWriter:
         alone = tabular.load(result.output, Cache(folder), progress=self.context.progress)
         return table if any(map(_is_misread, table.columns, alone.columns)) else None
 
+    def _output(self, destination: Path) -> AbstractContextManager[tabular.Output]:
+        tables, policy = tabular.Tables(self.host, self.context), self.formula_policy
+        return tables.output(str(destination), overwrite=self.overwrite, formula_policy=policy)
+
     def _convert(self, table: tabular.Table, destination: Path) -> list[tabular.Notice]:
-        tables = tabular.Tables(self.host, self.context)
-        with tables.output(str(destination), overwrite=self.overwrite) as output:
+        with self._output(destination) as output:
             output.write(tabular.Cells(table.columns, table.chunks()))
         return output.notices
 
@@ -74,9 +79,7 @@ class OutputWriter:
         self, file: Path, destination: Path, expected: FileIdentity | None
     ) -> list[tabular.Notice]:
         if destination.suffix.lower() in _DELIMITED:
-            tables = tabular.Tables(self.host, self.context)
-            writing = tables.output(str(destination), overwrite=self.overwrite)
-            with writing as output, output.native() as target:
+            with self._output(destination) as output, output.native() as target:
                 shutil.copyfile(file, target)
             return output.notices
         with self.host.workspace.write(destination, overwrite=self.overwrite) as target:
@@ -92,7 +95,12 @@ def _is_misread(column: tabular.Column, alone: tabular.Column) -> bool:
     if column.rival or type(known) is not type(found):
         return False
     if isinstance(known, tabular.Numbers) and isinstance(found, tabular.Numbers) and found.marked:
-        return bool(alone.rival) or known.decimal_separator != found.decimal_separator
+        has_other_signs = known.ledger_marks != found.ledger_marks
+        return (
+            bool(alone.rival)
+            or has_other_signs
+            or known.decimal_separator != found.decimal_separator
+        )
     return isinstance(known, tabular.Dates) and (bool(alone.rival) or known != found)
 
 

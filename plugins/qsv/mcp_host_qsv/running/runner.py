@@ -11,7 +11,9 @@ from mcp_host import Context, Host, ToolError, tabular
 from mcp_host_qsv.binary.processes import ProcessResult, read_messages
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import traits
+from mcp_host_qsv.commands.uses import uses_of
 from mcp_host_qsv.inputs.columns import ColumnInfo
+from mcp_host_qsv.inputs.notations import AMBIGUOUS
 from mcp_host_qsv.inputs.tables import PreparedTable, read_header
 from mcp_host_qsv.planning import embedded, output_formats
 from mcp_host_qsv.planning.steps import Step
@@ -19,11 +21,16 @@ from mcp_host_qsv.running.results import StepResult, count_output_rows
 from mcp_host_qsv.running.staging import Staged, Stager, refuse_mixed_notations
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.workarounds.arguments import count_from_end, select_by_position, skip_empty_keys
+from mcp_host_qsv.workarounds.corrections import (
+    correct_coordinates,
+    correct_sort,
+    require_aggregate,
+)
 from mcp_host_qsv.workarounds.dates import unify_dates
-from mcp_host_qsv.workarounds.keys import about_keys
+from mcp_host_qsv.workarounds.keys import merged_spellings
+from mcp_host_qsv.workarounds.notices import about_aggregates, about_call, about_values, check_diff
 from mcp_host_qsv.workarounds.output_fixes import fix_output
 from mcp_host_qsv.workarounds.sql import polars_schemas
-from mcp_host_qsv.workarounds.warnings import about_aggregates, about_call, about_diff, about_values
 
 _THROUGH_STDOUT = (".csv", ".txt", ".json", ".jsonl")
 _MAX_WARNINGS_IN_ERROR = 5
@@ -75,19 +82,34 @@ class StepRunner:
         return self.folder / self.step.inputs[0].names[0]
 
     def _input_warnings(self, staged: Staged) -> list[str]:
-        warnings = []
-        for each, table in staged:
-            notes = tabular.warnings(table.warnings)
+        """qsv is not run twice, so any doubt about the cells that it uses is asked."""
+        step, warnings, doubts = self.step, [], []
+        for each, prepared in staged:
+            names = [column.name for column in prepared.columns]
+            uses = uses_of(step.original, step.argument_text(), names)
+            notes: list[tabular.Notice | str] = []
             if each.mode == "values":
-                notes += about_values(self.step.original, self.step.argument_text(), table.columns)
-            if table.as_read and self.step.call.command == "sqlp":
-                sql = self.step.argument_text()
-                notes += about_keys(sql, table.as_read, self.host.cache, self.context)
-            for note in notes:
-                if each.source and len(staged) > 1 and not note.startswith(each.source.name):
-                    note = f"{each.source.name}: {note}"
-                warnings.append(note)
+                notes += about_values(step.original, step.argument_text(), prepared.columns, uses)
+            if table := prepared.as_read:
+                if len(staged) > 1 and each.source:
+                    table = replace(table, wording=replace(table.wording, table=each.source.name))
+                notes += table.notices(uses)
+                if step.only_shows:
+                    notes += table.doubts
+                else:
+                    doubts += self._doubts(table, uses)
+            warnings += tabular.warnings(notes)
+        if doubts:
+            raise tabular.question(doubts)
         return warnings
+
+    def _doubts(self, table: tabular.Table, uses: dict[str, tabular.Use]) -> list[tabular.Notice]:
+        reads_text = any(not table.column(name).is_typed for name in uses)
+        met = [doubt for doubt in table.doubts_met(uses) if reads_text or doubt.code != "garbled"]
+        doubts = table.worded(met)
+        if self.step.call.command == "sqlp":
+            doubts += merged_spellings(table, uses, self.host.cache, self.context)
+        return doubts
 
     def _fit_to_inputs(self, staged: Staged) -> list[str]:
         """Do what needs the inputs' columns, and return what the caller should be told."""
@@ -106,8 +128,9 @@ class StepRunner:
         if call.label in ("cat rows", "cat rowskey"):
             refuse_mixed_notations(staged, by_name=call.label == "cat rowskey")
         if call.command == "diff":
-            warnings += about_diff(call, tables[0].file, tables[1].file)
-        first = tables[0] if tables else PreparedTable(self.folder, [], None, [])
+            check_diff(call, tables[0].file, tables[1].file)
+        first = tables[0] if tables else PreparedTable(self.folder, [], None)
+        self._correct(first, headers)
         warnings += about_call(call, headers, first.columns, first.row_count)
         all_columns = [column for table in tables for column in table.columns]
         warnings += about_aggregates(call, self.step.argument_text(), all_columns)
@@ -118,6 +141,21 @@ class StepRunner:
         if call.command == "slice":
             count_from_end(call, lambda: self._count_input_rows(first))
         return warnings
+
+    def _correct(self, first: PreparedTable, headers: list[list[str]]) -> None:
+        call = self.step.call
+        if call.command in ("sort", "sortcheck"):
+            correct_sort(call, first.columns or self._earlier_columns(headers))
+        elif call.command == "pivotp":
+            require_aggregate(call, first.file)
+        elif call.command == "geoconvert" and call.has("latitude"):
+            correct_coordinates(call, self.binary, self.host.cache, self.context)
+
+    def _earlier_columns(self, headers: list[list[str]]) -> list[ColumnInfo]:
+        """What is known of the columns of the step before's output."""
+        known = {column.name: column for column in self.previous.columns} if self.previous else {}
+        names = headers[0] if headers else []
+        return [known.get(name) or ColumnInfo(name, "string", False) for name in names]
 
     def _write_schemas(self, staged: Staged) -> None:
         schemas = polars_schemas(self.step.call, [table.columns for _, table in staged])
@@ -202,7 +240,7 @@ class StepRunner:
     def _columns_as_written(self, staged: Staged, output: Path) -> list[ColumnInfo]:
         columns = [column for _, table in staged for column in table.columns]
         if self.step.mode == "values":
-            return [column for column in columns if column.ambiguity]
+            return [column for column in columns if column.decimal_mark == AMBIGUOUS]
         if self.previous:
             columns += self.previous.columns
         if self.step.call.command in ("rename", "safenames") and output.suffix == ".csv":

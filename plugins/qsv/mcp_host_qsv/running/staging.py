@@ -1,7 +1,7 @@
 """Putting the files that a step reads into its scratch folder."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_host import Context, Host, tabular
@@ -50,7 +50,7 @@ class Stager:
         shutil.copyfile(source.path, self.folder / each.names[0])
         if call.command == "excel" and (sheet := call.text("sheet") or source.part):
             converter = Converter(self.binary, self.host.cache, self.context)
-            call.values["sheet"], _ = converter.sheet(replace(source, part=sheet))
+            call.values["sheet"] = converter.sheet(source, sheet)
         if each.mode == "text" and not call.has("delimiter") and not call.command.startswith("ext"):
             call.values["delimiter"] = tabular.detect(source.path).dialect.delimiter
 
@@ -61,7 +61,10 @@ class Stager:
         )
         if each.source:
             typed = each.mode == "values"
-            table = preparer.prepare(each.source, each.options, self.step.labels, typed=typed)
+            with_lines = "source_line" in self.step.original.text("sql")
+            table = preparer.prepare(
+                each.source, each.options, self.step.labels, typed=typed, with_lines=with_lines
+            )
         else:
             table = self._previous_table(each, preparer)
         for name in each.names:
@@ -75,7 +78,7 @@ class Stager:
         is_plain = not any(column.rewritten or column.notes for column in columns)
         needs_columns = runs_on_polars(self.step.call) or parses_dates(self.step.call)
         if each.mode != "values" or (is_plain and not needs_columns):
-            return PreparedTable(output, [], self.previous.row_count, [])
+            return PreparedTable(output, [], self.previous.row_count)
         return preparer.reread(output, each.options, columns, self.folder / "reread")
 
 

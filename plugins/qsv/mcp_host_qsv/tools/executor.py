@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from mcp_host import Context, Host, ToolError, tabular
 from mcp_host_qsv.binary.program import Binary
@@ -24,7 +24,14 @@ from mcp_host_qsv.running.runner import StepRunner
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.tools.shell import shell_line
 
-_COMMON = ("input_file", "output_file", "overwrite", "sheet", "read_options")
+_COMMON = (
+    "input_file",
+    "output_file",
+    "overwrite",
+    "spreadsheet_formula_policy",
+    "sheet",
+    "read_options",
+)
 
 
 @dataclass(frozen=True)
@@ -111,7 +118,9 @@ class Executor:
         return StepRunner(step, folder, previous, *services).run()
 
     def _finish(self, runs: Sequence[tuple[Step, StepResult]], request: Request) -> dict[str, Any]:
-        written = OutputWriter(self.host, self.context, request.overwrite).write(runs)
+        policy = request.spreadsheet_formula_policy
+        writer = OutputWriter(self.host, self.context, request.overwrite, policy)
+        written = writer.write(runs)
         return ReplyBuilder(self.host, self.folders, self.settings).build(runs, written)
 
 
@@ -130,6 +139,8 @@ def _request(command: str, values: dict[str, Any]) -> Request:
         kind = {"overwrite": bool, "read_options": dict}.get(name, str)
         if not isinstance(value, kind) or value == PREVIOUS:
             raise ToolError(f'"{name}" cannot be {value!r:.60}.')
+    if common.get("spreadsheet_formula_policy", "escape") not in get_args(tabular.Policy):
+        raise ToolError('"spreadsheet_formula_policy" is "escape", "reject" or "preserve".')
     own = {name: value for name, value in values.items() if name not in _COMMON}
     return Request(_command_name(command), own, **common)
 

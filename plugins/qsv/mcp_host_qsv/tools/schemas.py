@@ -42,7 +42,13 @@ _TEXT, _SWITCH, _OBJECT = {"type": "string"}, {"type": "boolean"}, {"type": "obj
 _TEXTS = {"type": ["string", "array"], "items": _TEXT}
 _NUMERIC = frozenset({"start", "end", "len", "index", "limit", "round"})
 _COLUMNS = frozenset({"selection", "select"})
-_FILES = {"input_file": _TEXT, "sheet": _TEXT, "output_file": _TEXT, "overwrite": _SWITCH}
+_FILES = {
+    "input_file": _TEXT,
+    "sheet": _TEXT,
+    "output_file": _TEXT,
+    "overwrite": _SWITCH,
+    "spreadsheet_formula_policy": {"type": "string", "enum": ["escape", "reject", "preserve"]},
+}
 _WITHOUT_TABLE_OUTPUT = frozenset({"count", "headers", "index"})
 
 RESULT = {
@@ -93,7 +99,7 @@ def input_schema(command: str, usage: Usage | None) -> Schema:
     """Nothing is required, since `help` needs nothing. Without a usage the tool is hidden."""
     properties: Schema = dict(_FILES)
     if command in _WITHOUT_TABLE_OUTPUT:
-        del properties["overwrite"]
+        del properties["overwrite"], properties["spreadsheet_formula_policy"]
     if command in ("stats", "sqlp"):  # where messages most often ask for it
         properties["read_options"] = _OBJECT
     if usage:

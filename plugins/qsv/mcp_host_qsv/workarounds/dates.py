@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from mcp_host import ToolError
+from mcp_host import ToolError, tabular
 from mcp_host_qsv.commands.calls import Call
 from mcp_host_qsv.commands.traits import expects_header
 from mcp_host_qsv.inputs.columns import ColumnInfo
@@ -34,16 +34,12 @@ def unify_dates(call: Call, file: Path, columns: Sequence[ColumnInfo]) -> list[s
         if order := _ORDER_OF_FORMAT.get(column.date_format[:2]):
             proofs.setdefault(order, f"its format {column.date_format}")
         if len(proofs) > 1:
-            problem = (
+            raise ToolError(
                 f'In "{column.name}", {proofs[_DAY_FIRST]} is day first and {proofs[_MONTH_FIRST]} '
                 "is month first, so the other dates could be either. Correct one kind first."
             )
-            if call.command in ("datefmt", "sample"):
-                raise ToolError(problem)
-            warnings.append(problem)
-        else:
-            orders[index], reason = _choose_order(call, proofs)
-            warnings.append(f'The dates in "{column.name}" were read {orders[index]}, {reason}.')
+        orders[index], reason = _choose_order(call, column.name, proofs)
+        warnings.append(f'The dates in "{column.name}" were read {orders[index]}, {reason}.')
     if orders:
         _rewrite(file, orders, has_header=expects_header(call))
     return warnings
@@ -52,7 +48,7 @@ def unify_dates(call: Call, file: Path, columns: Sequence[ColumnInfo]) -> list[s
 def _columns_to_check(call: Call, columns: Sequence[ColumnInfo]) -> set[int]:
     texts = {index for index, column in enumerate(columns) if column.kind == "string"}
     if call.command != "datefmt":
-        return {at for at in texts if columns[at].mostly == "dates" or columns[at].lookalike}
+        return {at for at in texts if columns[at].mostly == "dates"}
     positions = call.text("column").split(",")
     if all(position.isdecimal() for position in positions):
         return texts & {int(position) - 1 for position in positions}
@@ -74,28 +70,33 @@ def _find_orders(file: Path, indexes: set[int]) -> dict[int, dict[str, str]]:
     return found
 
 
-def _choose_order(call: Call, proofs: dict[str, str]) -> tuple[str, str]:
+def _choose_order(call: Call, name: str, proofs: dict[str, str]) -> tuple[str, str]:
     """The order, and the reason for it."""
     if proofs:
         [(order, proof)] = proofs.items()
         return order, f"as {proof} shows"
     if call.has("prefer_dmy", "ts_prefer_dmy"):
         return _DAY_FIRST, "as asked"
-    return _MONTH_FIRST, "which is a guess; read_options.date_formats settles it"
+    if "prefer_dmy" in call.switched_off:
+        return _MONTH_FIRST, "as asked"
+    raise ToolError(
+        f'The dates in "{name}" are ambiguous. Pass prefer_dmy=true for day first or false for '
+        "month first, or give their format in read_options.date_formats."
+    )
 
 
 def _rewrite(file: Path, orders: dict[int, str], *, has_header: bool) -> None:
     """`file` is a link to the cached copy, so it is replaced and not written."""
     rewritten = file.with_name("rewritten")
     with rewritten.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
-        writer, rows = csv.writer(stream), _rows(file)
+        rows = _rows(file)
         if has_header:
-            writer.writerow(next(rows))
+            stream.write(tabular.delimited_text([next(rows)]))
         for row in rows:
             for index, order in orders.items():
                 if index < len(row):
                     row[index] = _to_iso(row[index], order)
-            writer.writerow(row)
+            stream.write(tabular.delimited_text([row]))
     rewritten.replace(file)
     Path(f"{file}.idx").unlink(missing_ok=True)
 

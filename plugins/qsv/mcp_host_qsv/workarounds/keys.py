@@ -1,35 +1,25 @@
-"""Columns that mislead where SQL groups, joins or tests them."""
+"""Numbers that SQL would take as equal, though they may be different codes."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import partial
 
 from mcp_host import Cache, Context, tabular
-from mcp_host_qsv.inputs.columns import WORDING
 
-_USES_KEYS = re.compile(r"(?i)\b(group|distinct|join|in|null)\b|=")
-_MEASURES = re.compile(r"(?i)\b(sum|avg|min|max|median|stddev|variance)\s*\([^()]*\)")
 _MOST_VALUES = 1_000_000
 
 
-def about_keys(sql: str, table: tabular.Table, cache: Cache, context: Context) -> Iterator[str]:
-    if not _USES_KEYS.search(sql):
-        return
-    rest = _MEASURES.sub("", sql)
+def merged_spellings(
+    table: tabular.Table, uses: Mapping[str, tabular.Use], cache: Cache, context: Context
+) -> Iterator[tabular.Notice]:
     for index, column in enumerate(table.columns):
-        if not re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", rest):
-            continue
-        yield from map(WORDING.word, column.key_notes)
-        if column.one_spelling or column.kind not in ("integer", "decimal"):
+        is_key = tabular.Use.KEY in uses.get(column.name, tabular.Use(0))
+        if not is_key or column.one_spelling or column.kind != "decimal":
             continue
         find = partial(_two_spellings, table, index, context)
-        key = repr((index, column.notation))
+        key = repr((2, index, column.notation))
         if pair := cache.value("qsv.spellings", table.plain_file, find, key=key):
-            yield (
-                f'In "{column.name}", "{pair[0]}" and "{pair[1]}" count as one number. If they are '
-                'codes, read_options.column_types with "string" keeps them apart.'
-            )
+            yield table.wording.word(tabular.KeyCheck("", column).notice([*pair, 1]))
 
 
 def _two_spellings(table: tabular.Table, index: int, context: Context) -> list[str]:
@@ -38,7 +28,11 @@ def _two_spellings(table: tabular.Table, index: int, context: Context) -> list[s
     for batch in table.batches(context.progress):
         for cell in dict.fromkeys(row[index].strip() for row in batch.rows):
             value = column.parse(cell)
-            if isinstance(value, Decimal) and spellings.setdefault(value, cell) != cell:
+            if (
+                isinstance(value, Decimal)
+                and value % 1
+                and spellings.setdefault(value, cell) != cell
+            ):
                 return [spellings[value], cell]
         if len(spellings) > _MOST_VALUES:
             break

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mcp_host.tabular.delimited.dialects import is_standard
+from mcp_host.tabular.delimited.dialects import count_lines, is_standard
 from mcp_host.tabular.delimited.layout import Layout, parser_for
 from mcp_host.tabular.delimited.parsing import Block, Progress
 from mcp_host.tabular.delimited.records import Batch
@@ -21,6 +21,8 @@ class BlockSize(NamedTuple):
     is_plain: bool
     """As `Batch.is_plain`."""
     has_blank_rows: bool = False
+    above: Sequence[str] = ()
+    """As in `Batch`."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,20 @@ class TextBlock:
     """Every record is a well-formed row."""
     layout: Layout
     _left_out: Collection[int] = ()
+    _above: Sequence[str] = ()
 
     @cached_property
     def batch(self) -> Batch:
-        return Batch(self.layout, *parse_text(self.layout, self.text, self.line), self._left_out)
+        parsed = parse_text(self.layout, self.text, self.line)
+        return Batch(self.layout, *parsed, self._left_out, self._above)
+
+    @cached_property
+    def source_lines(self) -> Sequence[int]:
+        """Each row's line in the user's file, or its row in the sheet."""
+        lines: Sequence[int] = range(self.line, self.line + self.row_count)
+        if not self.is_plain or count_lines(self.text) != self.row_count:
+            lines = self.batch.row_lines
+        return list(map(self.layout.source_line, lines)) if self.layout.origin else lines
 
     @cached_property
     def row_texts(self) -> list[str] | None:
@@ -102,5 +114,5 @@ def text_blocks(
             if progress:
                 progress(done, total)
             text = stream.read(size.characters)
-            yield TextBlock(text, line, size.rows, size.is_plain, layout, left_out)
+            yield TextBlock(text, line, size.rows, size.is_plain, layout, left_out, size.above)
             line += size.lines

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from mcp_host.tabular.values.column_stats import EXPONENT, ColumnStats
 from mcp_host.tabular.values.date_inference import swap_day_and_month
+from mcp_host.tabular.values.dates import IN_WORDS
 from mcp_host.tabular.values.evidence import PLENTY
 from mcp_host.tabular.values.number_inference import readable_shapes, units_of
 from mcp_host.tabular.values.times import CLOCK_TIME
@@ -25,11 +26,10 @@ _MONTH_NAMES = {
     "(?:Jan|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)": "(?:29|30)",
     "(?:Jan|Ma[ry]|Jul|Aug|Oct|Dec)": "31",
 }
+_MOST_PERIODS = 2000
 _EVERY_FOURTH = "(?:0[48]|[2468][048]|[13579][26])"
-_LEAP_YEARS = {"%Y": f"[12][0-9]{_EVERY_FOURTH}", "%y": _EVERY_FOURTH}
 _DIRECTIVES = {
     "%Y": "[12][0-9][0-9][0-9]",
-    "%y": "[0-9][0-9]",
     "%H": "(?:[01]?[0-9]|2[0-3])",
     "%I": "(?:0?[1-9]|1[0-2])",
     "%M": "[0-5][0-9]",
@@ -58,6 +58,7 @@ def known_values(stats: ColumnStats, delimiter: str) -> Values | None:
         _dates: sum(stats.days.values()),
         _booleans: stats.booleans,
         _times: min(stats.times_of_day, stats.durations),
+        _periods: stats.period_cells,
     }
     commonest = max(counts, key=counts.__getitem__)
     return commonest(stats, delimiter) if counts[commonest] else None
@@ -68,7 +69,10 @@ def needs_recount(stats: ColumnStats, given_separator: str | None) -> bool:
     if not stats.shapes_estimated:
         return False
     proven = _proven_separators(stats)
-    is_overruled = bool(given_separator and proven - {given_separator})
+    has_bare_shares = "%" in units_of(stats) and any(
+        "%" not in s and "9" in s for s in stats.numbers
+    )
+    is_overruled = has_bare_shares or bool(given_separator and proven - {given_separator})
     return (
         len(proven) > 1 or is_overruled or len(units_of(stats)) > 1 or len(_proven_days(stats)) > 1
     )
@@ -88,6 +92,16 @@ def _times(stats: ColumnStats, _delimiter: str) -> Values | None:
         stats.durations += cells
 
     return Values(CLOCK_TIME, CLOCK_TIME, count) if "time" in stats.examples else None
+
+
+def _periods(stats: ColumnStats, delimiter: str) -> Values | None:
+    def count(cells: int) -> None:
+        stats.period_cells += cells
+
+    if len(stats.periods) > _MOST_PERIODS or delimiter in "".join(stats.periods):
+        return None
+    pattern = f"(?:{'|'.join(map(re.escape, stats.periods))})"
+    return Values(pattern, pattern, count)
 
 
 def _count_under(stats: ColumnStats, counts: dict[str, int], key: str, cells: int) -> None:
@@ -178,19 +192,25 @@ def _dates(stats: ColumnStats, delimiter: str) -> Values | None:
     day, *others = key.split("\x1f")
     if len(proven) > 1 or "%B" in day or others not in ([], [swap_day_and_month(day)]):
         return None
-    if not proven and not others:
+    if (not proven and not others) or IN_WORDS in stats.days:
         return None
+    # A new year of two digits is evidence, so it must be looked at.
+    years = f"(?:{'|'.join(stats.short_years)})"
+
     zero = "0" if re.fullmatch("%.[-.]%.[-.]%y", day) else "0?"
     days = _MONTH_NAMES if "%b" in day else _DAYS_OF_MONTHS
     if others:  # so far it could be day first or month first, so a 13th would be news
         days = {"(?:{0}[1-9]|1[0-2])": "(?:{0}[1-9]|1[0-2])"}
     forms = []
     for months, numbers in days.items():
-        parts = {"%m": months.format(zero), "%b": months, "%d": numbers.format(zero)}
+        parts = {"%m": months.format(zero), "%b": months, "%d": numbers.format(zero), "%y": years}
         forms.append(_format_pattern(day, parts))
     if not others:
         leap_day = {"%m": f"{zero}2", "%b": "Feb", "%d": "29"}
-        forms.append(_format_pattern(day, leap_day | _LEAP_YEARS))
+        leap_years = [year for year in stats.short_years if re.fullmatch(_EVERY_FOURTH, year)]
+        leap_day |= {"%Y": f"[12][0-9]{_EVERY_FOURTH}", "%y": f"(?:{'|'.join(leap_years)})"}
+        if leap_years or "%Y" in day:
+            forms.append(_format_pattern(day, leap_day))
     times = "|".join(_format_pattern(time, {}) for time in stats.times)
     pattern = f"(?:{'|'.join(forms)})" + (f"(?:{times})" if times else "")
     count = partial(_count_under, stats, stats.days, key)

@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_host.errors import ToolError
+from mcp_host.tabular.delimited.garbled import garbled_doubt
+from mcp_host.tabular.doubts import Doubt
 from mcp_host.tabular.notices import Notice
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32", "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32", "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8-sig", "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16", "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16", "utf-16-be"),
-]
+_MARKED = {
+    "utf-8-sig": ["utf-8"],
+    "utf-16": ["utf-16-le", "utf-16-be"],
+    "utf-32": ["utf-32-le", "utf-32-be"],
+}
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\xd0\xcf\x11\xe0": "an old Excel workbook",
@@ -30,8 +29,9 @@ _NOT_TEXT = {
 }
 _UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be")
 _REPORTED_NAMES = {"ascii": "utf-8", "iso8859-1": "latin-1"}
+# Files that are called Shift JIS come from Windows, which has more letters and keeps the backslash.
+_AS_WINDOWS_WRITES = {"shift_jis": "cp932"}
 _ACCENTED_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][@-z\x80-\xff]*")
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}")
 _CHUNK_BYTES = 1 << 18
 
 
@@ -47,7 +47,8 @@ class Encoding:
     """Reads and writes the bytes after the mark."""
     bom: str = ""
     """U+FEFF if the file begins with a byte-order mark."""
-    note: str = ""
+    note: Notice | None = None
+    doubt: Doubt | None = None
 
     @property
     def is_splittable(self) -> bool:
@@ -74,11 +75,10 @@ def detect_encoding(
     for magic, kind in _NOT_TEXT.items():
         if head.startswith(magic):
             raise ToolError(f"{path.name} is {kind}, not delimited text. Export it as CSV.")
-    asked = codecs.lookup(given).name if given else None
-    # An edit writes the mark back, so its byte order must be known.
-    for mark, marked, codec in _MARKS:
-        if head.startswith(mark) and (asked is None or asked.startswith(codec[:5])):
-            return Encoding(marked, codec, "\ufeff")
+    asked = _codec(given) if given else None
+    marked = _marked_encoding(head)
+    if marked and (asked is None or asked.startswith(marked.codec[:5])):
+        return marked
     if given and asked != "utf-16":
         return Encoding(given.lower(), "utf-8" if asked == "utf-8-sig" else str(asked))
 
@@ -87,7 +87,7 @@ def detect_encoding(
     if name is None and head.count(0) > max(8, len(head) / 2):
         raise ToolError(f"{path.name} is binary data, not delimited text. Export it as CSV.")
     if name in ("utf-16-le", "utf-16-be"):
-        note = "" if given else Notice("encoding", f"Read as {name}, which has no mark")
+        note = None if given else Notice("encoding", f"Read as {name}, which has no mark")
         return Encoding(name, name, note=note)
     if given:
         return Encoding("utf-16-le", "utf-16-le")
@@ -95,7 +95,30 @@ def detect_encoding(
     # Damaged UTF-8 is not read as something else: reading stops at the bad byte, with its line.
     if name is None or name == "utf-8" or sum(map(_is_utf8, words)) >= len(words) / 2:
         return Encoding("utf-8", "utf-8")
-    return Encoding(name, name, note=_describe_legacy(path, name, words))
+    distinct = list(dict.fromkeys(words))
+    if doubt := garbled_doubt(path.name, name, distinct):
+        return Encoding(name, name, doubt=doubt)
+    examples = ", ".join(word.decode(name, "replace")[:20] for word in distinct[:3])
+    fact = f"{path.name} is not UTF-8; read as {name}, with words such as {examples}"
+    return Encoding(name, name, note=Notice("encoding", fact, "{options}.encoding overrides this."))
+
+
+def _codec(name: str) -> str:
+    codec = codecs.lookup(name).name
+    return _AS_WINDOWS_WRITES.get(codec, codec)
+
+
+def _marked_encoding(head: bytes) -> Encoding | None:
+    if head[:4].isascii():
+        return None
+    import chardet
+
+    name = chardet.detect(head[:4], compat_names=False)["encoding"] or ""
+    # An edit writes the mark back, so its byte order must be known.
+    for codec in _MARKED.get(name, ()):
+        if head.startswith("\ufeff".encode(codec)):
+            return Encoding(name, codec, "\ufeff")
+    return None
 
 
 def _sample(blocks: Iterable[bytes]) -> bytes:
@@ -115,14 +138,17 @@ def _guess(sample: bytes, legacy: Sequence[str]) -> str | None:
         return "utf-8"
     import chardet
 
-    codec = chardet.detect(
-        sample,
-        include_encodings=[*_UNICODE, *legacy, "latin-1"],
-        no_match_encoding="latin-1",
-        prefer_superset=True,
-        compat_names=False,
-        max_bytes=len(sample),
-    )["encoding"]
+    try:
+        codec = chardet.detect(
+            sample,
+            include_encodings=[*_UNICODE, *map(_codec, legacy), "latin-1"],
+            no_match_encoding="latin-1",
+            prefer_superset=True,
+            compat_names=False,
+            max_bytes=len(sample),
+        )["encoding"]
+    except ValueError as error:
+        raise ToolError(f"host.legacy_encodings has one that cannot be detected: {error}") from None
     if codec is None:
         return None
     name = codecs.lookup(codec).name
@@ -131,19 +157,6 @@ def _guess(sample: bytes, legacy: Sequence[str]) -> str | None:
 
 def _is_utf8(word: bytes) -> bool:
     return "\ufffd" not in word.decode(errors="replace")
-
-
-def _describe_legacy(path: Path, name: str, words: list[bytes]) -> Notice:
-    distinct = list(dict.fromkeys(words))
-    examples = ", ".join(word.decode(name, "replace")[:20] for word in distinct[:3])
-    fact = f"{path.name} is not UTF-8; read as {name}, with words such as {examples}"
-    advice = (
-        "pass {options}.encoding, or name your encodings once in the setting host.legacy_encodings."
-    )
-    if name == "latin-1" or (name == "windows-1252" and any(map(_NOT_WESTERN.search, distinct))):
-        fact += ". That does not look Western European"
-        return Notice("garbled", fact, f"The text is probably garbled: {advice}")
-    return Notice("encoding", fact, f"If that looks wrong, {advice}")
 
 
 def read_text(path: Path, encoding: Encoding, span: range | None = None) -> Iterator[Piece]:

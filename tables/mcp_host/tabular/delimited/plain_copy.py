@@ -1,13 +1,13 @@
 """The rows of any delimited file as strict comma-separated UTF-8, which all engines read alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mcp_host.tabular.delimited.blocks import TextBlock
 from mcp_host.tabular.delimited.dialects import PLAIN, is_standard, split_lines
 from mcp_host.tabular.delimited.layout import Layout
+from mcp_host.tabular.delimited.quoting import delimited_text
 from mcp_host.tabular.delimited.records import Batch, margins
-from mcp_host.tabular.delimited.strict_text import delimited_text
 
 
 def is_plain(layout: Layout) -> bool:
@@ -31,6 +31,15 @@ def write_plain_copy(layout: Layout, blocks: Iterable[TextBlock], file: Path) ->
         for block in blocks:
             data = block.text.encode()
             stream.write(plain_rows(layout, data, None if block.is_plain else block.batch))
+
+
+def write_numbered_copy(names: Sequence[str], blocks: Iterable[TextBlock], file: Path) -> None:
+    """With each row's line in the source as a last cell."""
+    with file.open("w", encoding="utf-8", newline="") as stream:
+        stream.write(delimited_text([names]))
+        for block in blocks:
+            numbered = zip(block.batch.rows, map(str, block.source_lines), strict=True)
+            stream.write(delimited_text([[*row, line] for row, line in numbered]))
 
 
 def plain_header(layout: Layout) -> bytes:

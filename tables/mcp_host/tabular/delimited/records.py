@@ -7,8 +7,11 @@ from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
+from mcp_host.tabular.delimited.guards import has_guards, unguarded
 from mcp_host.tabular.delimited.layout import Layout, read_blocks
 from mcp_host.tabular.delimited.parsing import Progress
+
+_DAY_UP_TO_12 = re.compile(r"^(\d{4})-(\d\d)-(0\d|1[0-2])\b")
 
 
 class Record(NamedTuple):
@@ -33,7 +36,9 @@ class Batch:
         parsed: list[list[str]],
         ends: Sequence[int],
         left_out: Collection[int] = (),
+        above: Sequence[str] = (),
     ) -> None:
+        """`above` is the last row before these, from which labels are filled down."""
         if layout.positions is not None:
             parsed = [[row[at] for at in layout.positions if at < len(row)] for row in parsed]
         self._left_out = (
@@ -44,6 +49,7 @@ class Batch:
         self._lines = lines
         self._parsed = parsed
         self._ends = ends
+        self._above = above
         self.text = "".join(lines)
         if len(self.text) > layout.limits.max_field_length:
             self._check_lengths()
@@ -61,7 +67,12 @@ class Batch:
         spans = zip(self._parsed, starts, self._ends, strict=False)
         if self._is_regular:
             return [Record(self._line + a, row, "".join(self._lines[a:b])) for row, a, b in spans]
-        return [self._fit_to_columns(self._line + a, row, self._lines[a:b]) for row, a, b in spans]
+        records = [
+            self._fit_to_columns(self._line + a, row, self._lines[a:b]) for row, a, b in spans
+        ]
+        if self._needs_corrections:
+            self._correct([record.cells for record in records if record.cells])
+        return records
 
     @property
     def row_lines(self) -> Sequence[int]:
@@ -76,7 +87,13 @@ class Batch:
 
     @property
     def blank_rows(self) -> int:
-        return len(self._parsed) - len(self.rows) - len(self._left_out)
+        dropped = len(self.malformed) if self._layout.drops_malformed else 0
+        return len(self._parsed) - len(self.rows) - len(self._left_out) - dropped
+
+    @property
+    def last_row(self) -> Sequence[str]:
+        """What the next batch has `above` it, where that matters."""
+        return self.rows[-1] if self._layout.filled_down and self.rows else self._above
 
     @property
     def is_plain(self) -> bool:
@@ -107,6 +124,7 @@ class Batch:
         return (
             not dialect.trim_spaces
             and not self._left_out
+            and not self._needs_corrections
             and set(map(len, rows)) == {len(layout.columns)} != {0}
             and not (dialect.quotechar and dialect.quotechar in self._unquoted)
             and (
@@ -115,13 +133,35 @@ class Batch:
             )
         )
 
+    @cached_property
+    def _has_guards(self) -> bool:
+        layout = self._layout
+        return layout.origin is None and has_guards(self.text, layout.dialect.delimiter)
+
+    @property
+    def _needs_corrections(self) -> bool:
+        return bool(self._layout.filled_down or self._layout.swapped) or self._has_guards
+
+    def _correct(self, rows: list[list[str]]) -> None:
+        above = self._above
+        for row in rows:
+            if self._has_guards:
+                row[:] = map(unguarded, row)
+            for at in self._layout.swapped:
+                row[at] = _DAY_UP_TO_12.sub(r"\1-\3-\2", row[at])
+            for at in self._layout.filled_down:
+                if above and not row[at].strip():
+                    row[at] = above[at]
+            above = row
+
     def _fit_to_columns(self, line: int, cells: list[str], lines: list[str]) -> Record:
         layout, text = self._layout, "".join(lines)
         if line in self._left_out:
             return Record(line, [], text)
         dialect, size = layout.dialect, len(layout.columns)
         quoted = bool(dialect.quotechar) and dialect.quotechar in text
-        if not quoted and not "".join(cells).strip():
+        may_be_blank = not quoted or layout.positions is not None
+        if may_be_blank and not "".join(cells).strip():
             return Record(line, [] if layout.skip_blank_rows else _pad(cells, size), text)
         if dialect.trim_spaces:
             cells = [cell.strip(" ") for cell in cells]
@@ -136,7 +176,8 @@ class Batch:
         elif len(cells) > layout.width or "".join(cells[size:]).strip():
             extra = dialect.delimiter.join(cells[size:])[:40]
             problem = f'has {len(cells)} cells, not {size} (left out: "{extra}")'
-        return Record(line, _pad(cells, size), text, problem)
+        is_dropped = problem and layout.drops_malformed
+        return Record(line, [] if is_dropped else _pad(cells, size), text, problem)
 
     def _check_lengths(self) -> None:
         limits = self._layout.limits
@@ -157,8 +198,11 @@ def _pad(cells: list[str], size: int) -> list[str]:
 
 def batches(layout: Layout, progress: Progress | None = None) -> Iterator[Batch]:
     """Every record between the header and the footer, totals too, a few thousand at a time."""
+    above: Sequence[str] = ()
     for block in read_blocks(layout, progress):
-        yield Batch(layout, *block)
+        batch = Batch(layout, *block, above=above)
+        above = batch.last_row
+        yield batch
 
 
 def margins(layout: Layout) -> tuple[str, str, str]:

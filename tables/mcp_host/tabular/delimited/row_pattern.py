@@ -11,7 +11,7 @@ import re2
 
 from mcp_host.tabular.delimited.cell_patterns import Values, known_values
 from mcp_host.tabular.delimited.counting import count_cells, count_rows
-from mcp_host.tabular.delimited.layout import Layout, header_of_columns
+from mcp_host.tabular.delimited.layout import Layout
 from mcp_host.tabular.reports.total_words import TOTAL_WORD
 from mcp_host.tabular.sql import SPACES
 from mcp_host.tabular.values.column_stats import USUAL_MISSING, ColumnStats
@@ -73,14 +73,14 @@ class RowPattern:
         self._all = re2.Set.FullMatchSet(options)
         self._is_well_formed = self._all.Add(f"(?:{any_row})*")
         self._is_known = self._all.Add(known_rows)
-        self._has_news = self._all.Add(f"(?:{any_row})*(?:{self._news()}){_ANYTHING}")
+        self._needs_a_look = self._all.Add(f"(?:{any_row})*(?:{self._telling_row()}){_ANYTHING}")
         self._has_total_word = self._all.Add(f"(?:{_ANYTHING}[^A-Za-z])?{TOTAL_WORD}{_ANYTHING}")
         self._all.Compile()
 
     def add(self, data: bytes) -> Matched | None:
         """Add the known rows of whole records to the stats. None if they need a closer look."""
         found = self._all.Match(data) or ()
-        if self._is_well_formed not in found or self._has_news in found:
+        if self._is_well_formed not in found or self._needs_a_look in found:
             return None
         parts = (data, []) if self._is_known in found else self._pick_out_odd_rows(data)
         if parts is None:
@@ -131,19 +131,19 @@ class RowPattern:
             forms += filter(None, [values.bare, f'"{values.quoted}"'])
         return _one_of(forms)
 
-    def _news(self) -> str:
+    def _telling_row(self) -> str:
         """The start of a row that is blank, may be the header again, or tells something of text."""
         forms = [f'[{SPACES}{self._delimiter}"]*\n']
         end = f"[{self._delimiter}\r\n]"
-        if len(header := header_of_columns(self._layout)) > 1:
+        if len(header := self._layout.own_cells(self._layout.header)) > 1:
             forms.append(f"{self._any_cell}{self._delimiter}{self._exactly(header[1])}{end}")
         later_cells = _one_of([])
         for stats in reversed(self._stats):
-            here = f"{self._news_in_text(stats)}{end}|" if stats.is_text else ""
+            here = f"{self._unseen_in_text(stats)}{end}|" if stats.is_text else ""
             later_cells = f"(?:{here}{self._any_cell}{self._delimiter}{later_cells})"
         return "|".join([*forms, later_cells])
 
-    def _news_in_text(self, stats: ColumnStats) -> str:
+    def _unseen_in_text(self, stats: ColumnStats) -> str:
         """A column's first space at the end of a cell, or its first use of a word for no value."""
         seen = {*stats.missing, *self._null_values}
         forms = [self._exactly(word) for word in USUAL_MISSING if word not in seen]

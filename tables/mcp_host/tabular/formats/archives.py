@@ -1,10 +1,11 @@
 """gzip and zip. What they hold is unpacked into the cache, never beside them."""
 
 import gzip
+import json
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING
@@ -31,20 +32,23 @@ def zip_members(path: Path) -> list[str]:
 
 
 def unzip(
-    path: Path, member: str, cache: "Cache", limits: Limits, progress: Progress | None
-) -> Path:
-    name = _safe_name(member)
+    path: Path, members: Sequence[str], cache: "Cache", limits: Limits, progress: Progress | None
+) -> list[Path]:
+    names = [f"{number}/{_safe_name(member)}" for number, member in enumerate(members)]
 
     def build(folder: Path) -> None:
         with _explained(path), zipfile.ZipFile(path) as archive:
-            info = archive.getinfo(member)
-            limits.check_unpacked(path.name, info.file_size)
-            if info.flag_bits & 1:
-                raise ToolError(f"{path.name} is encrypted. Unpack it with its password first.")
-            with archive.open(info) as packed:
-                _copy(packed, folder / name, path.name, info.file_size, limits, progress)
+            infos = list(map(archive.getinfo, members))
+            limits.check_unpacked(path.name, sum(info.file_size for info in infos))
+            for info, name in zip(infos, names, strict=True):
+                if info.flag_bits & 1:
+                    raise ToolError(f"{path.name} is encrypted. Unpack it with its password first.")
+                (folder / name).parent.mkdir()
+                with archive.open(info) as packed:
+                    _copy(packed, folder / name, path.name, info.file_size, limits, progress)
 
-    return cache.entry("tabular-unpacked", path, build, key=member) / name
+    folder = cache.entry("tabular-unpacked", path, build, key=json.dumps(members))
+    return [folder / name for name in names]
 
 
 def gunzip(path: Path, cache: "Cache", limits: Limits, progress: Progress | None) -> Path:

@@ -4,12 +4,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar, cast
 
-from mcp_host.tabular.formats.drivers import Code, Nested, Value
+from mcp_host.tabular.doubts import Use, question
+from mcp_host.tabular.formats.drivers import Code, Nested, Rows, Value
+from mcp_host.tabular.formats.sheet_numbers import sheet_numbers
 from mcp_host.tabular.values.columns import Column
 from mcp_host.tabular.values.dates import Dates
+from mcp_host.tabular.values.numbers import Numbers
 from mcp_host.tabular.values.times import Times, format_duration
 
 T = TypeVar("T")
@@ -45,8 +48,7 @@ _FORMATTERS: dict[type, Callable[[Any], str]] = {
     timedelta: format_duration,
     bytes: bytes.hex,
 }
-# A spreadsheet shows 15 digits; the rest is noise, as in 1459.0500000000002.
-_SHEET_FORMATTERS = _FORMATTERS | {float: lambda value: _positional(f"{value + 0.0:.15g}")}
+_SHEET_FORMATTERS = _FORMATTERS | {float: lambda value: sheet_numbers([value])[0]}
 
 
 def format_values(values: Iterable[Value], *, in_sheet: bool = False) -> list[str]:
@@ -61,10 +63,8 @@ def format_sheet_column(values: Sequence[Value], types: set[type]) -> Sequence[s
     if types <= {str, Code}:
         return cast(Sequence[str], values)
     if types == {float}:
-        text = "%.15g\n" * len(values) % tuple(values)
-        if "e" not in text and "-0\n" not in text:
-            return text.splitlines()
-    elif types in ({date}, {bool}):  # which have few different values
+        return sheet_numbers(cast(Sequence[float], values))
+    if types in ({date}, {bool}):  # which have few different values
         distinct = list(set(values))
         texts = dict(zip(distinct, format_values(distinct), strict=True))
         return list(map(texts.__getitem__, values))
@@ -84,9 +84,33 @@ def kind_of(types: set[type]) -> str:
     return next((kind for kind, fitting in _KINDS.items() if types and types <= fitting), "")
 
 
-def value_reader(column: Column, *, may_mix: bool) -> Callable[[str], Value]:
-    """From a cell to its typed value. A stray cell stays text, and unless `may_mix` so do all."""
-    if column.notation is None or (column.strays and not may_mix):
+def typed_rows(
+    columns: Sequence[Column], chunks: Iterable[Iterable[Sequence[str]]], *, may_mix: bool
+) -> Rows:
+    """A cell that does not fit its column stays text, and unless `may_mix` so do all of them."""
+    as_values = {column.name: Use.VALUE for column in columns}
+    doubts = [d for column in columns for d in column.own_doubts if d.is_met_by(as_values)]
+    if doubts:
+        raise question(doubt.notice() for doubt in doubts)
+    readers = [_value_reader(column, may_mix=may_mix) for column in columns]
+    rows = chain.from_iterable(chunks)
+    return Rows(
+        ([read(cell) for read, cell in zip(readers, row, strict=True)] for row in rows),
+        [column.name for column in columns],
+        [c.kind if c.is_typed and not c.unreadable_cells else "string" for c in columns],
+        units=[_unit_of(column) for column in columns],
+    )
+
+
+def _unit_of(column: Column) -> str:
+    numbers = column.notation
+    return numbers.unit if isinstance(numbers, Numbers) and not numbers.is_loose else ""
+
+
+def _value_reader(column: Column, *, may_mix: bool) -> Callable[[str], Value]:
+    if column.is_nested:
+        return lambda cell: Nested(cell) if cell else None
+    if column.notation is None or (column.unreadable_cells and not may_mix):
         return lambda cell: None if not cell or (cell in column.missing) else cell
     notation = column.notation
 
@@ -94,7 +118,7 @@ def value_reader(column: Column, *, may_mix: bool) -> Callable[[str], Value]:
         value = column.parse(cell)
         if value is None:
             return cell if cell.strip() and cell not in column.missing else None
-        if column.strays and not column.one_spelling and _ENDS_IN_ZERO.search(cell):
+        if not column.is_typed and not column.one_spelling and _ENDS_IN_ZERO.search(cell):
             return cell  # among versions such as 3.2b, 3.10 is not 3.1
         if column.rival and column.rival.parse(cell) != value:
             raise column.ambiguity()
@@ -112,11 +136,13 @@ def value_reader(column: Column, *, may_mix: bool) -> Callable[[str], Value]:
 
 def plain_text(column: Column) -> Callable[[str], str]:
     """From a cell to the same value with a decimal point or an ISO date. Other cells stay."""
-    unit = getattr(column.notation, "unit", "")
+    unit = _unit_of(column)
 
     def convert(cell: str) -> str:
         value = column.parse(cell)
         if isinstance(value, Decimal):
+            if "%" in cell:
+                return f"{value.scaleb(2):f}%"
             return f"{value:f} {unit}" if unit and unit in cell else f"{value:f}"
         if isinstance(value, datetime) and isinstance(column.notation, Dates):
             if not column.notation.has_time:

@@ -3,7 +3,7 @@
 A driver is a subclass of `Format`, named by its suffix in the entry points `mcp_host.formats`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -73,6 +73,8 @@ class Grid:
     hidden_rows: Sequence[int] = ()
     sum_rows: Sequence[int] = ()
     """Rows that the file marks as totals: a table's totals row, or a SUM of its own column."""
+    sum_columns: Mapping[int, Collection[int]] = field(default_factory=dict)
+    """For each of those rows, the columns in which it is marked. Tables may stand side by side."""
     currencies: Mapping[Cell, str] = field(default_factory=dict)
     """The sign that each number's format shows, in the columns that have more than one."""
     shown_scaled: Mapping[int, int] = field(default_factory=dict)
@@ -80,9 +82,7 @@ class Grid:
     uncomputed: Mapping[Cell, str] = field(default_factory=dict)
     """Formulas with no result that can be trusted, each with the cause. Their value is None."""
     error_cells: Sequence[Cell] = ()
-    formulas_without_value: Sequence[Cell] = ()
-    formulas_with_placeholder: Sequence[Cell] = ()
-    """The driver gives None as the value of the cells in these three."""
+    """The driver gives None as their value."""
 
 
 @dataclass
@@ -113,6 +113,10 @@ class Format:
     holds_many_tables = False
     mixes_types = False
     """A column may hold text among its numbers. Elsewhere such a column is written as text."""
+    runs_in_worker = False
+    """Its `parts` and `read` use native code, so they get a process that may crash or be killed."""
+    is_finite = True
+    """Every reading comes to an end, so one that a client gave up on is still finished."""
     version = 1
     """Raise it when `read` changes, so that the cache forgets."""
 

@@ -10,6 +10,7 @@ from mcp_host.tabular.reports.cells import Rows, filled, is_value
 from mcp_host.tabular.reports.headers import is_period
 
 _MOST_HEADER_ROWS = 4
+_SENTENCE_WORDS = 7
 
 
 class Merge(NamedTuple):
@@ -22,6 +23,17 @@ class Merge(NamedTuple):
     def relative(cls, first: Cell, last: Cell, top: int, left: int) -> "Merge":
         rows = range(first.row - top, last.row - top + 1)
         return cls(rows, range(first.column - left, last.column - left + 1))
+
+
+def without_notes(rows: Rows, merges: Sequence[Merge]) -> Rows:
+    """The rows without any sentence that is merged across columns, which is no name of a group."""
+    cleared = [list(row) for row in rows]
+    for merge in merges:
+        top, left = merge.rows.start, merge.columns.start
+        is_here = 0 <= top < len(rows) and 0 <= left < len(rows[top])
+        if is_here and len(merge.columns) > 1 and len(rows[top][left].split()) >= _SENTENCE_WORDS:
+            cleared[top][left] = ""
+    return cleared
 
 
 def header_rows(rows: Rows, found: int, merges: Sequence[Merge], *, may_go_up: bool) -> range:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mcp_host.errors import ToolError
 from mcp_host.storage.identity import FileIdentity
+from mcp_host.tabular.areas import Area
 from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.formats import archives, registry
 from mcp_host.tabular.formats.drivers import choose_part
@@ -43,6 +44,13 @@ class Source:
     def is_text_file(self) -> bool:
         """Whether the reference names just a file of delimited text."""
         return self.format == registry.TEXT and self.path == self.file and not self.is_match
+
+    @property
+    def name_without_part(self) -> str:
+        return self.name.removesuffix(f"#{self.part}") if self.part else self.name
+
+    def with_part(self, part: str) -> "Source":
+        return replace(self, name=f"{self.name_without_part}#{part}", part=part)
 
     @property
     def has_changed(self) -> bool:
@@ -95,22 +103,21 @@ class Resolver:
 
     def _unpack(self, source: Source, part: str, depth: int = 0) -> list[Source]:
         if source.format not in registry.ARCHIVES:
-            if part and source.format == registry.TEXT:
-                raise ToolError(f'{source.name} is text with one table, so it has no "#{part}".')
-            return [
-                replace(source, name=f"{source.name}#{part}" if part else source.name, part=part)
-            ]
+            if part and source.format == registry.TEXT and not Area.parse(part):
+                raise ToolError(
+                    f'{source.name} is text, so it has no "#{part}". A range, such as #A7:D20, '
+                    "names some of its lines and cells."
+                )
+            return [source.with_part(part) if part else source]
         if depth == _DEEPEST_NESTING:
             raise ToolError(f"{source.name} holds archives within archives. Unpack it first.")
         if source.format == "gz":
             inner = archives.gunzip(source.path, self.cache, self.limits, self.progress)
             return self._unpack(_holding(source, source.name, inner), part, depth + 1)
         members, inner_part, are_matches = self._members(source, part)
-        sources, size = [], 0
-        for member in members:
-            inner = archives.unzip(source.path, member, self.cache, self.limits, self.progress)
-            size += inner.stat().st_size
-            self.limits.check_unpacked(source.name, size)
+        sources = []
+        files = archives.unzip(source.path, members, self.cache, self.limits, self.progress)
+        for member, inner in zip(members, files, strict=True):
             unpacked = _holding(source, f"{source.name}#{member}", inner)
             unpacked = replace(unpacked, is_match=source.is_match or are_matches)
             sources += self._unpack(unpacked, inner_part, depth + 1)

@@ -18,9 +18,7 @@ DELIMITERS = {"csv": ",", "tsv": "\t", "tab": "\t", "ssv": ";"}
 """The suffixes of delimited text, and what each promises."""
 
 _WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
-_PACKAGES = dict.fromkeys(_WORKBOOKS, "excel") | dict.fromkeys(
-    ("parquet", "pq", "json", "jsonl", "ndjson", "sqlite", "sqlite3", "db"), "duckdb"
-)
+_PACKAGES = dict.fromkeys(_WORKBOOKS, "excel")
 _SIGNATURES = {
     b"\x1f\x8b": "gz",
     b"\xd0\xcf\x11\xe0": "xls",
@@ -29,6 +27,8 @@ _SIGNATURES = {
 }
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _WORKBOOK_MEMBERS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
+_CONTENT_TYPES = "[Content_Types].xml"
+_WORKBOOK_TYPE = re.compile(rb"(spreadsheetml\.(sheet|template)|sheet\.macroEnabled)\.main")
 _JSON = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _MARKUP = re.compile(
     r"(?i)<(!doctype html|html|table|head|body|meta|div|style|\?xml)\b|MIME-Version:"
@@ -54,7 +54,7 @@ def format_of(path: Path) -> str:
         if head.startswith(signature):
             return name
     text = head.replace(b"\0", b"").decode("latin-1").lstrip("\xef\xbb\xbf\xff\xfe \t\r\n")
-    if _PACKAGES.get(suffix) == "duckdb" and "json" in suffix:
+    if suffix in ("json", "jsonl", "ndjson"):
         is_delimited = text[:1] not in '[{"' and re.search("[,;\t]", text.partition("\n")[0])
         return TEXT if is_delimited else suffix
     if driver and not driver.signatures:
@@ -119,7 +119,13 @@ def _installed_driver(suffix: str) -> Format | None:
 def _zip_format(path: Path, suffix: str) -> str:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         names = set(archive.namelist())
-        return next((name for member, name in _WORKBOOK_MEMBERS.items() if member in names), "zip")
+        for member, name in _WORKBOOK_MEMBERS.items():
+            if member in names:
+                return name
+        if _CONTENT_TYPES not in names:
+            return "zip"
+        with archive.open(_CONTENT_TYPES) as stream:  # a workbook's parts may have other names
+            return "xlsx" if _WORKBOOK_TYPE.search(stream.read(1 << 20)) else "zip"
     return suffix if suffix in _WORKBOOKS else "zip"
 
 

@@ -3,33 +3,6 @@
 They run in DuckDB, which the extra `mcp-host-tables[queries]` brings.
 """
 
-from mcp_host.tabular.queries.aggregates import Aggregate, Aggregation, Result, as_json
-from mcp_host.tabular.queries.database import Database
-from mcp_host.tabular.queries.engine import Engine
-from mcp_host.tabular.queries.fields import (
-    Field,
-    Fields,
-    describe_missing,
-    key_notices,
-    unambiguous,
-)
-from mcp_host.tabular.queries.opening import open_with_numbers
-from mcp_host.tabular.queries.summaries import Grouping, Sort, Summary
+import lazy_loader
 
-__all__ = [
-    "Aggregate",
-    "Aggregation",
-    "Database",
-    "Engine",
-    "Field",
-    "Fields",
-    "Grouping",
-    "Result",
-    "Sort",
-    "Summary",
-    "as_json",
-    "describe_missing",
-    "key_notices",
-    "open_with_numbers",
-    "unambiguous",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

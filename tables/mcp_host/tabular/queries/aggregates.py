@@ -6,6 +6,7 @@ from decimal import Context, Decimal, Inexact
 from typing import Any, Literal
 
 from mcp_host.errors import ToolError
+from mcp_host.tabular.doubts import Use
 from mcp_host.tabular.queries.fields import Field, Fields
 from mcp_host.tabular.values.columns import Column
 from mcp_host.tabular.values.numbers import Numbers
@@ -29,12 +30,6 @@ class Aggregation:
         return self.output_name or (
             self.function if counts_rows else f"{self.function}_{self.column}"
         )
-
-    @property
-    def numeric_columns(self) -> list[str]:
-        """Its column, if that must hold numbers."""
-        adds = self.function in ARITHMETIC and self.column != "*"
-        return [self.column] if adds and self.column is not None else []
 
 
 @dataclass(frozen=True)
@@ -62,14 +57,18 @@ class Aggregate:
         if function == "unique_count":
             field = fields.key(wanted.column, rows)
             return cls._counting(function, field, f"count(DISTINCT {field.key})")
-        field = fields.get(wanted.column)
         if function == "count":
-            fields.notices += field.column.key_notes
+            field = fields.get(wanted.column, Use.KEY)
             return cls._counting(function, field, f"count({field.present})")
-        fields.warn_if_text(field)
         if function in ARITHMETIC:
-            return cls._arithmetic(function, field, many_groups)
-        return cls._extreme(function, field)
+            return cls._arithmetic(function, fields.number(wanted.column), many_groups)
+        return cls._extreme(function, fields.get(wanted.column, Use.ORDER))
+
+    @property
+    def for_comparing(self) -> str:
+        """Its result in a form that does not depend on how many decimals the column has."""
+        is_number = self.field is not None and isinstance(self.field.column.notation, Numbers)
+        return f"CAST({self.order} AS DOUBLE)" if is_number else self.order
 
     @classmethod
     def _counting(cls, function: Function, field: Field, count: str) -> "Aggregate":
@@ -88,7 +87,7 @@ class Aggregate:
 
     @classmethod
     def _extreme(cls, function: Function, field: Field) -> "Aggregate":
-        value, notation = field.value, field.column.notation
+        value, notation = field.order, field.column.notation
         extreme, row = ("min", "n") if function == "minimum" else ("max", "-n")
         parts = f"[{extreme}({value})]"
         if notation and not isinstance(notation, Numbers):  # a date comes back as the file has it
@@ -106,7 +105,7 @@ class Aggregate:
             return Column(name, "integer" if is_whole else "decimal", Numbers(marked=not is_whole))
         if self.function in ARITHMETIC:
             return Column(name, "duration", Times(duration=True))
-        return replace(own, name=name, strays=0)
+        return replace(own, name=name, unreadable_cells=0)
 
     def finish(self, parts: list[Any] | None) -> Result:
         if not parts or parts[0] is None:
@@ -142,12 +141,6 @@ def _number_of(function: Function, field: Field) -> str:
         return f"epoch_us({field.value})"
     if not isinstance(column.notation, Numbers):
         raise ToolError(f'{function} needs numbers, and "{column.name}" holds none.')
-    if column.strays and not column.readable:
-        cause = " ".join(column.notes) or "Remove units or other text first, with clean_csv."
-        raise ToolError(
-            f'{function} needs numbers, and "{column.name}" holds text such as '
-            f'"{column.example}". {cause}'
-        )
     return field.value
 
 

@@ -3,15 +3,17 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcp_host.errors import Cancelled, ToolError
-from mcp_host.tabular.queries.results import QueryChunks
+from mcp_host.tabular.delimited.quoting import sql_line
+from mcp_host.tabular.loading import with_source_line
 from mcp_host.tabular.sql import sql_path, sql_text
 from mcp_host.tabular.table import Table
-from mcp_host.tabular.writing.text import Chunks
+from mcp_host.tabular.writing.text import Chunks, TextChunks
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -42,19 +44,45 @@ class Database:
         self._cache = cache
         self._context = context
         self._executing = False
+        self._views: dict[str, Path] = {}
         self.scratch = scratch
 
-    def _attach(self, table: Table, view: str, *, may_copy: bool = True) -> None:
+    def show(
+        self, table: Table, view: str, *, with_lines: bool = False, may_copy: bool = False
+    ) -> None:
         """Make a view of text columns c0, c1, ... (NULL where empty) and `n`, the row's index."""
         if not table.columns:
             raise ToolError(f"{table.layout.name} is empty.")
-        size = table.plain_file.stat().st_size
-        if size < COPY_FROM_BYTES or not may_copy:
-            self.run(
-                f"CREATE VIEW {view} AS SELECT *, row_number() OVER () - 1 AS n "
-                f"FROM {table.sql_source()}"
-            )
+        if with_lines:
+            table = with_source_line(table, self._cache)
+        if self._views.get(view) == table.plain_file:
             return
+        rows = f"SELECT *, row_number() OVER () - 1 AS n FROM {table.sql_source()}"
+        if may_copy and (copy := self._columnar_copy(table)):
+            rows = (
+                "SELECT COLUMNS('^c[0-9]+$'), file_row_number AS n FROM "
+                f"read_parquet({sql_path(copy)}, file_row_number=true, hive_partitioning=false)"
+            )
+        self.run(f"CREATE OR REPLACE VIEW {view} AS {rows}")
+        self._views[view] = table.plain_file
+
+    def digest(self, sql: str) -> object:
+        """Equal for queries that give the same rows in the same order."""
+        import duckdb
+
+        numbered = f"SELECT row_number() OVER (), CAST(row(*COLUMNS(*)) AS VARCHAR) FROM ({sql})"
+        try:
+            return self.run(f"SELECT count(*), sum(hash(numbered)) FROM ({numbered}) numbered")
+        except (duckdb.ProgrammingError, duckdb.DataError) as error:
+            raise ToolError(str(error)) from None
+
+    def _columnar_copy(self, table: Table) -> Path | None:
+        """None if the table is small, or if the cache has no room: the text serves as well."""
+        import duckdb
+
+        size = table.plain_file.stat().st_size
+        if size < COPY_FROM_BYTES:
+            return None
 
         def build(folder: Path) -> None:
             rows = _ROW_GROUP_BYTES * table.row_count // size
@@ -64,18 +92,16 @@ class Database:
             )
             table.check_unchanged()
             if copied != table.row_count:
-                raise ToolError(
+                raise RuntimeError(
                     f"The engine read {copied:,} of the {table.row_count:,} rows in "
-                    f"{table.layout.name}, so no answer is given. This is a fault in mcp-host; "
-                    "please report it."
+                    f"{table.layout.name}, so no answer is given."
                 )
 
-        folder = self._cache.entry("tabular-parquet", table.plain_file, build, key="1")
-        self.run(
-            f"CREATE VIEW {view} AS SELECT COLUMNS('^c[0-9]+$'), file_row_number AS n FROM "
-            f"read_parquet({sql_path(folder / 'rows.parquet')}, file_row_number=true, "
-            "hive_partitioning=false)"
-        )
+        try:
+            folder = self._cache.entry("tabular-parquet", table.plain_file, build, key="1")
+        except (duckdb.IOException, OSError, ToolError):
+            return None
+        return folder / "rows.parquet"
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
         return self._execute(sql).fetchall()
@@ -96,7 +122,7 @@ class Database:
 
     def text_rows(self, cells: Sequence[str], clauses: str) -> Chunks:
         """`SELECT cells clauses`, as the chunks of `Cells`. Each cell is text, and never NULL."""
-        rows = QueryChunks(self.chunks, cells, clauses)
+        rows = _QueryChunks(self, cells, clauses)
         # A lone column has its own rule for quotes, and a long line's SQL is slow to plan.
         return rows if 1 < len(cells) <= _MOST_CELLS_OF_A_LINE else iter(rows)
 
@@ -123,3 +149,17 @@ class Database:
             return self._connection.execute(sql)
         finally:
             self._executing = False
+
+
+@dataclass(frozen=True)
+class _QueryChunks(TextChunks):
+    db: Database
+    cells: Sequence[str]
+    clauses: str
+
+    def __iter__(self) -> Iterator[Sequence[Sequence[str]]]:
+        return self.db.chunks(f"SELECT {', '.join(self.cells)} {self.clauses}")
+
+    def texts(self, delimiter: str, newline: str) -> Iterator[tuple[str, int]]:
+        for chunk in self.db.chunks(f"SELECT {sql_line(self.cells, delimiter)} {self.clauses}"):
+            yield newline.join([line for (line,) in chunk]) + newline, len(chunk)

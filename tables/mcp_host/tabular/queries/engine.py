@@ -71,7 +71,7 @@ class Engine:
                 )
                 connection.execute("SET TimeZone = 'UTC'")
                 for view, table in views.items():
-                    db._attach(table, view, may_copy=may_copy)
+                    db.show(table, view, may_copy=may_copy)
                 yield db
             except duckdb.OutOfMemoryException:
                 raise ToolError(

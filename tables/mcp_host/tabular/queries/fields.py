@@ -1,14 +1,17 @@
-"""A table's columns as SQL, and refusing an answer that rests on a guess."""
+"""A table's columns as SQL, and asking where an answer would rest on a guess."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from mcp_host.errors import ToolError
+from mcp_host.tabular.doubts import Use
 from mcp_host.tabular.key_checks import KeyCheck
 from mcp_host.tabular.notices import Notice
 from mcp_host.tabular.queries.database import Database
-from mcp_host.tabular.table import Table
+from mcp_host.tabular.questions import ask_unless_settled
+from mcp_host.tabular.sql import sql_text
+from mcp_host.tabular.table import SOURCE_LINE, Table
 from mcp_host.tabular.values.columns import Column
 
 Queries = TypeVar("Queries", bound=tuple[str, ...])
@@ -41,36 +44,47 @@ class Field:
     @property
     def key(self) -> str:
         """Equal for equal values: 1.1 and 1.10 are one number, but two versions."""
-        return self.value if self.column.is_typed and not self.column.strays else self.present
+        is_read = self.column.is_typed and not self.column.unreadable_cells
+        return self.value if is_read else self.present
+
+    @property
+    def order(self) -> str:
+        """`value`, or for periods such as Q1 2024 their place in time."""
+        if not self.column.periods:
+            return self.value
+        return f"TRY_CAST({self.cell} AS ENUM({', '.join(map(sql_text, self.column.periods))}))"
 
 
 class Fields:
-    """Hands out fields, and notes what the caller should be told about the ones that were used."""
+    """Hands out fields, and notes what the call does with each."""
 
-    def __init__(self, table: Table, *, use_alternatives: bool = False) -> None:
-        self._table = table
-        self._use_alternatives = use_alternatives
-        self.ambiguous: list[Column] = []
-        self.notices: list[str] = []
+    def __init__(self, table: Table, *, is_trial: bool = False) -> None:
+        self.table = table
+        self.is_trial = is_trial
+        """The queries are only for comparing readings, so they should give just the answer."""
+        self.uses: dict[str, Use] = {}
+        self.notices: list[Notice | str] = []
         self.keys: list[tuple[Field, str]] = []
         """The fields whose equal values count as one, each with the condition of its rows."""
+        self.has_source_line = False
 
-    def get(self, name: str) -> Field:
-        at = self._table.layout.index(name)
-        column = self._table.columns[at]
-        if column.rival:
-            self.ambiguous.append(column)
-            if self._use_alternatives:
-                column = replace(column, notation=column.rival)
-        self.notices += column.notes
-        return Field(column, f"c{at}")
+    def get(self, name: str, use: Use = Use.VALUE) -> Field:
+        column = self.table.column(name)
+        self.uses[column.name] = self.uses.get(column.name, Use(0)) | use
+        self.has_source_line |= column is SOURCE_LINE
+        return Field(column, f"c{self.table.index(name)}")
+
+    def shown(self, name: str) -> Field:
+        """A field whose cells are passed on as text."""
+        return self.get(name, Use.SHOW)
+
+    def number(self, name: str) -> Field:
+        """A field that is taken for numbers."""
+        return self.get(name, Use.SUM)
 
     def tested(self, name: str) -> Field:
         """A field that is filtered, grouped or validated."""
-        field = self.get(name)
-        self.notices += field.column.key_notes
-        self.warn_if_padded(field)
-        return field
+        return self.get(name, Use.KEY | Use.VALUE)
 
     def key(self, name: str, rows: str = "true") -> Field:
         """A field by which `rows` are grouped or counted."""
@@ -79,57 +93,41 @@ class Fields:
         return field
 
     def order_by(self, field: Field, direction: str, within: str = "") -> list[str]:
-        """Values in order, then stray text, then empty cells. `within` aggregates the keys."""
-        self.warn_of_strays(field, "they sort last")
-        self.warn_if_text(field)
-        self.warn_if_padded(field)
-        keys = [field.value, field.present] if field.column.strays else [field.value]
+        """Values in order, then other text, then empty cells. `within` aggregates the keys."""
+        self.get(field.column.name, Use.ORDER)
+        keys = [field.order, field.present] if field.column.unreadable_cells else [field.order]
         return [f"{within}({key}) {direction} NULLS LAST" for key in keys]
-
-    def warn_if_padded(self, field: Field) -> None:
-        column = field.column
-        if column.padded and not column.notation:
-            fact = (
-                f'Some cells of "{column.name}" begin or end with a space, which counts when they '
-                "are compared"
-            )
-            advice = "" if self._table.layout.origin else "{options}.trim_spaces=true ignores it."
-            self.notices.append(Notice("padded", fact, advice, column=column.name))
-
-    def warn_if_text(self, field: Field) -> None:
-        """For a comparison in a text column whose cells look like numbers or dates."""
-        if field.column.lookalike:
-            self.notices.append(field.column.order_notice())
-
-    def warn_of_strays(self, field: Field, consequence: str) -> None:
-        if field.column.strays:
-            self.notices.append(field.column.strays_notice(consequence))
-
-
-def describe_missing(column: Column) -> list[Notice]:
-    words = " or ".join(f'"{word}"' for word in column.missing[:5])
-    if not (words and column.notation):
-        return []
-    return [Notice("missing", f'In "{column.name}", {words} means no value')]
 
 
 def unambiguous(
     db: Database, table: Table, plan: Callable[[Fields], Queries]
-) -> tuple[Queries, list[str]]:
-    """The planned queries and their notices, provided that no other reading changes their rows."""
+) -> tuple[Queries, list[Notice | str]]:
+    """The planned queries of the view `t`, and the facts that bear on them.
+
+    It raises a question if some other reading of the table would change their rows.
+    """
+
+    def answer(tables: Sequence[Table]) -> object:
+        trial = Fields(tables[0], is_trial=True)
+        queries = plan(trial)
+        db.show(tables[0], "t", with_lines=trial.has_source_line)
+        return [db.digest(query) for query in queries]
+
     fields = Fields(table)
-    queries = plan(fields)
-    if fields.ambiguous:
-        try:
-            others = plan(Fields(table, use_alternatives=True))
-        except ToolError:
-            raise fields.ambiguous[0].ambiguity() from None
-        for query, other in zip(queries, others, strict=True):
-            if query != other and _fingerprint(db, query) != _fingerprint(db, other):
-                raise fields.ambiguous[0].ambiguity()
+    try:
+        queries = plan(fields)
+    except ToolError:  # another reading may suit the call
+        ask_unless_settled([(table, fields.uses)], answer)
+        raise
+    db.show(table, "t", with_lines=fields.has_source_line)
+    facts: list[Notice | str] = [*table.notices(fields.uses), *fields.notices]
+    doubts: list[Notice] = []
     for field, rows in dict.fromkeys(fields.keys):
-        fields.notices += key_notices(db, table, "t", field, rows)
-    return queries, fields.notices
+        found = key_notices(db, table, "t", field, rows)
+        (doubts if field.column.is_typed else facts).extend(found)
+    ask_unless_settled([(table, fields.uses)], answer, also=doubts)
+    db.show(table, "t", with_lines=fields.has_source_line)
+    return queries, facts
 
 
 def key_notices(
@@ -141,9 +139,4 @@ def key_notices(
     if found and rows != "true":
         check = KeyCheck.of(field.column, field.cell, f"{view} WHERE {rows}")
         found = db.run(check.sql) if check else []
-    return [check.notice(row) for row in found if check]
-
-
-def _fingerprint(db: Database, query: str) -> object:
-    numbered = f"SELECT row_number() OVER (), CAST(result AS VARCHAR) FROM ({query}) result"
-    return db.run(f"SELECT count(*), sum(hash(numbered)) FROM ({numbered}) numbered")
+    return [table.wording.word(check.notice(row)) for row in found if check]

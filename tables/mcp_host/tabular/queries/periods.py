@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from mcp_host.errors import ToolError, did_you_mean
+from mcp_host.tabular.doubts import Use
 from mcp_host.tabular.queries.fields import Field, Fields
 from mcp_host.tabular.reports.names import position_of
 from mcp_host.tabular.table import Table
@@ -56,7 +57,7 @@ class Group(NamedTuple):
         return [f"min(min({order})) OVER (PARTITION BY {field.key}) {direction} NULLS LAST"]
 
     def _dates(self, fields: Fields) -> str:
-        field = fields.get(self.column)
+        field = fields.get(self.column, Use.ORDER)
         if field.column.kind == "unknown":
             return "NULL::DATE"
         if not isinstance(field.column.notation, Dates):
@@ -64,5 +65,4 @@ class Group(NamedTuple):
                 f'"{self.name}" needs dates, and "{self.column}" was not read as dates. '
                 f'Give their format, as in options.date_formats={{"{self.column}": "%Y%m%d"}}.'
             )
-        fields.warn_of_strays(field, "they are in the group with no period")
         return field.value

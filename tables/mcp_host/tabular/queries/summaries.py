@@ -51,9 +51,9 @@ class Summary:
         self._groups = list(dict.fromkeys(Group.named(name, table) for name in grouping.group_by))
         self.group_names = [group.name for group in self._groups]
         self.names = [*self.group_names, *(one.name for one in grouping.aggregations)]
-        self._aggregates = [Aggregate.plan(one, Fields(table)) for one in grouping.aggregations]
         self._many_groups = self._has_medians_of_many_groups()
         (self._page, self._totals), self.notices = unambiguous(db, table, self._plan)
+        self._aggregates = [Aggregate.plan(one, Fields(table)) for one in grouping.aggregations]
 
     @property
     def columns(self) -> list[Column]:
@@ -82,10 +82,13 @@ class Summary:
         return (list(map(self._split, chunk)) for chunk in self._db.chunks(self._page))
 
     def _has_medians_of_many_groups(self) -> bool:
-        has_median = any(one.function == "median" for one in self._aggregates)
+        has_median = any(one.function == "median" for one in self._grouping.aggregations)
         if not (has_median and self._groups) or self._table.row_count <= _MANY_GROUPS:
             return False
-        keys = ", ".join(group.field(Fields(self._table), "true").key for group in self._groups)
+        fields = Fields(self._table)
+        keys = ", ".join(group.field(fields, "true").key for group in self._groups)
+        if fields.has_source_line:
+            return True
         sql = f"SELECT approx_count_distinct(hash({keys})) FROM t"
         return bool(self._db.remembered(self._table, sql)[0][0] > _MANY_GROUPS)
 
@@ -107,11 +110,14 @@ class Summary:
             ordering = f"ORDER BY {', '.join([*order, 'min(n)'])}"
         left_out = [f"count(*) - {aggregate.used}" for aggregate in aggregates]
         parts = [aggregate.parts for aggregate in aggregates]
-        # Without names of their own, two readings' rows would differ in their columns' names.
+        if fields.is_trial:
+            left_out, parts = [], [aggregate.for_comparing for aggregate in aggregates]
         named = enumerate([*map(self._label, keys), *parts, *left_out])
         selected = ", ".join(f"{sql} AS result{at}" for at, sql in named)
         bounds = f"LIMIT {asked.limit or 'ALL'} OFFSET {asked.offset}"
-        counts = ", ".join(f"{sql} AS out{at}" for at, sql in enumerate(left_out))
+        counts = ", ".join(
+            f"{sql} AS out{at}" for at, sql in enumerate(left_out or ["0 * count(*)"])
+        )
         return (
             f"SELECT {selected} {groups} {ordering} {bounds}",
             f"SELECT count(*), sum(COLUMNS(*)) FROM (SELECT {counts} {groups})",
@@ -162,7 +168,7 @@ class Summary:
             if count and aggregate.field:
                 column = aggregate.field.column
                 why = " or ".join(["empty", *(f'"{word}"' for word in column.missing[:5])])
-                if column.strays and "count" not in aggregate.function:
+                if column.unreadable_cells and "count" not in aggregate.function:
                     why += f', or unreadable like "{column.example}"'
                 functions.setdefault((column.name, count, why), []).append(aggregate.function)
         for (name, count, why), used_by in functions.items():

@@ -9,11 +9,14 @@ Row = Sequence[str]
 Rows = Sequence[Row]
 
 _MOST_COLUMNS = 100
-_VALUE = re.compile(r"[-+(−$€£]?\d[\d.,:/' \u00a0TZe+-]*[)%€]?")
+_STATUS = re.compile(r"(?i)pending|tb[acd]|unknown|missing|error|n\.?[ad]\.?|open|closed|x|\?+|#.*")
+# 1 - 30, 31-60 and 90+ are bands, which name columns.
+_BAND = r"\d{1,3} ?- ?\d{1,3}$|\d+ - \d+$|\d+ ?\+$"
+_VALUE = re.compile(rf"(?!{_BAND})[-+(−$€£]?\d[\d.,:/' \u00a0TZe+-]*[)%€]?(?: [CD]R)?")
 
 
 def filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(list(filter(None, map(str.strip, row))))
 
 
 def is_value(row: Sequence[str], at: int) -> bool:
@@ -23,6 +26,11 @@ def is_value(row: Sequence[str], at: int) -> bool:
 def is_word(cell: str) -> bool:
     text = cell.strip()
     return text != "" and text.lower() not in MISSING_WORDS and not _VALUE.fullmatch(text)
+
+
+def is_status(cell: str) -> bool:
+    """Whether it is what people type in a column of numbers, and so no name."""
+    return bool(_STATUS.fullmatch(cell.strip()))
 
 
 def value_columns(row: Sequence[str], below: Rows) -> list[int]:

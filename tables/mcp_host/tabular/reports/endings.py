@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 from itertools import chain, pairwise, takewhile
 from typing import NamedTuple
 
-from mcp_host.tabular.reports.cells import Row, Rows, filled, is_value, is_word, value_columns
+from mcp_host.tabular.reports.cells import (
+    Row,
+    Rows,
+    filled,
+    is_status,
+    is_value,
+    is_word,
+    value_columns,
+)
 from mcp_host.tabular.reports.names import fold
 from mcp_host.tabular.reports.total_words import is_total_label
 
@@ -21,8 +29,6 @@ _NOTE_START = re.compile(
     r"(?i)```|~~~|# |\*+\s?\w|[†‡©]|\(c\) |\(\d+ rows?\b|[\[(]?\d\d?[\])] \w|end of "
     r"|(report |data )?(generated|exported|printed|created|updated|downloaded|copyright|erstellt)\b"
 )
-# What people type in a column of numbers. Such a row after a gap is data, not a header.
-_STATUS = re.compile(r"(?i)pending|tb[acd]|unknown|missing|error|n\.?[ad]\.?|open|closed|x|\?+|#.*")
 
 
 class Line(NamedTuple):
@@ -75,8 +81,8 @@ def find_ending(header: Row, runs: Iterable[Sequence[Line]]) -> Ending:
 
 def repeats_header(row: Row, header: Row) -> bool:
     """Files that were joined end to end repeat it, perhaps with a byte-order mark."""
-    names = [fold(cell.lstrip("\ufeff").strip('"')) for cell in _trimmed(row)]
-    return len(names) > 1 and names == [fold(cell) for cell in _trimmed(header)]
+    names = [fold(cell.lstrip("\ufeff").strip('"')) for cell in trimmed(row)]
+    return len(names) > 1 and names == [fold(cell) for cell in trimmed(header)]
 
 
 def _is_double_spaced(run: Sequence[Line]) -> bool:
@@ -115,7 +121,7 @@ def _next_header(table: _Table, rows: Rows) -> int | None:
         or any(_is_data(row, table) for row in rows[:top] if not _is_label(row))
     ):
         return None
-    header, below = _trimmed(rows[top]), rows[top + 1 : top + 6]
+    header, below = trimmed(rows[top]), rows[top + 1 : top + 6]
     if not below or filled(below[0]) < 2 or repeats_header(header, table.header):
         return None
     if any(map(is_total_label, header[:1])) or _is_note(header, table, after_gap=False):
@@ -123,7 +129,7 @@ def _next_header(table: _Table, rows: Rows) -> int | None:
     words = [cell.strip() for cell in header if is_word(cell)]
     if len(words) < filled(header) and not _names_years(header, below):
         return None
-    if any(map(_STATUS.fullmatch, words)):
+    if any(map(is_status, words)):
         return None
     return top if _differs(table, header, below, has_title=top > 0) else None
 
@@ -131,7 +137,7 @@ def _next_header(table: _Table, rows: Rows) -> int | None:
 def _differs(table: _Table, header: Row, below: Rows, *, has_title: bool) -> bool:
     """Whether a row of words heads other data, and is not a row of this table."""
     typed = value_columns(header, below)
-    has_own_width = len(_trimmed(table.header)) != len(header) == len(_trimmed(below[0]))
+    has_own_width = len(trimmed(table.header)) != len(header) == len(trimmed(below[0]))
     if has_own_width and (len(header) > len(table.header) or typed):
         return True
     shared = {fold(cell) for cell in header} & {fold(cell) for cell in table.header}
@@ -208,6 +214,6 @@ def _is_data(row: Row, table: _Table) -> bool:
     return len(row) == len(table.header) and any(is_value(row, at) for at in table.typed)
 
 
-def _trimmed(row: Row) -> Row:
+def trimmed(row: Row) -> Row:
     end = max((at for at, cell in enumerate(row, 1) if cell.strip()), default=0)
     return row[:end]

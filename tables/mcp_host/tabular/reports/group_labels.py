@@ -1,34 +1,39 @@
 """Labels that a report writes only on the first row of each group."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
+from statistics import median
 
-from mcp_host.tabular.notices import Notice
-from mcp_host.tabular.values.columns import Column
+from mcp_host.tabular.reports.cells import Rows, is_word
 
-_LEAST_GROUPS = 2
-
-
-def are_written_once(cells: Sequence[str]) -> bool:
-    """Whether a column starts with a label, repeats none, and has empty cells below several."""
-    texts = [cell.strip() for cell in cells]
-    labels = list(filter(None, texts))
-    groups = sum(bool(text) and not below for text, below in pairwise(texts))
-    is_sparse = len(labels) <= 2 * len(texts) / 3
-    return groups >= _LEAST_GROUPS and is_sparse and texts[0] != "" and _all_differ(labels)
+_MOST_WORDS = 2
 
 
-def with_notice(column: Column) -> Column:
-    notice = Notice(
-        "labels_once",
-        f'"{column.name}" seems to name each group only on its first row, and the empty cells '
-        "below were not counted under that name",
-        "If they belong to it, fill them first, as with fill_down in clean_csv.",
-        column=column.name,
-    )
-    return replace(column, key_notes=(*column.key_notes, notice))
+def columns_written_once(rows: Rows) -> list[int]:
+    """Those with empty cells below their labels, left of a column that is full."""
+    if not rows or all(map(all, rows)):
+        return []
+    columns = [[cell.strip() for cell in cells] for cells in zip(*rows, strict=True)]
+    full = [at for at, cells in enumerate(columns) if sum(map(bool, cells)) >= 0.9 * len(rows)]
+    found: list[int] = []
+    for at in range(max(full, default=0)):
+        labels = list(filter(None, columns[at]))
+        if _has_groups(columns[at], labels) and _are_labels(labels, at, is_inner=bool(found)):
+            found.append(at)
+    return found
 
 
-def _all_differ(labels: Sequence[str]) -> bool:
-    return len(set(labels)) == len(labels)
+def _has_groups(cells: Sequence[str], labels: Sequence[str]) -> bool:
+    gaps = len(cells) - len(labels)
+    return cells[0] != "" and len(labels) >= 2 and gaps >= max(2, len(cells) / 3)
+
+
+def _are_labels(labels: Sequence[str], at: int, *, is_inner: bool) -> bool:
+    """A label comes again only under another of an outer column. A note is prose."""
+    if is_inner:
+        repeats = all(label == later for label, later in pairwise(labels))
+    else:
+        repeats = len(set(labels)) < len(labels)
+    if repeats or at == 0:
+        return not repeats
+    return all(map(is_word, labels)) and median(len(one.split()) for one in labels) <= _MOST_WORDS

@@ -7,12 +7,23 @@ from itertools import pairwise, takewhile
 
 from mcp_host.tabular.notices import Notice, excerpt, listed
 from mcp_host.tabular.options import Options
-from mcp_host.tabular.reports.cells import Row, Rows, filled, is_value, is_word, value_columns
+from mcp_host.tabular.reports.cells import (
+    Row,
+    Rows,
+    filled,
+    is_status,
+    is_value,
+    is_word,
+    value_columns,
+)
+from mcp_host.tabular.reports.names import fold
 
 _MOST_TITLE_ROWS = 60
+_MOST_FURTHER_ROWS = 3
 _PERIOD = re.compile(r"(19|20)\d\d([-/.]\d\d?){0,2}|(\d\d?[-/.]){1,2}(19|20)\d\d")
 
 
+_YEAR_OR_MONTH = re.compile(r"\s*(19|20)\d\d([-/.]\d\d)?\s*")
 _UNIT = (
     r"[kmcdµμunMGT]?(?:g|m|s|l|L|W|Wh|V|A|Hz|J|N|Pa|B|bar|mol|t)|°[CF]?|deg ?[CF]?|K|%|‰|#|[$€£¥]"
     r"|[kTM]?(?:EUR|USD|GBP|CHF|JPY)|h|hrs?|min|sec|d|days?|years?|yrs?|ha|ft|in|mi|lbs?|oz|mph"
@@ -34,11 +45,10 @@ def locate_header(rows: Rows, options: Options) -> range:
 
 
 def describe_titles(titles: Rows, header_place: str) -> list[Notice]:
-    shown = [excerpt(row) for row in titles if filled(row)]
+    shown = [excerpt(row, 50) for row in titles if filled(row)]
     if not shown:
         return []
-    fact = f"The header was taken from {header_place}, skipping the title above it"
-    fact += f" ({listed(shown, 3)})"
+    fact = f"The header is on {header_place}, below the title {listed(shown, 2)}"
     return [Notice("title", fact, "{options}.skip_rows overrides this.")]
 
 
@@ -82,13 +92,26 @@ def _first_row_of_names(rows: Rows, used: list[int]) -> int:
     return used[0]
 
 
-def continues_header(header: Row, row: Row, below: Rows) -> bool:
-    """Whether a row names columns of values that the header leaves without a name."""
-    unnamed = [
-        at for at in value_columns(row, below) if at < len(header) and not header[at].strip()
-    ]
-    has_values = any(is_value(row, at) for at in range(len(row)))
-    return not has_values and any(is_word(row[at]) for at in unnamed)
+def further_header_rows(header: Row, body: Rows) -> int:
+    """How many of the first rows look like more of the header, as a survey's questions do."""
+    for count in range(min(_MOST_FURTHER_ROWS, len(body) - 1), 0, -1):
+        below = body[count : count + 50]
+        if all(_continues_header(header, row, below) for row in body[:count]):
+            return count
+    return 0
+
+
+def _continues_header(header: Row, row: Row, below: Rows) -> bool:
+    if any(is_value(row, at) for at in range(len(row))) or any(map(is_status, row)):
+        return False
+    typed = value_columns(row, below)
+    named = [at for at in typed if at < len(header) and is_word(row[at])]
+    if any(not header[at].strip() for at in named):
+        return True
+    if not named or len(named) < len(typed):
+        return False
+    is_alike = any(fold(a) == fold(b) != "" for a, b in zip(row, header, strict=False))
+    return len({row[at] for at in named}) > 1 or row[named[0]].startswith("{") or is_alike
 
 
 def heads_values(row: Row, below: Rows) -> bool:
@@ -191,9 +214,20 @@ def _names_periods(row: Sequence[str], typed: Sequence[int], below: Rows) -> boo
 
 def looks_like_data(header: Sequence[str], below: Rows) -> bool:
     """Whether every column of numbers or dates has one for a name too, other than a period."""
+    if not below:
+        values = [cell for at, cell in enumerate(header) if is_value(header, at)]
+        return not all(map(_YEAR_OR_MONTH.fullmatch, values)) and not _counts_up(header)
     typed = value_columns(header, below)
     alike = bool(typed) and all(is_value(header, at) for at in typed)
-    return alike and not _names_periods(header, typed, below)
+    numbers_columns = _counts_up(header) and not _counts_up(below[0])
+    return alike and not numbers_columns and not _names_periods(header, typed, below)
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether it is a name and then 1, 2, 3, as over the days of a month."""
+    numbers = [int(cell) for cell in row[1:] if re.fullmatch(r"[0-9]{1,4}", cell)]
+    is_run = len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
+    return is_run and not is_value(row, 0)
 
 
 def _header_start(rows: Rows, found: int, size: int) -> int:
@@ -251,10 +285,15 @@ def has_row_names(header: Row, body: Rows, *, is_quoted: bool) -> bool:
         return False
     if not all(row[-1].strip() for row in body):
         return False
-    is_counted = labels == [str(number) for number in range(1, len(body) + 1)]
+    is_counted = are_counted(body)
     if is_quoted and is_counted:
         return True
     if _LABEL_NAMES.fullmatch(header[0].strip()):
         return False
     only_values = len(value_columns(body[0], body)) == len(header) > 1 and is_word(labels[0])
     return is_counted or is_quoted or only_values
+
+
+def are_counted(body: Rows) -> bool:
+    """Whether the first cells are 1, 2, 3 and so on."""
+    return all(row[0].strip() == str(number) for number, row in enumerate(body, 1))

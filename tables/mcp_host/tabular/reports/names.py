@@ -8,7 +8,7 @@ from mcp_host.errors import ToolError, did_you_mean
 
 
 def unique_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Column names, and a description of each empty or repeated one that was replaced."""
+    """Column names, and in quotes those that replace an empty or repeated one."""
     tidy = [re.sub(r"\s*[\r\n]\s*", " ", cell.strip()) for cell in header]
     taken, names, replaced = set(tidy), dict[str, None](), []
     for position, cell in enumerate(tidy, 1):
@@ -20,7 +20,7 @@ def unique_names(header: Sequence[str]) -> tuple[list[str], list[str]]:
                 number += 1
                 name = f"{stem}_{number}"
             taken.add(name)
-            replaced.append(f'column {position} is "{name}"')
+            replaced.append(f'"{name}"')
         names[name] = None
     return list(names), replaced
 

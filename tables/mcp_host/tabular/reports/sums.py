@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import permutations
 from operator import add, sub
 
@@ -18,6 +19,7 @@ _UNADORNED = re.compile(r"[0-9.,\x1f-]*")
 _FLOAT_ERROR = 1e-11
 # Rounded parts drift from their total, but a total that is further off than this is another number.
 _MOST_DRIFT = 0.005
+_LEAST_PARTS = 3
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,45 @@ class Figures:
     def __bool__(self) -> bool:
         return bool(self._values)
 
+    def distance_from(self, closed: Sums) -> float:
+        """By what share the nearest figure misses its sum."""
+        pairs = [(value, closed.values[at]) for at, value in self._values.items()]
+        return min((abs(a - b) / abs(b) for a, b in pairs if b), default=math.inf)
+
+    def difference_from(self, closed: Sums) -> tuple[Column, Decimal] | None:
+        """The first figure that is neither a sum nor derived from them, less its sum."""
+        sums = [at for at in self._values if self._is_sum(at, closed)]
+        for at, value in self._values.items():
+            if at not in sums and closed.counts[at] and not self._is_derived(at, closed, sums):
+                column = self._columns[at]
+                scale = column.notation.scale if isinstance(column.notation, Numbers) else 0
+                return column, Decimal(f"{value - closed.values[at]:.{min(scale, 9)}f}")
+        return None
+
+    def are_unmarked_total_of(self, rest: Sums) -> bool:
+        """Small numbers add up by chance, so beside figures that do not, a sum must be long."""
+        if rest.non_zero_rows < _LEAST_PARTS:
+            return False
+        sums = [
+            at for at in self._values if self._is_sum(at, rest) and rest.counts[at] >= _LEAST_PARTS
+        ]
+        is_long = any(abs(self._values[at]) >= 100 * self._last_digit(at) for at in sums)
+        is_telling = any(self._values[at] for at in sums)
+        return is_long or (is_telling and self.are_total_of(rest, is_marked=False))
+
+    def outweigh(self, others: Sequence[Sequence[Number]]) -> bool:
+        """Whether some figure is so large beside these cells that it could be the sum of many."""
+        for at, value in self._values.items():
+            known = list(filter(None, others[at]))
+            is_large = abs(value) > 2 * max(map(abs, known), default=math.inf)
+            if is_large and (min(known) < 0 or value >= sum(known)):
+                return True
+        return False
+
+    def _last_digit(self, at: int) -> float:
+        """The size of its last digit other than zero, since round numbers add up by chance too."""
+        return 10.0 ** int(Decimal(f"{self._values[at]:.15g}").normalize().as_tuple().exponent)
+
     def are_total_of(self, closed: Sums, *, is_marked: bool) -> bool:
         """Some are sums, and any others are what a total row has instead: a mean or a rate."""
         if not closed.rows:
@@ -103,7 +144,7 @@ class Figures:
 
     def _is_sum(self, at: int, closed: Sums) -> bool:
         value, expected = self._values[at], closed.values[at]
-        step = _finest_step(self._columns[at])
+        step = min(_finest_step(self._columns[at]), self._steps[at])
         drift = min(step * (closed.counts[at] + 1) / 2, step * 2 * math.sqrt(closed.rows))
         allowed = min(drift, _MOST_DRIFT * abs(expected))
         if self._steps[at] > step and abs(expected) >= 10 * self._steps[at]:  # it is shown rounder

@@ -1,4 +1,4 @@
-"""The words with which common languages mark a total."""
+"""The words with which common languages mark a total, or a balance."""
 
 import re
 import string
@@ -70,15 +70,30 @@ _UNSPACED = [
     "รวม",
 ]
 
+_BALANCES = [
+    *(f"{when} balance" for when in ("opening", "closing", "beginning", "starting", "ending")),
+    *(f"balance {how}" for how in ("brought", "carried", "forward")),
+    *(f"saldo {when}" for when in ("inicial", "iniziale", "final", "anterior")),
+    *("previous balance", "carried forward"),
+    *("anfangssaldo", "endsaldo", "schlusssaldo", "saldovortrag", "beginsaldo", "eindsaldo"),
+    *("solde initial", "solde final", "ancien solde", "nouveau solde", "期初余额", "期末余额"),
+]
 _WORD = rf"\b(?:{'|'.join(_SPACED)})\b|{'|'.join(_UNSPACED)}"
 _PREFIX = r"(?:(?:grand|sub|sous|gran|genel|ara|общий)[ -])?"
 _ANYWHERE = re.compile(_WORD)
 _LABEL = re.compile(rf"\W*{_PREFIX}(?:{_WORD}).{{0,40}}|.{{0,60}}(?:{_WORD})(?: ?\(.*\))?\W*")
-TOTAL_WORD = f"(?i:(?:{'|'.join(_SPACED)})[^a-z]|{'|'.join(_UNSPACED)})"
+_BARE = re.compile(rf"\W*{_PREFIX}(?:{_WORD})\W*")
+_GRAND = re.compile(
+    r"\W*(?:grand ?total|total g[eé]n[eé]ral|gesamtsumme|gesamtergebnis|eindtotaal)\W*"
+)
+_AFFIX = re.compile(rf"^\W*{_PREFIX}(?:{_WORD})\W*(?:(?:for|of|für) )?|\W*{_PREFIX}(?:{_WORD})\W*$")
+_BALANCE = re.compile(rf"\W*(?:{'|'.join(_BALANCES)}).{{0,40}}")
+
+TOTAL_WORD = f"(?i:(?:{'|'.join(_SPACED)})[^a-z]|{'|'.join([*_UNSPACED, *_BALANCES])})"
 """For RE2, which knows only ASCII word boundaries. It matches at least where a label does."""
 
 # A few searches for bytes rule out a block of text far sooner than the pattern could.
-_WORDS = [*_SPACED, *_UNSPACED]
+_WORDS = [*_SPACED, *_UNSPACED, *_BALANCES]
 _STEMS = [word for word in _WORDS if not any(other in word for other in {*_WORDS} - {word})]
 _LOWER_CASE = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _NOT_WORDS = (string.digits + string.punctuation + "\r\n\t").encode()
@@ -90,12 +105,30 @@ def is_total_label(cell: str) -> bool:
     return len(cell) < 100 and bool(_LABEL.fullmatch(cell.strip().lower()))
 
 
+def is_bare_label(cell: str) -> bool:
+    """Whether it is nothing but a word for total."""
+    return bool(_BARE.fullmatch(cell.strip().lower())) or is_grand_label(cell)
+
+
+def is_grand_label(cell: str) -> bool:
+    return bool(_GRAND.fullmatch(cell.strip().lower()))
+
+
+def is_balance_label(cell: str) -> bool:
+    return len(cell) < 100 and bool(_BALANCE.fullmatch(cell.strip().lower()))
+
+
+def subject_of(label: str) -> str:
+    """What a label is the total of, in lower case: east, for `Total for East`."""
+    return _AFFIX.sub("", label.strip().lower(), count=1)
+
+
 def has_total_word(text: str) -> bool:
     return bool(_ANYWHERE.search(text.lower()))
 
 
 def has_total_label(text: str, delimiter: str) -> bool:
-    """Whether any cell of this delimited text may be such a label."""
+    """Whether any cell of this delimited text may be the label of a total or a balance."""
     letters = text.encode("ascii", "ignore").translate(_LOWER_CASE, _NOT_WORDS)
     stems = [stem for stem in _STEMS if _may_hold(text, letters, stem)]
     if not stems:
@@ -106,7 +139,7 @@ def has_total_label(text: str, delimiter: str) -> bool:
         while at >= 0:
             before = cells[max(0, at - 100) : at].rpartition("\n")[2].rpartition(delimiter)[2]
             after = cells[at : at + 100].partition("\n")[0].partition(delimiter)[0]
-            if is_total_label(before + after):
+            if is_total_label(before + after) or is_balance_label(before + after):
                 return True
             at = cells.find(stem, at + 1)
     return False

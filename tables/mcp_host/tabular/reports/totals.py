@@ -1,54 +1,41 @@
 """Finding totals and subtotals. Dropping a real row is as bad as counting a total twice.
 
-So two signs must agree: the row is marked, and its numbers are the sums of the rows that it closes.
+A row is a total if the file says so, or if it is marked and adds up. With one sign alone it is
+doubtful. A name that only begins or ends like a label, as Total Fitness does, is no sign.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import compress, count
 from operator import not_
-from typing import NamedTuple
 
+from mcp_host.tabular.reports import total_words as words
 from mcp_host.tabular.reports.cells import Row, Rows
-from mcp_host.tabular.reports.sums import Figures, Number, Sums, is_additive, numbers_in
-from mcp_host.tabular.reports.total_words import has_total_label, has_total_word, is_total_label
+from mcp_host.tabular.reports.findings import DoubtfulRow, Findings, Total
+from mcp_host.tabular.reports.ledger import Ledger, Position
+from mcp_host.tabular.reports.sums import Figures
 from mcp_host.tabular.values.columns import Column
 
 Chunk = tuple[Sequence[int], Rows]
 """Consecutive rows, and the line of each."""
 
-_OPEN_GROUPS = 30
-_MOST_SUSPECTS = 200
+_MOST_MISSES = 200
+_MOST_LISTED = 50
 # A long table with no total this far down, and no marked row, is not searched to its end.
 _ROWS_TO_SEARCH = 10_000
 _USUAL_SHARE = 0.1
 _MANY_ROWS = 5
+_NEAR_SHARE = 0.2
 _AVERAGE = re.compile(r"(?i)\W*(average|avg|mean|durchschnitt|mittelwert|moyenne|promedio|平均)\W*")
 
-
-class Label(NamedTuple):
-    """Text that a filter asks for, in one column or in any."""
-
-    text: str
-    column: str = ""
-    exact: bool = True
-
-
-class Total(NamedTuple):
-    line: int
-    cells: list[str]
-    label: int | None = None
-    """The column of its word for total, unless it has none or data rows have the same."""
-
-    def is_named_by(self, label: Label, names: Sequence[str]) -> bool:
-        if self.label is None or not has_total_word(label.text):
-            return False
-        if label.column and label.column.casefold() != names[self.label].casefold():
-            return False
-        wanted, own = label.text.strip().casefold(), self.cells[self.label].strip().casefold()
-        return wanted == own if label.exact else wanted in own
+_NOT_A_SUM = "called a total, but not the sum of the rows above"
+_LIKE_TOTALS = "labelled like the totals, but not a sum"
+_UNMARKED_SUM = "the sum of the other rows"
+_HEADING_SUM = "a heading with the total of its group"
+_BALANCE = "a balance among movements"
+_LAST_ROW = "an average, or without a label"
 
 
 @dataclass(frozen=True)
@@ -56,208 +43,264 @@ class Marks:
     """What is known before the search."""
 
     has_label: bool
-    """Some cell may have a word for total."""
+    """Some cell may have a word for total or for a balance."""
+    first_rows: Rows
     last_rows: Rows
-    formula_lines: Collection[int] = ()
+    declared_lines: Collection[int] = ()
+    """Rows that a formula or a workbook's table declares to be totals."""
     hidden_lines: Collection[int] = ()
 
 
-@dataclass
-class Findings:
-    totals: list[Total] = field(default_factory=list)
-    suspects: list[Total] = field(default_factory=list)
-    """Rows that are marked but do not add up. They stay data."""
+@dataclass(frozen=True)
+class _Ordinary:
+    """What a first search showed to be common among the data, and so no mark of a total."""
+
+    blanks: Collection[int] = ()
+    categories: Collection[str] = ()
+    """Such as Total beside Male and Female."""
+    has_names: bool = False
+    """Labels of several words are mostly names."""
 
 
 def find_totals(
     read: Callable[[], Iterable[Chunk]], columns: Sequence[Column], marks: Marks
 ) -> Findings:
-    if len(columns) < 2:
-        return Findings()
-    search = _Search(columns, marks)
-    search.run(read())
-    usual_blanks, categories = search.usual_blanks(), search.categories()
-    if usual_blanks or categories:  # those rows added up by chance, and belong in later sums
-        search = _Search(columns, marks, usual_blanks, categories)
-        search.run(read())
-    return search.findings()
-
-
-class _Position(NamedTuple):
-    """The sums of the data rows so far, and of two parts of them that a total may leave out."""
-
-    all: Sums
-    suspects: Sums
-    hidden: Sums
+    first = _Search(columns, marks, _Ordinary())
+    first.run(read())
+    ordinary = first.ordinary()
+    if ordinary == _Ordinary():
+        return first.findings
+    second = _Search(columns, marks, ordinary)  # rows that added up by chance belong in later sums
+    second.run(read())
+    second.findings.doubtful += first.doubts_of(ordinary.categories)
+    second.findings.doubtful.sort()
+    return second.findings
 
 
 class _Search:
-    def __init__(
-        self,
-        columns: Sequence[Column],
-        marks: Marks,
-        usual_blanks: Collection[int] = (),
-        categories: Collection[str] = (),
-    ) -> None:
-        self._marks = marks
-        self._categories = categories
-        self._additive = [at for at, column in enumerate(columns) if is_additive(column)]
-        self._columns = [columns[at] for at in self._additive]
-        self._labels = [at for at in range(len(columns)) if at == 0 or at not in self._additive]
+    def __init__(self, columns: Sequence[Column], marks: Marks, ordinary: _Ordinary) -> None:
+        self.findings = Findings()
+        self._marks, self._ordinary = marks, ordinary
+        self._ledger = ledger = Ledger(columns)
+        self._labels = [at for at in range(len(columns)) if at == 0 or at not in ledger.additive]
         with_gaps = {at for at, column in enumerate(columns) if column.missing}
-        self._blank_marks = set(self._labels) - set(usual_blanks) - with_gaps
-        self._worded = [
-            at for at, column in enumerate(columns) if column.strays or not column.is_typed
-        ]
-        nothing = Sums.of([[] for _ in self._additive or [0]])
-        self._position = _Position(nothing, nothing, nothing)
-        self._starts = [self._position]
-        """Where the groups that are still open began."""
-        self._previous: Row = ()
-        self._totals: list[Total] = []
-        self._suspects: list[Total] = []
+        self._blank_marks = set(self._labels) - set(ordinary.blanks) - with_gaps
+        if len(columns) == 1:
+            self._blank_marks = set()
+        self._misses: list[Total] = []
+        """Rows with a word for total that do not add up."""
         self._unmarked_blanks: Counter[int] = Counter()
         self._blank_totals: list[tuple[list[int], int]] = []
         """For each total that only blanks mark: their columns, and how many rows it closes."""
+        self._first = self._last = Total(0, [])
         self._rows = 0
-        self._last_line = 0
+        self._is_complete = False
 
     def run(self, chunks: Iterable[Chunk]) -> None:
         for lines, rows in chunks:
             if rows:
                 self._add(lines, rows)
             if self._is_hopeless():
-                return
-        self._check_total_on_top()
-        self._check_last_rows()
+                break
+        else:
+            self._is_complete = True
+            self._check_first_row()
+            self._check_last_row()
+        self._doubt_misses()
 
-    def usual_blanks(self) -> set[int]:
-        """The columns whose blanks marked a total, though data rows often have them too."""
-        usual = set()
-        for blanks, closed_rows in self._blank_totals:
-            if all(self._is_usual(at, closed_rows) for at in blanks):
-                usual.update(blanks)
-        return usual
+    def ordinary(self) -> _Ordinary:
+        blanks = set()
+        for columns, closed_rows in self._blank_totals:
+            if all(self._is_usual(at, closed_rows) for at in columns):
+                blanks.update(columns)
+        hits = Counter(map(_label_of, self.findings.totals))
+        misses = Counter(map(_label_of, self._misses))
+        categories = [
+            label
+            for label, missed in misses.items()
+            if words.is_bare_label(label) and missed > max(2, hits[label])
+        ]
+        plausible = {row.line for row in self.findings.doubtful if row.why == _NOT_A_SUM}
+        names = sum(_is_qualified(row) and row.line not in plausible for row in self._misses)
+        others = sum(map(_is_qualified, [*self.findings.totals, *self._misses])) - names
+        return _Ordinary(tuple(blanks), tuple(categories), names > max(2, others))
 
-    def categories(self) -> set[str]:
-        """The labels that mostly do not add up, such as Total beside Male and Female."""
-        hits = Counter(map(_label_of, self._totals))
-        misses = Counter(map(_label_of, self._suspects))
-        return {label for label in hits if label and misses[label] > max(2, hits[label])}
-
-    def findings(self) -> Findings:
-        shared = set(map(_label_of, self._suspects))
-        totals = [t._replace(label=None) if _label_of(t) in shared else t for t in self._totals]
-        # Where every row has such a label, it is a value like any other.
-        suspects = self._suspects if len(self._suspects) < self._rows else []
-        return Findings(sorted(totals), list(filter(self._is_worth_a_warning, suspects)))
-
-    def _is_worth_a_warning(self, row: Total) -> bool:
-        """Further along a full row, the word is more likely part of a name or a description."""
-        if row.label is None or not any(row.cells[: row.label]):
-            return True
-        is_bare_word = " " not in _label_of(row).lower().removeprefix("grand ")
-        has_gaps = not all(row.cells[at] for at in self._labels)
-        return bool(self._figures(row)) and (is_bare_word or has_gaps)
+    def doubts_of(self, categories: Collection[str]) -> list[DoubtfulRow]:
+        doubtful = []
+        for label in categories:
+            rows = [
+                row for row in (*self.findings.totals, *self._misses) if _label_of(row) == label
+            ]
+            if len(rows) > 0.9 * self._rows:  # then it is a value like any other
+                continue
+            are_many = len(rows) > _MOST_LISTED or not self._is_complete
+            for row in rows[:1] if are_many else rows:
+                doubtful.append(DoubtfulRow(row.line, row.cells, _NOT_A_SUM, row.label, are_many))
+        return doubtful
 
     def _add(self, lines: Sequence[int], rows: Rows) -> None:
         cells = list(zip(*rows, strict=True))
-        numbers = [
-            numbers_in(cells[at], c) for at, c in zip(self._additive, self._columns, strict=True)
-        ]
-        numbers = numbers or [[None] * len(rows)]
         labels = self._find_labels(cells)
-        marked = {at for at, line in enumerate(lines) if line in self._marks.formula_lines}
-        blanks = {
-            row for at in self._blank_marks for row in compress(count(), map(not_, cells[at]))
-        }
+        if self._ordinary.has_names:
+            labels = {at: c for at, c in labels.items() if self._is_no_name(rows[at], c)}
+        declared = {at for at, line in enumerate(lines) if line in self._marks.declared_lines}
         hidden = {at for at, line in enumerate(lines) if line in self._marks.hidden_lines}
-        done = 0
-        for at in sorted(labels.keys() | marked | blanks | hidden):
-            label, is_marked = labels.get(at), at in labels or at in marked
-            previous = rows[at - 1] if at else self._previous
-            if (
-                not is_marked
-                and at not in hidden
-                and not self._has_marking_blanks(rows[at], previous)
-            ):
-                self._count_blanks(rows[at])
-                continue
-            run_start = self._advance(numbers, done, at, _run_length(rows, done, at, label or 0))
-            row = Total(lines[at], list(rows[at]), label)
-            if not self._take_as_total(row, previous, run_start, is_marked=is_marked):
-                own = Sums.of([column[at : at + 1] for column in numbers])
-                self._keep_as_data(row, own, is_marked=is_marked, is_hidden=at in hidden)
-            done = at + 1
-        self._advance(numbers, done, len(rows), 0)
+        blanks = {r for at in self._blank_marks for r in compress(count(), map(not_, cells[at]))}
+        self._ledger.begin(lines, rows, cells)
+        for at in sorted(labels.keys() | declared | hidden | blanks):
+            row = Total(lines[at], list(rows[at]), labels.get(at))
+            previous = rows[at - 1] if at else self._last.cells
+            is_marked = at in labels or at in declared
+            if is_marked or at in hidden or self._has_marking_blanks(row.cells, previous):
+                self._ledger.advance_to(at, row.label or 0)
+                self._judge(row, previous, is_declared=at in declared, is_hidden=at in hidden)
+            elif self._ledger.has_figures(at):
+                self._count_blanks(row.cells)
+            if len(self._misses) >= _MOST_MISSES and self._has_ordinary_labels():
+                break
+        self._ledger.advance_to(len(rows))
+        if not self._rows:
+            self._first = Total(lines[0], list(rows[0]), labels.get(0))
         self._rows += len(rows)
-        self._previous, self._last_line = rows[-1], lines[-1]
+        self._last = Total(lines[-1], list(rows[-1]))
 
     def _find_labels(self, cells: Sequence[Row]) -> dict[int, int]:
-        """For each row with a word for total, the column that has it."""
+        """For each row with a word for total or for a balance, the column that has it."""
         labels: dict[int, int] = {}
-        for at in self._worded if self._marks.has_label else ():
-            if has_total_label("\x1f".join(cells[at]), "\x1f"):
-                for row in compress(count(), map(is_total_label, cells[at])):
+        for at, column in enumerate(cells if self._marks.has_label else ()):
+            if words.has_total_label("\x1f".join(column), "\x1f"):
+                marking = set(filter(self._is_marking, set(column)))
+                for row in compress(count(), map(marking.__contains__, column)):
                     labels.setdefault(row, at)
         return labels
 
-    def _advance(self, numbers: list[list[Number]], start: int, stop: int, run: int) -> _Position:
-        """Add these rows to the sums, and return the position before the last `run` of them."""
-        positions = []
-        for part in (slice(start, stop - run), slice(stop - run, stop)):
-            sums = self._position.all + Sums.of([column[part] for column in numbers])
-            self._position = self._position._replace(all=sums)
-            positions.append(self._position)
-        return positions[0]
-
-    def _take_as_total(
-        self, row: Total, previous: Row, run_start: _Position, *, is_marked: bool
-    ) -> bool:
-        figures = self._figures(row)
-        if not figures or _label_of(row) in self._categories:
+    def _is_marking(self, cell: str) -> bool:
+        if cell.strip() in self._ordinary.categories:
             return False
-        if not is_marked and not self._has_marking_blanks(row.cells, previous):
-            return False
-        starts = [*reversed(self._starts[1:][-_OPEN_GROUPS:]), self._starts[0], run_start]
-        for start in starts:
-            for closed in self._closed_since(start):
-                if (is_marked or closed.non_zero_rows >= 2) and figures.are_total_of(
-                    closed, is_marked=is_marked
-                ):
-                    self._close(start)
-                    self._totals.append(row)
-                    if not is_marked:
-                        self._blank_totals.append((self._blanks_in(row.cells), closed.rows))
-                    return True
-        return False
+        return words.is_total_label(cell) or words.is_balance_label(cell)
 
-    def _closed_since(self, start: _Position) -> list[Sums]:
-        """A stale subtotal is not in its grand total, nor a filtered row in a SUBTOTAL."""
-        closed = self._position.all - start.all
-        parts = [self._position.suspects - start.suspects, self._position.hidden - start.hidden]
-        return [closed, *(closed - part for part in parts if part.rows)]
+    def _is_no_name(self, row: Row, column: int) -> bool:
+        """Among names, a label of several words still counts in the last row."""
+        label = row[column]
+        is_last = row == self._marks.last_rows[-1]
+        return is_last or words.is_bare_label(label) or words.is_balance_label(label)
 
-    def _close(self, start: _Position) -> None:
-        while len(self._starts) > 1 and self._starts[-1].all.rows > start.all.rows:
-            self._starts.pop()
-        self._starts.append(self._position)
-
-    def _keep_as_data(self, row: Total, own: Sums, *, is_marked: bool, is_hidden: bool) -> None:
-        everything, suspects, hidden = self._position
-        self._position = _Position(
-            everything + own,
-            suspects + own if is_marked else suspects,
-            hidden + own if is_hidden else hidden,
-        )
-        if is_marked:
-            self._suspects.append(row)
-            self._starts.append(self._position)
+    def _judge(self, row: Total, previous: Row, *, is_declared: bool, is_hidden: bool) -> None:
+        ledger, label = self._ledger, _label_of(row)
+        figures = ledger.figures(row.cells)
+        if words.is_balance_label(label) and not is_declared:
+            ledger.keep(is_doubtful=True, is_hidden=is_hidden)
+            if figures:
+                self._doubt(row, _BALANCE)
+            return
+        is_marked = is_declared or bool(label)
+        may_be_total = is_marked or self._has_marking_blanks(row.cells, previous)
+        if figures and may_be_total and self._take_if_sum(row, figures, is_marked=is_marked):
+            return
+        if is_declared or (label and figures and self._says_total(row, previous)):
+            start = ledger.nearest_start(figures)
+            self._take(row._replace(difference=ledger.difference(figures, start)), start)
+            return
+        if label:
+            self._misses.append(row)
+            if self._is_plausible(row, figures, previous):
+                self._doubt(row, _NOT_A_SUM)
         else:
             self._count_blanks(row.cells)
+        ledger.keep(is_doubtful=is_marked, is_hidden=is_hidden, ends_group=is_marked)
 
-    def _figures(self, row: Total) -> Figures:
-        return Figures([row.cells[at] for at in self._additive], self._columns)
+    def _take_if_sum(self, row: Total, figures: Figures, *, is_marked: bool) -> bool:
+        for start, closed in self._ledger.open_groups():
+            has_parts = is_marked or closed.non_zero_rows >= 2
+            if has_parts and figures.are_total_of(closed, is_marked=is_marked):
+                self._take(row, start)
+                if not is_marked:
+                    self._blank_totals.append((self._blanks_in(row.cells), closed.rows))
+                return True
+        if is_marked and (heading := self._ledger.take_out_heading(figures)):
+            line, cells, start = heading
+            self._doubt(Total(line, list(cells), row.label), _HEADING_SUM)
+            self._take(row, start)
+            return True
+        return False
+
+    def _take(self, row: Total, start: Position) -> None:
+        self._ledger.close(start)
+        self.findings.totals.append(row)
+
+    def _doubt(self, row: Total, why: str) -> None:
+        self.findings.doubtful.append(DoubtfulRow(row.line, row.cells, why, row.label))
+
+    def _says_total(self, row: Total, previous: Row) -> bool:
+        """Whether its label leaves no doubt, whatever its numbers are."""
+        label = _label_of(row)
+        if words.is_grand_label(label):
+            return True
+        if not words.is_bare_label(label):
+            return self._ledger.has_heading(words.subject_of(label))
+        filled_so_far = _USUAL_SHARE * self._ledger.rows
+        return any(
+            self._unmarked_blanks[at] <= filled_so_far and previous and previous[at]
+            for at in self._blanks_in(row.cells)
+        )
+
+    def _is_plausible(self, row: Total, figures: Figures, previous: Row) -> bool:
+        """Whether a labelled row that does not add up could still be a total."""
+        label = _label_of(row)
+        if words.is_bare_label(label):
+            return bool(figures) or (bool(self._ledger.additive) and _has_only_label(row))
+        if not figures:
+            return False
+        closes_group = words.subject_of(label) in (cell.strip().lower() for cell in previous)
+        distance = self._ledger.distance(figures)
+        is_last = row.cells == self._marks.last_rows[-1]
+        has_blanks = any(previous and previous[at] for at in self._blanks_in(row.cells))
+        return closes_group or has_blanks or distance <= (0.5 if is_last else _NEAR_SHARE)
+
+    def _doubt_misses(self) -> None:
+        """Among real totals, a row that is labelled like them is doubtful whatever its numbers."""
+        if self._ordinary.has_names or not any(map(_is_qualified, self.findings.totals)):
+            return
+        known = {row.line for row in self.findings.doubtful}
+        columns = {total.label for total in self.findings.totals}
+        for row in self._misses:
+            if row.line not in known and row.label in columns and self._ledger.figures(row.cells):
+                self.findings.doubtful.append(DoubtfulRow(*row[:2], _LIKE_TOTALS, row.label))
+
+    def _check_first_row(self) -> None:
+        """Statistics often put the total first, where it is the sum of all that follows."""
+        first, totals = self._first, self.findings.totals
+        figures = self._ledger.figures(first.cells) if first.cells else None
+        if not figures or words.is_balance_label(_label_of(first)):
+            return
+        if totals and totals[0].line == first.line:
+            totals[0] = first._replace(difference=self._ledger.difference_from_all(figures))
+            return
+        rest = self._ledger.all_but(first.cells)
+        if first.label is None:
+            if figures.are_unmarked_total_of(rest) and not self._is_known(first):
+                self._doubt(first._replace(label=0), _UNMARKED_SUM)
+        elif rest.non_zero_rows >= 2 and figures.are_total_of(rest, is_marked=True):
+            self.findings.doubtful = [r for r in self.findings.doubtful if r.line != first.line]
+            self._misses.remove(first)
+            totals.insert(0, first)
+
+    def _check_last_row(self) -> None:
+        last = self._last
+        if self._rows < 3 or self._is_known(last) or not self._ledger.figures(last.cells):
+            return
+        is_unlabelled = all(not last.cells[at] for at in self._labels) and any(
+            self._unmarked_blanks[at] == 1 for at in self._labels
+        )
+        rest = self._ledger.all_but(last.cells)
+        if self._ledger.figures(last.cells).are_unmarked_total_of(rest):
+            self._doubt(last._replace(label=0), _UNMARKED_SUM)
+        elif is_unlabelled or _AVERAGE.fullmatch(last.cells[0]):
+            self._doubt(last._replace(label=0), _LAST_ROW)
+
+    def _is_known(self, row: Total) -> bool:
+        totals, doubtful = self.findings.totals, self.findings.doubtful
+        return row.line in {total.line for total in totals} | {other.line for other in doubtful}
 
     def _blanks_in(self, row: Row) -> list[int]:
         return [at for at in self._blank_marks if not row[at]]
@@ -265,7 +308,7 @@ class _Search:
     def _has_marking_blanks(self, row: Row, previous: Row) -> bool:
         """Some labels are blank, and the others only repeat those of the group above."""
         if not previous or not any(previous[at] for at in self._blanks_in(row)):
-            return bool(self._totals) and not any(row[at] for at in self._labels)
+            return bool(self.findings.totals) and not any(row[at] for at in self._labels)
         return all(row[at] in ("", previous[at]) for at in self._labels)
 
     def _count_blanks(self, row: Row) -> None:
@@ -278,51 +321,41 @@ class _Search:
         # A few small numbers add up by chance.
         return closed_rows < _MANY_ROWS and blanks >= len(self._blank_totals)
 
+    def _has_ordinary_labels(self) -> bool:
+        """Asked at every 200th miss, so that a second search can pass over such labels."""
+        if len(self._misses) % _MOST_MISSES or self._ordinary != _Ordinary():
+            return False
+        ordinary = self.ordinary()
+        return bool(ordinary.categories) or ordinary.has_names
+
     def _is_hopeless(self) -> bool:
-        if self._totals or self._rows < _ROWS_TO_SEARCH or self._marks.formula_lines:
+        marks = self._marks
+        if self._misses and self._has_ordinary_labels():
+            return True
+        if self.findings.totals or self._rows < _ROWS_TO_SEARCH:
             return False
-        if self._marks.has_label and len(self._suspects) < _MOST_SUSPECTS:
+        if marks.declared_lines or marks.has_label or self._may_end_with_a_sum():
             return False
-        *above, last = self._marks.last_rows or [()]
-        if any(map(is_total_label, last)):
-            return False
+        *above, last = marks.last_rows or [()]
         if not above or not self._has_marking_blanks(last, above[-1]):
             return True
         return all(self._is_usual(at, self._rows) for at in self._blanks_in(last))
 
-    def _check_total_on_top(self) -> None:
-        """Statistics often put it first, where it is the sum of all that follows."""
-        if len(self._suspects) != 1 or self._position.suspects.rows != 1:
-            return
-        first, rest = self._suspects[0], self._position.all - self._position.suspects
-        is_on_top = any(start.all.rows == 1 for start in self._starts)
-        if (
-            is_on_top
-            and rest.non_zero_rows >= 2
-            and self._figures(first).are_total_of(rest, is_marked=True)
-        ):
-            self._totals.append(self._suspects.pop())
-
-    def _check_last_rows(self) -> None:
-        """Point out a last row that is an average, or has no label where all others have one."""
-        last = Total(self._last_line, list(self._previous))
-        known = {row.line for row in (*self._totals[-1:], *self._suspects[-1:])}
-        if self._rows < 3 or last.line in known or not self._figures(last):
-            return
-        is_unlabelled = all(not last.cells[at] for at in self._labels) and any(
-            self._unmarked_blanks[at] == 1 for at in self._labels
-        )
-        if is_unlabelled or _AVERAGE.fullmatch(last.cells[0]):
-            self._suspects.append(last)
+    def _may_end_with_a_sum(self) -> bool:
+        first, last = self._marks.first_rows, self._marks.last_rows
+        if not (first and last):
+            return False
+        others = self._ledger.numbers_of([*first[1:], *last[:-1]])
+        return any(self._ledger.figures(row).outweigh(others) for row in (first[0], last[-1]))
 
 
 def _label_of(row: Total) -> str:
     return "" if row.label is None else row.cells[row.label].strip()
 
 
-def _run_length(rows: Rows, start: int, stop: int, column: int) -> int:
-    """How many rows just above `stop` have the same label. Their group may be the one closed."""
-    first = stop
-    while first > start and rows[first - 1][column] == rows[stop - 1][column]:
-        first -= 1
-    return stop - first
+def _is_qualified(row: Total) -> bool:
+    return row.label is not None and not words.is_bare_label(_label_of(row))
+
+
+def _has_only_label(row: Total) -> bool:
+    return sum(map(bool, row.cells)) == 1

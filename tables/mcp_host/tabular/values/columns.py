@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from mcp_host.errors import ToolError
+from mcp_host.tabular.doubts import Doubt, Reading, Use
 from mcp_host.tabular.notices import Notice
 from mcp_host.tabular.sql import sql_text
 from mcp_host.tabular.values.dates import Dates
@@ -13,8 +14,6 @@ from mcp_host.tabular.values.numbers import Numbers
 from mcp_host.tabular.values.times import Times
 
 Kind = Literal["string", "integer", "decimal", "boolean", "date", "time", "duration", "unknown"]
-
-CELL_NOTES = ("error_cells", "formula_no_value", "formula_placeholder")
 
 
 @dataclass(frozen=True)
@@ -37,36 +36,40 @@ class Booleans:
 
 Notation = Numbers | Dates | Times | Booleans
 
-_NOUNS = {Numbers: "a number", Dates: "a date", Times: "a time", Booleans: "true or false"}
-
 
 @dataclass(frozen=True)
 class Column:
     name: str
     kind: Kind = "string"
-    """What every cell with a value is, unless it was declared. One stray cell makes it string."""
+    """What every cell with a value is, unless it was declared. One other cell makes it string."""
     notation: Notation | None = None
     """How to read the values. A string column has one too if most of its cells fit it."""
     rival: Notation | None = None
     """Another notation that fits as well. An answer that differs under it is a guess."""
-    readable: int = 0
-    """Cells that `notation` reads."""
-    strays: int = 0
+    unreadable_cells: int = 0
     """Cells with a value that `notation` cannot read."""
     example: str = ""
-    """A stray cell, else an ambiguous one, else in text one that looks like a value."""
+    """One of those, or else an ambiguous one."""
     missing: tuple[str, ...] = ()
     """Cells other than the empty one that stand for no value."""
     padded: bool = False
     """Some cell begins or ends with a space."""
     decomposed: bool = False
     """Some cell is not in Unicode's composed form."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Notice, ...] = ()
     """What was inferred about the values and could surprise."""
-    key_notes: tuple[str, ...] = ()
+    key_notes: tuple[Notice, ...] = ()
     """What matters only where the column is grouped, joined, filtered or validated."""
-    also_text: bool = False
-    """SQL that uses it as text must get the cells' text, though the column has a type."""
+    cell_notes: tuple[Notice, ...] = ()
+    """What matters even where the cells are only shown."""
+    own_doubts: tuple[Doubt, ...] = ()
+    """Those besides `rival`."""
+    periods: tuple[str, ...] = ()
+    """In a column of text such as Q1 2024: each distinct cell, in the order of time."""
+    has_some_values: bool = False
+    """It is mostly text, but some cells are dates, or numbers with a point or a comma."""
+    is_nested: bool = False
+    """Its cells are lists or objects, as JSON text."""
     one_spelling: bool = True
     """No two different cells can have the same value, as 2013.1 and 2013.10 have."""
 
@@ -75,17 +78,11 @@ class Column:
         return self.notation is not None and self.kind != "string"
 
     @property
-    def cell_notes(self) -> list[str]:
-        """Those of `notes` that matter even where the cells are only shown."""
-        return [note for note in self.notes if isinstance(note, Notice) and note.code in CELL_NOTES]
-
-    @property
-    def lookalike(self) -> str:
-        """In a text column that looks like values, such as 9 kg, a cell that shows it."""
-        return self.example if self.notation is None else ""
+    def doubts(self) -> tuple[Doubt, ...]:
+        return (_ambiguity(self), *self.own_doubts) if self.rival else self.own_doubts
 
     def parse(self, cell: str) -> Decimal | datetime | timedelta | bool | str | None:
-        """A cell's value under `notation`; None if it is missing or stray."""
+        """A cell's value under `notation`; None if it is missing or unreadable."""
         if not cell or cell in self.missing:
             return None
         return self.notation.parse(cell) if self.notation else cell
@@ -106,40 +103,24 @@ class Column:
 
     def ambiguity(self) -> ToolError:
         """The error to raise when the answer depends on choosing between the two notations."""
-        return ToolError(_describe_ambiguity(self))
-
-    def order_notice(self) -> Notice:
-        """For a `lookalike` column that was sorted or compared."""
-        return Notice(
-            "compared_as_text",
-            f'"{self.name}" has cells such as "{self.example}" and was compared as text',
-            "{options}.column_types or {options}.date_formats reads it as values.",
-            column=self.name,
-        )
-
-    def strays_notice(self, consequence: str = "") -> Notice:
-        """For a column with `strays`, and what became of them in this call."""
-        noun = _NOUNS[type(self.notation)] if self.notation else "a value"
-        fact = f'{self.strays:,} cell(s) of "{self.name}" are not {noun}, such as "{self.example}"'
-        return Notice("strays", "; ".join(filter(None, [fact, consequence])), column=self.name)
+        return ToolError(_ambiguity(self).notice())
 
 
-def _describe_ambiguity(column: Column) -> Notice:
-    sample = "" if column.strays else f" ({column.example})"
+def _ambiguity(column: Column) -> Doubt:
+    name = column.name
+    sample = "" if column.unreadable_cells else f" ({column.example})"
     if isinstance(column.notation, Dates) and isinstance(column.rival, Dates):
-        readings = (column.notation.formats, column.rival.formats)
-        return Notice(
-            "ambiguous",
-            f'The dates in "{column.name}"{sample} are ambiguous: they could be day first or month '
-            "first",
-            "Pass {options}.date_formats={choices}.",
-            value=[{column.name: forms if len(forms) > 1 else forms[0]} for forms in readings],
-            column=column.name,
-        )
-    return Notice(
-        "ambiguous",
-        f'The numbers in "{column.name}"{sample} are ambiguous: the mark could separate decimals '
-        "or thousands",
-        'Pass {options}.decimal_separator="." or ",".',
-        column=column.name,
-    )
+        fact = f'The dates in "{name}"{sample} are ambiguous'
+        first, second = _date_order(name, column.notation), _date_order(name, column.rival)
+    else:
+        fact = f'The numbers in "{name}"{sample} are ambiguous'
+        first = "if a point separates decimals", {"decimal_separator": "."}
+        second = "if a comma does", {"decimal_separator": ","}
+    readings = Reading(*first, is_current=True), Reading(*second, takes_rival=True)
+    return Doubt("ambiguous", fact, readings, columns=(name,), use=Use.VALUE | Use.ORDER | Use.SUM)
+
+
+def _date_order(name: str, dates: Dates) -> tuple[str, dict[str, Any]]:
+    is_day_first = dates.days[-1].startswith("%d")
+    formats = list(dates.formats) if len(dates.formats) > 1 else dates.formats[0]
+    return "for day first" if is_day_first else "for month first", {"date_formats": {name: formats}}

@@ -1,13 +1,19 @@
 """Deciding how a column writes its dates."""
 
+import re
 from collections import Counter
 from dataclasses import replace
+from datetime import date
 
+from mcp_host.tabular.doubts import Doubt, Reading, Use
 from mcp_host.tabular.notices import Notice
 from mcp_host.tabular.values.column_stats import ColumnStats
 from mcp_host.tabular.values.columns import Column
-from mcp_host.tabular.values.dates import ISO_DAY, Dates
+from mcp_host.tabular.values.dates import FIRST_YEAR, IN_WORDS, ISO_DAY, Dates, names_month
 from mcp_host.tabular.values.evidence import FileEvidence, typed_column, with_rival
+from mcp_host.tabular.values.month_names import ENGLISH
+
+_AS_DATES = Use.VALUE | Use.ORDER
 
 
 def fitting_days(stats: ColumnStats) -> list[str]:
@@ -25,12 +31,55 @@ def swap_day_and_month(day: str) -> str:
     return day.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
 
 
-def as_dates(base: Column, stats: ColumnStats, evidence: FileEvidence) -> Column:
+def as_dates(
+    base: Column, stats: ColumnStats, evidence: FileEvidence, first_year: int | None
+) -> Column:
+    """`first_year` is the first of the hundred that two digits stand for, if the caller said."""
+    column = _read_dates(base, stats, evidence, first_year or FIRST_YEAR)
+    assert isinstance(column.notation, Dates)
+    if not any("%y" in day for day in column.notation.days):
+        return column
+    first = column.notation.first_year
+    fact = f'In "{base.name}", years of two digits were read as {first} to {first + 99}'
+    doubts = () if first_year else _century_doubts(base.name, stats)
+    notes = (*column.notes, Notice("date_notation", fact, column=base.name))
+    return replace(column, notes=notes, own_doubts=doubts)
+
+
+def half_swapped_doubts(column: Column, stats: ColumnStats) -> tuple[Doubt, ...]:
+    """For a sheet's column whose date cells all have a day up to 12.
+
+    An Excel that expects the other order makes dates of just those, and leaves the rest as text.
+    """
+    texts = [key for key in stats.days if key != ISO_DAY]
+    if ISO_DAY not in stats.days or len(texts) != 1 or not re.fullmatch("%[dm].%[dm].%.", texts[0]):
+        return ()
+    fact = (
+        f'"{column.name}" has date cells such as {stats.examples[ISO_DAY]} only for days up to 12, '
+        f"and text such as {stats.examples[texts[0]]} for the rest, so Excel may have swapped day "
+        "and month"
+    )
+    readings = (
+        Reading("to swap them back", {"swap_day_month": [column.name]}),
+        Reading("if the date cells are right", {"swap_day_month": []}, is_current=True),
+    )
+    return (Doubt("half_swapped", fact, readings, columns=(column.name,), use=_AS_DATES),)
+
+
+def _read_dates(base: Column, stats: ColumnStats, evidence: FileEvidence, year: int) -> Column:
     fitting = fitting_days(stats)
     if stats.date_formats or not fitting:
-        dates = Dates(tuple(stats.date_formats or [ISO_DAY]))
-        return typed_column(base, stats, "date", dates, stats.days, _century_notes(base, dates))
-    day, is_ambiguous, notes = fitting[0], False, []
+        dates = Dates(tuple(stats.date_formats or [ISO_DAY]), year)
+        return typed_column(base, stats, "date", dates, stats.days)
+    notes = []
+    if any("%z" in time for time in stats.times):
+        fact = f'The times in "{base.name}" name a zone, and their days are those of UTC'
+        notes.append(Notice("time_zone", fact, column=base.name))
+    day, is_ambiguous = fitting[0], False
+    named = {key: count for key, count in stats.days.items() if names_month(key)}
+    has_one_format = day != IN_WORDS and all(day in key.split("\x1f") for key in named)
+    if names_month(day) and not has_one_format:
+        return _in_words(base, stats, named, year, notes)
     swapped = swap_day_and_month(day)
     # Nobody writes the month first with dots.
     if swapped in fitting and "." not in day:
@@ -39,36 +88,47 @@ def as_dates(base: Column, stats: ColumnStats, evidence: FileEvidence) -> Column
         if not is_ambiguous:
             [day] = shown
             fact = f'"{base.name}" was read as {day}, like the other dates in the file'
-            notes.append(_notice("guessed_date", base, fact))
-    if any("%z" in time for time in stats.times):
-        fact = f'The times in "{base.name}" name a zone, and their days are those of UTC'
-        notes.append(Notice("time_zone", fact, column=base.name))
-    dates = _notation(stats, day)
-    notes += _century_notes(base, dates)
+            advice = "{options}.date_formats overrides this."
+            notes.append(Notice("date_notation", fact, advice, column=base.name))
     fits = {key: count for key, count in stats.days.items() if day in key.split("\x1f")}
     readable = fits | {ISO_DAY: stats.days.get(ISO_DAY, 0)}
-    column = typed_column(base, stats, "date", dates, readable, notes)
-    column = replace(column, also_text=len(dates.days) > 1 or day in ("%d-%m-%y", "%m-%d-%y"))
+    column = typed_column(base, stats, "date", _notation(stats, [day], year), readable, notes)
     if is_ambiguous:
-        return with_rival(column, _notation(stats, swapped), stats.examples[next(iter(fits))])
+        rival = _notation(stats, [swapped], year)
+        return with_rival(column, rival, stats.examples[next(iter(fits))])
     return column
 
 
-def _notation(stats: ColumnStats, day: str) -> Dates:
-    days = [ISO_DAY, day] if ISO_DAY in stats.days and day != ISO_DAY else [day]
-    return Dates(tuple(day + time for day in days for time in sorted(stats.times or [""])))
+def _in_words(
+    base: Column, stats: ColumnStats, named: dict[str, int], year: int, notes: list[Notice]
+) -> Column:
+    days = ["%d %b %Y", "%d %b %y"] if stats.short_years else ["%d %b %Y"]
+    words = sorted({*stats.month_words, *map(str.lower, ENGLISH)})
+    dates = replace(_notation(stats, days, year), month_words=tuple(words))
+    readable = named | {ISO_DAY: stats.days.get(ISO_DAY, 0)}
+    return typed_column(base, stats, "date", dates, readable, notes)
 
 
-def _century_notes(column: Column, dates: Dates) -> list[Notice]:
-    short = [day for day in dates.days if "%y" in day]
-    if not short:
-        return []
-    fact = (
-        f'"{column.name}" was read as {short[0]}: years 69 to 99 were read as 19xx and the rest '
-        "as 20xx"
+def _notation(stats: ColumnStats, days: list[str], first_year: int) -> Dates:
+    if ISO_DAY in stats.days and days != [ISO_DAY]:
+        days = [ISO_DAY, *days]
+    times = sorted(stats.times or [""])
+    return Dates(tuple(day + time for day in days for time in times), first_year)
+
+
+def _century_doubts(name: str, stats: ColumnStats) -> tuple[Doubt, ...]:
+    """A year in the future among years that are past may be a hundred years too late."""
+    this_year = date.today().year
+    years = {FIRST_YEAR + (int(y) - FIRST_YEAR) % 100: n for y, n in stats.short_years.items()}
+    future = [year for year in years if year > this_year]
+    if not future or 2 * sum(years[year] for year in future) >= sum(years.values()):
+        return ()
+    if max(future) == this_year + 1 and min(years) >= 2000:  # such as the last due dates
+        return ()
+    late = max(future)
+    fact = f'In "{name}", most dates are past, but the year {late % 100} would be {late}'
+    readings = (
+        Reading(f"if it is {late - 100}", {"two_digit_years_from": {name: this_year - 99}}),
+        Reading(f"if it is {late}", {"two_digit_years_from": {name: FIRST_YEAR}}, is_current=True),
     )
-    return [Notice("guessed_date", fact, column=column.name)]
-
-
-def _notice(code: str, column: Column, fact: str) -> Notice:
-    return Notice(code, fact, "{options}.date_formats overrides this.", column=column.name)
+    return (Doubt("century", fact, readings, columns=(name,), use=_AS_DATES),)

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from mcp_host.tabular.values.column_stats import ColumnStats
+from mcp_host.tabular.notices import Notice
+from mcp_host.tabular.values.column_stats import FEW_TEXTS, ColumnStats
 from mcp_host.tabular.values.columns import Column, Kind, Notation
+from mcp_host.tabular.values.periods import in_time_order, is_period
 
 PLENTY = 100
 """This many cells in a notation prove it as well as any more would."""
@@ -25,11 +27,12 @@ class FileEvidence:
 def as_text(base: Column, stats: ColumnStats) -> Column:
     if not stats.filled and not stats.missing:
         return replace(base, kind="unknown")
-    values = stats.near_values + sum(stats.numbers.values()) + sum(stats.days.values())
-    values += max(stats.times_of_day, stats.durations)
-    if values < stats.filled / 2:
+    has_few_others = len(stats.first_texts) <= FEW_TEXTS
+    if not (stats.periods and has_few_others and stats.period_cells + stats.text == stats.filled):
         return base
-    return replace(base, example=next(iter(stats.examples.values()), ""))
+    is_mostly = 2 * stats.period_cells > stats.filled or all(map(is_period, stats.first_texts))
+    periods = in_time_order(stats.periods, stats.first_texts) if is_mostly else []
+    return replace(base, periods=(*periods, *stats.missing)) if periods else base
 
 
 def typed_column(
@@ -38,17 +41,16 @@ def typed_column(
     kind: Kind,
     notation: Notation,
     readable: Mapping[str, int],
-    notes: Sequence[str] = (),
+    notes: Sequence[Notice] = (),
 ) -> Column:
     """`readable` counts the cells that `notation` reads, under their keys in `stats.examples`."""
-    strays = stats.filled - sum(readable.values())
+    unreadable = stats.filled - sum(readable.values())
     unread = (cell for key, cell in stats.examples.items() if key not in readable)
     return replace(
         base,
-        kind="string" if strays else kind,
+        kind="string" if unreadable else kind,
         notation=notation,
-        readable=stats.filled - strays,
-        strays=strays,
+        unreadable_cells=unreadable,
         example=next(unread, ""),
         missing=(*base.missing, *stats.missing),
         notes=tuple(notes),

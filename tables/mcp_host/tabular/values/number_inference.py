@@ -1,6 +1,7 @@
 """Deciding how a column writes its numbers, or that they are codes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -10,14 +11,13 @@ from mcp_host.tabular.origin import ColumnOrigin
 from mcp_host.tabular.values.column_stats import EXPONENT, ColumnStats
 from mcp_host.tabular.values.columns import Column, Kind
 from mcp_host.tabular.values.evidence import PLENTY, FileEvidence, as_text, typed_column, with_rival
-from mcp_host.tabular.values.numbers import MAX_DIGITS, Numbers, unit_of
+from mcp_host.tabular.values.numbers import LEDGER_MARK, MAX_DIGITS, Numbers, unit_of
 
 _CODE = re.compile(r"\s*[-+]?0\d+\s*")
 _PHONE = re.compile(r"\s*\+\d{7,15}\s*")
 _BARE_POWER = re.compile(r"\d+[eE]\d+")
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _UNADORNED = re.compile(r"-?\d[\d.,]*")
-_PLUS_AFTER_UNIT = re.compile(r"\S\s*\+\d[^eE]*$|\)\s*\S")
 
 
 def readable_shapes(stats: ColumnStats, separator: str, unit: str | None = None) -> dict[str, int]:
@@ -42,41 +42,86 @@ def units_of(stats: ColumnStats) -> list[str]:
 
 
 def as_numbers(
-    base: Column, stats: ColumnStats, origin: ColumnOrigin, evidence: FileEvidence
+    base: Column,
+    stats: ColumnStats,
+    origin: ColumnOrigin,
+    evidence: FileEvidence,
+    *,
+    is_loose: bool = False,
 ) -> Column:
-    if not stats.declared and (code := _first_code(stats)):
-        return replace(base, example=code)
-    units = units_of(stats)
-    if len(units) > 1 and not stats.declared:
-        return replace(as_text(base, stats), notes=(mixed_units(base.name, units),))
-    unit = units[0] if len(units) == 1 else ""
-    separator, is_ambiguous, notes = _choose_separator(base.name, stats, unit, origin, evidence)
-    numbers = _notation(stats, separator, unit)
+    """With `is_loose`, a cell with other text or another currency gives the number in it."""
+    if not stats.declared and first_code(stats):
+        return base
+    unit, notes = _commonest_unit(stats), list(_notes(base.name, stats))
+    needs_unit = unit == "%" and not is_loose and _mostly_have_unit(stats)
+    marks = sorted({mark.upper() for shape in stats.numbers for mark in LEDGER_MARK.findall(shape)})
+    if is_loose:
+        stats = _with_inner_numbers(stats)
+    read_unit = None if is_loose else unit
+    separator, is_ambiguous, guesses = _choose_separator(base.name, stats, unit, origin, evidence)
+
+    def notation(separator: str) -> Numbers:
+        numbers = _notation(stats, separator, read_unit)
+        if is_loose or needs_unit:
+            numbers = replace(numbers, plain=False, unadorned=False)
+        marked = " ".join(marks)
+        return replace(
+            numbers, unit=unit, ledger_marks=marked, needs_unit=needs_unit, is_loose=is_loose
+        )
+
+    numbers = notation(separator)
     if not numbers.is_exact:
         if numbers.scale == 0 and stats.exponents == (0, 0):
             return as_text(base, stats)  # identifiers, most likely, and a double would merge them
         fact = f'"{base.name}" spans over {MAX_DIGITS} digits, so its results are rounded'
         notes.append(Notice("rounded", fact, column=base.name))
-    notes += _notes(base.name, stats, units)
+    if marks:
+        notes.append(_signs_notice(base.name, marks))
     kind: Kind = "decimal" if numbers.scale else "integer"
-    readable = readable_shapes(stats, separator, unit)
-    column = replace(
-        typed_column(base, stats, kind, numbers, readable, notes),
-        also_text=stats.wide or unit.isalpha() or any(map(_PLUS_AFTER_UNIT.search, readable)),
-        one_spelling=_has_one_spelling(stats, numbers),
-    )
+    readable = readable_shapes(stats, separator, read_unit)
+    if needs_unit:
+        readable = {shape: n for shape, n in readable.items() if "%" in shape or "9" not in shape}
+    column = typed_column(base, stats, kind, numbers, readable, [*guesses, *notes])
+    column = replace(column, one_spelling=_has_one_spelling(stats, numbers))
     if is_ambiguous:
-        example = stats.examples[_two_way_shapes(stats)[0]]
-        return with_rival(column, _notation(stats, ",", unit), example)
+        return with_rival(column, notation(","), _example(stats, _two_way_shapes(stats)[0]))
     return column
 
 
-def _first_code(stats: ColumnStats) -> str:
+def first_code(stats: ColumnStats) -> str:
     """A cell which shows that the column holds codes or phone numbers, or ""."""
     codes = [shape for shape in stats.numbers if _CODE.fullmatch(shape)]
     if not codes and all(map(_PHONE.fullmatch, stats.numbers)):
         codes = list(stats.numbers)
+    if not codes and any(map(str.isdecimal, stats.numbers)) and "." not in "".join(stats.numbers):
+        codes = list(filter(_BARE_POWER.fullmatch, stats.numbers))  # 12E3 among whole numbers
     return stats.examples[codes[0]] if codes else ""
+
+
+def _commonest_unit(stats: ColumnStats) -> str:
+    counts: Counter[str] = Counter()
+    for shape, count in stats.numbers.items():
+        counts[unit_of(shape)] += count
+    del counts[""]
+    return max(counts, key=counts.__getitem__, default="")
+
+
+def _mostly_have_unit(stats: ColumnStats) -> bool:
+    bare = sum(n for shape, n in stats.numbers.items() if "%" not in shape and "9" in shape)
+    return 0 < bare < sum(stats.numbers.values()) / 2
+
+
+def _with_inner_numbers(stats: ColumnStats) -> ColumnStats:
+    """As if each text with a digit were the number in it."""
+    numbers = Counter(stats.numbers) + Counter(stats.inner_numbers)
+    examples = {key: cell for key, cell in stats.examples.items() if key != "digits"}
+    without_digit = [text for text in stats.first_texts if not re.search(r"\d", text)]
+    examples["text"] = next(iter(without_digit), "")
+    return replace(stats, numbers=dict(numbers), examples=examples)
+
+
+def _example(stats: ColumnStats, shape: str) -> str:
+    return stats.examples.get(shape, shape)
 
 
 def _two_way_shapes(stats: ColumnStats) -> list[str]:
@@ -104,15 +149,17 @@ def _choose_separator(
     looks_usual = separator == "." and only_points and evidence.delimiter != ";"
     if is_open and evidence.has_dotted_dates and only_points:
         # Those who write 31.01.2024 mostly group thousands with a point, but not in a comma file.
-        separator = "." if evidence.delimiter == "," else ","
+        if evidence.delimiter == ",":
+            return ".", True, []
+        separator = ","
     elif is_open and evidence.delimiter != ",":
         if not looks_usual:
             return separator, True, []
     elif looks_usual or not _outnumber_the_rest(stats, two_way):
         return separator, False, []
-    example = stats.examples[two_way[0]]
+    example = _example(stats, two_way[0])
     notice = Notice(
-        "guessed_number",
+        "number_notation",
         f'In "{name}", {example} was read as {_notation(stats, separator, unit).parse(example)}',
         "{options}.decimal_separator overrides this.",
         column=name,
@@ -127,20 +174,22 @@ def _outnumber_the_rest(stats: ColumnStats, two_way: list[str]) -> bool:
     return settling < min(PLENTY, sum(stats.numbers[shape] for shape in two_way))
 
 
-def _notation(stats: ColumnStats, separator: str, unit: str) -> Numbers:
+def _notation(stats: ColumnStats, separator: str, unit: str | None) -> Numbers:
+    """For the shapes with this unit, or with any for None."""
     readable = readable_shapes(stats, separator, unit)
     digits, scale = 1, 0
     for shape in readable:
-        mantissa, exponent, _ = shape.replace(unit, "").lower().partition("e")
+        mantissa, exponent, _ = shape.replace(unit_of(shape), "").lower().partition("e")
         whole, _, fraction = mantissa.partition(separator)
         low, high = stats.exponents if exponent else (0, 0)
         digits = max(digits, len(re.findall(r"\d", whole)) + high)
-        scale = max(scale, len(re.findall(r"\d", fraction)) - low)
+        hundredths = 2 if "%" in shape else 0
+        scale = max(scale, len(re.findall(r"\d", fraction)) - low + hundredths)
     is_clean = sum(readable.values()) == stats.filled and not stats.wide
     marks = set("".join(readable)) & set(".,")
     return Numbers(
         separator,
-        unit,
+        unit or "",
         digits,
         scale,
         marked=bool(marks),
@@ -154,32 +203,25 @@ def _has_one_spelling(stats: ColumnStats, numbers: Numbers) -> bool:
     """Codes differ in trailing zeros or in an exponent. Signs and grouping make no other code."""
     if any(map(EXPONENT.search, stats.numbers)) or any(map(_CODE.fullmatch, stats.numbers)):
         return False
+    if numbers.unit:
+        return True
     fractions = (shape.partition(numbers.decimal_separator)[2] for shape in stats.numbers)
     return len({len(re.findall(r"\d", fraction)) for fraction in fractions}) < 2
 
 
-def mixed_units(name: str, units: list[str]) -> Notice:
-    fact = f'"{name}" mixes the units {listed(units)}, which cannot be added up or compared'
-    return Notice("mixed_units", fact, column=name)
-
-
-def _notes(name: str, stats: ColumnStats, units: list[str]) -> Iterator[Notice]:
-    if len(units) > 1:
-        yield mixed_units(name, units)
-    elif units:
-        fact = f'The sign {units[0]} in "{name}" was left out of its numbers'
+def _notes(name: str, stats: ColumnStats) -> Iterator[Notice]:
+    units = units_of(stats)
+    if "%" in units:
+        yield Notice("unit", f'In "{name}", 100% is read as 1', column=name)
+    if currencies := [unit for unit in units if unit != "%"]:
+        fact = f'The sign {listed(currencies)} in "{name}" was left out of its numbers'
         yield Notice("unit", fact, column=name)
-    if units == ["%"] and (unsigned := [s for s in stats.numbers if "%" not in s and "9" in s]):
-        fact = (
-            f'"{name}" also has numbers without %, such as {stats.examples[unsigned[0]]}. '
-            "They were not multiplied by 100, so the column may mix two scales"
-        )
-        yield Notice("mixed_units", fact, column=name)
-    if not stats.declared and (powers := list(filter(_BARE_POWER.fullmatch, stats.numbers))):
-        yield Notice(
-            "guessed_number",
-            f'In "{name}", {stats.examples[powers[0]]} was read as a number with an exponent',
-            "If it is a code, pass {options}.column_types={value}.",
-            value={name: "string"},
-            column=name,
-        )
+
+
+def _signs_notice(name: str, marks: list[str]) -> Notice:
+    signs = {
+        "CR": "CR is positive and an amount without it negative",
+        "DR": "DR is negative and an amount without it positive",
+        "CR DR": "CR is positive and DR negative",
+    }
+    return Notice("signs", f'In "{name}", {signs[" ".join(marks)]}', column=name)

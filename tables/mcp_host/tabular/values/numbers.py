@@ -1,8 +1,8 @@
 """Numbers as people write them. One pattern serves Python and DuckDB, so the two agree."""
 
 import re
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, replace
+from decimal import Context, Decimal
 from functools import cache
 
 from mcp_host.tabular.sql import sql_text
@@ -19,8 +19,15 @@ WIDE_DIGIT = re.compile("[０-９]")
 MAX_DIGITS = 38
 """The most that DuckDB's DECIMAL holds."""
 
+_EXACT = Context(prec=100)
 _SPACE = " \t\u00a0\u202f"
-_NEGATIVE = r"^[^0-9]*[-−(]|-[^0-9]*$"
+_NEGATIVE = r"^[^0-9]*[-−(]|-[^0-9]*$|[^A-Za-z][Dd][Rr]\s*$"
+_CREDIT = "[^A-Za-z][Cc][Rr]"
+LEDGER_MARK = re.compile(r"(?<![A-Za-z])[CcDd][Rr](?=\s*$)")
+# For the number among other text, as in <.05, 420.5 p or (€12).
+_BARE_FRACTION = r"(^|[^A-Za-z0-9])\.([0-9])"
+_INNER_NUMBER = "[0-9]+(?:[.,'’][0-9]+|[ \u00a0\u202f][0-9]{3}\\b)*(?:[eE][-+]?[0-9]+)?(?: ?%)?"
+_INNER_NEGATIVE = r"^(?:[^0-9]*\s)?[-−(][^0-9A-Za-z]*[0-9]|[^A-Za-z][Dd][Rr]\s*$"
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Numbers:
 
     decimal_separator: str = "."
     unit: str = ""
-    """A currency or a percent sign that cells may carry. It does not change their value."""
+    """A currency that cells may carry, or a percent sign, which divides by 100."""
     digits: int = 1
     """The most digits before the separator."""
     scale: int = 0
@@ -42,6 +49,12 @@ class Numbers:
     """Every cell is empty or a number of nothing but digits, points, commas and a leading minus."""
     wide: bool = False
     """Some cells have full-width digits."""
+    ledger_marks: str = ""
+    """Which of CR and DR follow amounts. Beside CR alone, an amount without it is negative."""
+    needs_unit: bool = False
+    """Among percentages, 30 could be 30% or 3000%, so only zero is read without the sign."""
+    is_loose: bool = False
+    """A cell with other text gives the first number in it."""
 
     @property
     def is_exact(self) -> bool:
@@ -59,11 +72,15 @@ class Numbers:
         """The cell's exact value, or None if it is not a number in this notation."""
         if self.wide:
             cell = cell.translate(TO_NARROW)
-        if not _pattern(self.decimal_separator, self.unit).fullmatch(cell):
-            return None
-        cell = cell.replace(self.unit, "")  # the E of EUR is no exponent
+        if not self._pattern.fullmatch(cell):
+            return self._inner.parse(inner_number(cell)) if self.is_loose else None
+        cell = cell if self.unit == "%" else cell.replace(self.unit, "")  # EUR has no exponent
         digits = re.sub(self._non_digits, "", cell).rstrip("-").replace(",", ".")
-        return Decimal(("-" if re.search(_NEGATIVE, cell) else "") + digits if digits else 0)
+        is_negative = bool(re.search(_NEGATIVE, cell))
+        if self.ledger_marks == "CR" and not re.search(_CREDIT, cell):
+            is_negative = not is_negative
+        number = Decimal(("-" if is_negative else "") + digits if digits else 0)
+        return number.scaleb(-2, _EXACT) if "%" in cell else number
 
     def sql(self, text: str) -> str:
         """`parse` as a DuckDB expression over the VARCHAR expression `text`."""
@@ -74,14 +91,30 @@ class Numbers:
             return f"TRY_CAST(replace(replace({text}, '{group}', ''), ',', '.') AS {self.sql_type})"
         if self.wide:
             text = f"translate({text}, '{_WIDE}', '{_NARROW}')"
-        pattern = sql_text(_pattern(self.decimal_separator, self.unit).pattern)
+        # DuckDB's own casts are lenient: they take 1_000 and 0x1F.
+        fits = f"regexp_full_match({text}, {sql_text(self._pattern.pattern)})"
+        otherwise = self._inner.sql(_sql_inner_number(text)) if self.is_loose else "NULL"
+        return f"CASE WHEN {fits} THEN {self._sql_value(text)} ELSE {otherwise} END"
+
+    def _sql_value(self, text: str) -> str:
         unitless = f"replace({text}, {sql_text(self.unit)}, '')" if self.unit.isalpha() else text
         bare = f"rtrim(regexp_replace({unitless}, {sql_text(self._non_digits)}, '', 'g'), '-')"
-        sign = f"CASE WHEN regexp_matches({text}, {sql_text(_NEGATIVE)}) THEN '-' ELSE '' END"
-        # DuckDB's own casts are lenient: they take 1_000 and 0x1F.
-        digits = f"coalesce({sign} || replace(nullif({bare}, ''), ',', '.'), '0')"
-        number = f"TRY_CAST({digits} AS {self.sql_type})"
-        return f"CASE WHEN regexp_full_match({text}, {pattern}) THEN {number} END"
+        is_negative = f"regexp_matches({text}, {sql_text(_NEGATIVE)})"
+        if self.ledger_marks == "CR":
+            is_negative += f" = regexp_matches({text}, {sql_text(_CREDIT)})"
+        signed = f"if({is_negative}, '-', '') || replace(nullif({bare}, ''), ',', '.')"
+        number = f"TRY_CAST(coalesce({signed}, '0') AS {self.sql_type})"
+        if self.unit != "%":
+            return number
+        return f"if(contains({text}, '%'), TRY_CAST({number} * 0.01 AS {self.sql_type}), {number})"
+
+    @property
+    def _pattern(self) -> re.Pattern[str]:
+        return _pattern(self.decimal_separator, self.unit, self.needs_unit)
+
+    @property
+    def _inner(self) -> "Numbers":
+        return replace(self, unit="%", needs_unit=False, is_loose=False, ledger_marks="")
 
     @property
     def _non_digits(self) -> str:
@@ -95,8 +128,22 @@ def unit_of(text: str) -> str:
     return found[0] if found else ""
 
 
+def inner_number(cell: str) -> str:
+    """The first number in a text, with its minus and its percent sign; or ""."""
+    found = re.search(_INNER_NUMBER, re.sub(_BARE_FRACTION, r"\g<1>0.\2", cell))
+    if not found:
+        return ""
+    return f"-{found[0]}" if re.search(_INNER_NEGATIVE, cell) else found[0]
+
+
+def _sql_inner_number(text: str) -> str:
+    whole = rf"regexp_replace({text}, {sql_text(_BARE_FRACTION)}, '\10.\2', 'g')"
+    sign = f"if(regexp_matches({text}, {sql_text(_INNER_NEGATIVE)}), '-', '')"
+    return f"({sign} || regexp_extract({whole}, {sql_text(_INNER_NUMBER)}))"
+
+
 @cache
-def _pattern(point: str, unit: str) -> re.Pattern[str]:
+def _pattern(point: str, unit: str, needs_unit: bool) -> re.Pattern[str]:
     group = "," if point == "." else r"\."
     marks = [group, " ", "\u00a0", "\u202f", "'", "’"]
     grouped = "|".join(f"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+" for mark in marks)
@@ -108,11 +155,16 @@ def _pattern(point: str, unit: str) -> re.Pattern[str]:
     before = after = f"(?:{space}{re.escape(unit)}{space})?" if unit else ""
     if unit.isalpha():  # USD100 is more likely a code than an amount
         before = f"(?:{unit}[{_SPACE}]+)?"
+    if needs_unit:
+        signed = [f"[-+−]?{value}{space}%", rf"\({value}{space}%\)", f"0(?:[{point}]0+)?"]
+        return re.compile(f"{space}(?:{'|'.join(signed)}){space}")
     forms = [
         f"[-+−]?{before}{value}{after}",
         f"{before}[-+−]{value}",
         f"{value}-{after}",
         rf"{before}\({before}{value}{after}\){after}",
+        # Without a space or cents before it, as in 5DR, the mark is more likely part of a code.
+        f"{before}(?:{value}{after}[{_SPACE}]|(?:[0-9]+|{grouped}{lakhs}){fraction})[CcDd][Rr]",
     ]
     if unit not in ("", "%"):  # Excel's accounting format shows zero as a dash beside the sign
         forms += [f"{re.escape(unit)}{space}-", f"-{space}{re.escape(unit)}"]

@@ -1,28 +1,18 @@
 """Periods written as text, such as `Q1 2024`, `Jan` or `2024-01`, and their order in time."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from mcp_host.errors import ToolError
+from mcp_host.tabular.values.dates import FIRST_YEAR
+from mcp_host.tabular.values.month_names import english_month, month_named
+
 Unit = Literal["year", "half", "quarter", "month", "week", "weekday"]
 
-# English, German, French, Spanish, Italian, Portuguese and Dutch.
-_MONTHS = (
-    "jan january januar jän jänner janv janvier ene enero gen gennaio janeiro januari",
-    "feb february februar fév févr février febrero febbraio fev fevereiro februari",
-    "mar march mär mrz märz mars marzo março mrt maart",
-    "apr april avr avril abr abril aprile",
-    "may mai mayo mag maggio maio mei",
-    "jun june juni juin junio giu giugno junho",
-    "jul july juli juil juillet julio lug luglio julho",
-    "aug august août ago agosto augustus",
-    "sep sept september septembre septiembre set settembre setembro",
-    "oct october okt oktober octobre octubre ott ottobre out outubro",
-    "nov november novembre noviembre novembro",
-    "dec december dez dezember déc décembre dic diciembre dicembre dezembro",
-)
 _WEEKDAYS = (
     "mon monday",
     "tue tues tuesday",
@@ -32,11 +22,8 @@ _WEEKDAYS = (
     "sat saturday",
     "sun sunday",
 )
-_NAMED = {
-    name: str(number)
-    for cycle in (_MONTHS, _WEEKDAYS)
-    for number, names in enumerate(cycle, start=1)
-    for name in names.split()
+_WEEKDAY_NUMBERS = {
+    name: number for number, names in enumerate(_WEEKDAYS, start=1) for name in names.split()
 }
 _IN_A_CYCLE: dict[Unit, int] = {
     "year": 1,
@@ -47,10 +34,12 @@ _IN_A_CYCLE: dict[Unit, int] = {
     "weekday": 7,
 }
 
+_SAMPLE_DIGITS = {1: "1", 2: "01", 4: "2024"}
+_LONGEST = 24
 _YEAR = r"(?:fy ?)?(?P<year>[12]\d{3})"
 _ANY_YEAR = r"(?:fy ?|['’])?(?<!\d)(?P<year>[12]\d{3}|\d\d)"
 _GAP = r"[-/_., ]{0,2}"
-_MONTH = f"(?P<part>{'|'.join(' '.join(_MONTHS).split())})\\.?"
+_MONTH = r"(?P<month>[^\W\d_]{3,12})\.?"
 _MONTH_NUMBER = r"(?P<part>0?[1-9]|1[0-2])"
 
 
@@ -62,7 +51,7 @@ _FORMS: dict[Unit, list[str]] = {
     "month": [
         _MONTH,
         f"{_YEAR}{_GAP}{_MONTH}",
-        f"{_MONTH}{_GAP}{_YEAR}",
+        f"{_MONTH}(?:{_GAP}| de ){_YEAR}",
         rf"{_MONTH}(?:-| ?['’])(?P<year>\d\d)",  # "Jan 24" may be a day
         f"{_YEAR}(?:[-/]|-?m){_MONTH_NUMBER}",
         f"{_MONTH_NUMBER}[-/]{_YEAR}",
@@ -76,7 +65,7 @@ _FORMS: dict[Unit, list[str]] = {
     ],
     "half": _with_or_without_year("h(?P<part>[12])"),
     "week": _with_or_without_year(r"(?:w|wk|week|kw|cw) ?(?P<part>0?[1-9]|[1-4]\d|5[0-3])"),
-    "weekday": [f"(?P<part>{'|'.join(' '.join(_WEEKDAYS).split())})\\.?"],
+    "weekday": [f"(?P<weekday>{'|'.join(_WEEKDAY_NUMBERS)})\\.?"],
     "year": [_YEAR, r"fy ?(?P<year>\d\d)", rf"{_YEAR}[-/–](?P<next>\d\d|\d{{4}})"],
 }
 
@@ -104,14 +93,49 @@ def periods_of(texts: Iterable[str]) -> dict[str, Period] | None:
     return None
 
 
+def in_time_order(periods: Sequence[str], others: Sequence[str]) -> list[str]:
+    """A column's distinct cells, with `others` last unless they are periods too.
+
+    Empty if `periods` are not of one kind.
+    """
+    found = periods_of([*periods, *others]) or periods_of(periods) or {}
+    rest = [cell for cell in others if cell not in found]
+    return [*sorted(found, key=found.__getitem__), *sorted(rest)] if found else []
+
+
+def period_numbers(cells: Sequence[str], wanted: str) -> dict[str, int]:
+    """The places in time of a column's periods, and of one that is compared with them."""
+    periods = list(filter(is_period, cells))
+    found = periods_of([*periods, wanted] if wanted not in periods else periods)
+    if found is None:
+        raise ToolError(
+            f'"{wanted}" is not a period like "{cells[0]}", so it has no place in time.'
+        )
+    return {cell: period.number for cell, period in found.items()}
+
+
+@lru_cache(maxsize=1 << 14)
+def is_period(text: str) -> bool:
+    return any(_period(text, unit) for unit in _FORMS)
+
+
+def has_period_shape(shape: str) -> bool:
+    """For a cell whose digits are blurred. A bare word counts only in English, which is quick."""
+    if not re.search(r"\d", shape):
+        return bool(english_month(shape)) or shape.lower() in _WEEKDAY_NUMBERS
+    sample = re.sub(r"\d+", lambda digits: _SAMPLE_DIGITS.get(len(digits[0]), "?"), shape)
+    return len(shape) < _LONGEST and is_period(sample)
+
+
 def _period(text: str, unit: Unit) -> Period | None:
     bare = text.strip().lower()
     match = next(filter(None, (re.fullmatch(form, bare) for form in _FORMS[unit])), None)
     if not match:
         return None
     pieces = match.groupdict()
-    named = pieces.get("part", "1")
-    part = int(_NAMED.get(named, named))
+    part = _WEEKDAY_NUMBERS.get(pieces.get("weekday", ""), int(pieces.get("part", 1)))
+    if "month" in pieces and not (part := month_named(pieces["month"]) or 0):
+        return None
     if "year" not in pieces:
         return Period(unit, part - 1, has_year=False)
     year = _full_year(pieces["year"])
@@ -124,11 +148,8 @@ def _period(text: str, unit: Unit) -> Period | None:
 
 
 def _full_year(digits: str) -> int:
-    """Two digits are read as strptime reads them."""
     year = int(digits)
-    if len(digits) == 4:
-        return year
-    return year + (2000 if year < 69 else 1900)
+    return year if len(digits) == 4 else FIRST_YEAR + (year - FIRST_YEAR) % 100
 
 
 def _across_new_year(found: dict[str, Period]) -> dict[str, Period]:

@@ -1,6 +1,5 @@
 """The one writer. A file's suffix decides its format."""
 
-import csv
 import gzip
 import re
 import shutil
@@ -13,14 +12,12 @@ from pathlib import Path
 from mcp_host.errors import ToolError
 from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.formats import registry
-from mcp_host.tabular.formats.cell_text import in_chunks, value_reader
+from mcp_host.tabular.formats.cell_text import in_chunks, typed_rows
 from mcp_host.tabular.formats.drivers import Format, Rows, Value
 from mcp_host.tabular.notices import Notice
 from mcp_host.tabular.options import Limits
-from mcp_host.tabular.writing.formulas import FormulaCounter, may_have_formulas
+from mcp_host.tabular.writing.formulas import FormulaGuard, Policy
 from mcp_host.tabular.writing.text import Cells, TextWriter
-
-_CHUNK_CHARACTERS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -58,6 +55,7 @@ class Output:
     destination: Path
     format: OutputFormat
     draft: Path
+    formula_policy: Policy
     _scratch: Path
     _limits: Limits
     _progress: Progress | None = None
@@ -77,7 +75,8 @@ class Output:
                 file, self.name, self.format.delimiter, self._limits, self._progress
             )
             count, delimiter, notices = writer.write(cells, self._scratch)
-            self.notices += [*notices, *_formula_notices(file, delimiter)]
+            self.notices += notices
+            self._guard(file, delimiter)
         return count
 
     def write_tables(self, tables: Mapping[str, Cells | Rows]) -> dict[str, int]:
@@ -102,12 +101,20 @@ class Output:
         return counts
 
     @contextmanager
-    def native(self, *, warn_of_formulas: bool = True) -> Iterator[Path]:
-        """For an engine that writes this format itself: the file that it should fill."""
+    def native(self, *, is_new_text: bool = True) -> Iterator[Path]:
+        """For an engine that writes this format itself: the file that it should fill.
+
+        An edit, whose other bytes must stay, says that it is no new text.
+        """
         with self._file() as file:
             yield file
-            if warn_of_formulas and self.format.delimiter:
-                self.notices += _formula_notices(file, self.format.delimiter)
+            if is_new_text and self.format.delimiter and file.stat().st_size:
+                self._guard(file, _delimiter_of(file, self.format.delimiter))
+
+    def _guard(self, file: Path, delimiter: str) -> None:
+        guard = FormulaGuard(self.formula_policy)
+        guard.protect_file(file, delimiter, self._scratch)
+        self.notices += guard.notices()
 
     @contextmanager
     def _file(self) -> Iterator[Path]:
@@ -128,22 +135,11 @@ class Output:
 def _typed(table: Cells | Rows, driver: Format) -> Rows:
     if isinstance(table, Rows):
         return table
-    readers = [value_reader(column, may_mix=driver.mixes_types) for column in table.columns]
-    rows = chain.from_iterable(table.chunks)
-    return Rows(
-        ([read(cell) for read, cell in zip(readers, row, strict=True)] for row in rows),
-        [column.name for column in table.columns],
-        [c.kind if c.is_typed and not c.strays else "string" for c in table.columns],
-        units=[getattr(column.notation, "unit", "") for column in table.columns],
-    )
+    return typed_rows(table.columns, table.chunks, may_mix=driver.mixes_types)
 
 
-def _formula_notices(file: Path, delimiter: str) -> list[Notice]:
-    counter = FormulaCounter()
-    with file.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
-        pieces = iter(lambda: stream.read(_CHUNK_CHARACTERS) + stream.readline(), "")
-        if any(may_have_formulas(piece, delimiter) for piece in pieces):
-            stream.seek(0)
-            for chunk in in_chunks(csv.reader(stream, delimiter=delimiter), 50):
-                counter.add(chunk)
-    return counter.notices()
+def _delimiter_of(file: Path, promised: str) -> str:
+    """An engine may have been told to use another than the suffix promises."""
+    with file.open(encoding="utf-8", errors="replace") as stream:
+        header = stream.readline(1 << 16)
+    return next((mark for mark in (promised, *";\t|") if mark in header), promised)

@@ -10,12 +10,13 @@ from mcp_host.errors import ToolError
 from mcp_host.tabular.delimited.blocks import BlockRows
 from mcp_host.tabular.delimited.layout import Layout
 from mcp_host.tabular.delimited.parsing import Progress
+from mcp_host.tabular.delimited.quoting import delimited_text, quoted
 from mcp_host.tabular.delimited.records import batches
-from mcp_host.tabular.delimited.strict_text import delimited_text
 from mcp_host.tabular.formats.cell_text import plain_text
 from mcp_host.tabular.notices import Notice, listed
 from mcp_host.tabular.options import Limits, Options
-from mcp_host.tabular.survey import Request, survey_file
+from mcp_host.tabular.read_request import ReadRequest
+from mcp_host.tabular.reading import read_file
 from mcp_host.tabular.values.columns import Column
 from mcp_host.tabular.values.dates import ISO_DAY, Dates
 from mcp_host.tabular.values.numbers import Numbers
@@ -103,15 +104,16 @@ class TextWriter:
             skip_rows=0,
             totals="keep",
             notes="keep",
+            fill_down=[],
         )
-        request = Request(self.file, options, self.limits)
-        survey = survey_file(request, self.progress)
-        if (survey.scan.row_count, survey.scan.malformed_count) != (count, 0):
+        request = ReadRequest(self.file, options, self.limits)
+        reading = read_file(request, self.progress)
+        if (reading.scan.row_count, reading.scan.malformed_count) != (count, 0):
             raise ToolError(
-                f"{self.name} was not written: it read back as {survey.scan.row_count:,} rows "
-                f"({survey.scan.malformed_count:,} malformed), not {count:,}."
+                f"{self.name} was not written: it read back as {reading.scan.row_count:,} rows "
+                f"({reading.scan.malformed_count:,} malformed), not {count:,}."
             )
-        return survey.layout, request.columns(survey.layout, survey.scan.column_stats)
+        return reading.layout, request.columns(reading.layout, reading.scan.column_stats)
 
     def _notices(
         self, columns: Sequence[Column], read_back: Sequence[Column], changed: Sequence[int]
@@ -122,9 +124,7 @@ class TextWriter:
             yield Notice("notation", f"{fact}, so that it reads back the same")
         for column, found in zip(columns, read_back, strict=True):
             if column.rival and not found.rival and type(found.notation) is type(column.notation):
-                fact = f"{column.ambiguity().args[0].fact}. {self.name} no longer shows that doubt"
-                advice = "Settle it with {options}.date_formats or {options}.decimal_separator."
-                yield Notice("ambiguous", fact, advice, column=column.name)
+                raise column.ambiguity()  # the new file would hide that doubt
 
 
 def _texts(chunks: Chunks, delimiter: str, newline: str) -> Iterator[tuple[str, int]]:
@@ -137,7 +137,7 @@ def _text(rows: Sequence[Sequence[str]], delimiter: str, newline: str) -> str:
     if isinstance(rows, BlockRows) and (text := rows.text_in(delimiter, newline)):
         return text
     if rows and len(rows[0]) == 1:  # with no delimiter to show, one in a cell would be taken for it
-        return "".join('"' + cell.replace('"', '""') + '"' + newline for (cell,) in rows)
+        return "".join(quoted(cell) + newline for (cell,) in rows)
     return delimited_text(rows, delimiter, newline)
 
 
@@ -156,7 +156,14 @@ def _is_misread(column: Column, found: Column) -> bool:
     if column.rival or type(found.notation) is not type(column.notation):
         return False
     if isinstance(column.notation, Dates) and isinstance(found.notation, Dates):
-        return bool(found.rival) or not {*found.notation.days} <= {*column.notation.days, ISO_DAY}
+        if column.notation.month_words and found.notation.first_year == column.notation.first_year:
+            return False
+        has_other_days = not {*found.notation.days} <= {*column.notation.days, ISO_DAY}
+        has_other_century = found.notation.first_year != column.notation.first_year
+        return bool(found.rival) or has_other_days or has_other_century
+    signs = {getattr(one.notation, "ledger_marks", "") for one in (column, found)}
+    if len(signs) > 1 and "CR" in signs:  # beside CR alone, an amount without it is negative
+        return True
     return bool(_mark(found)) and (bool(found.rival) or _mark(found) != _mark(column))
 
 

@@ -20,7 +20,7 @@ from mcp_host.tabular.delimited.encodings import Piece, read_text
 from mcp_host.tabular.delimited.layout import Layout, read_lines
 from mcp_host.tabular.delimited.parsing import Progress, whole_lines
 from mcp_host.tabular.delimited.plain_copy import plain_header
-from mcp_host.tabular.delimited.scanner import Scan, Scanner, Task
+from mcp_host.tabular.delimited.row_scan import Scan, Scanner, Task
 from mcp_host.tabular.values.column_stats import ColumnStats
 
 # What is read here first, so that every process starts out knowing the columns.
@@ -60,7 +60,7 @@ def scan_part(task: Task, column_stats: list[ColumnStats], span: range) -> Scan 
 
 def _scan(task: Task, column_stats: list[ColumnStats], progress: Progress | None) -> Scan:
     layout = task.layout
-    spans = [] if task.left_out else _later_spans(layout)
+    spans = [] if task.left_out or layout.filled_down else _later_spans(layout)
     with _opened(task.copy_to) as copy, ExitStack() as stack:
         if copy:
             copy.write(plain_header(layout))
@@ -144,7 +144,7 @@ def _row_start_near(layout: Layout, position: int) -> int:
 @contextmanager
 def _started(task: Task, column_stats: list[ColumnStats], span: range) -> Iterator[_Part]:
     # Without -P, a csv.py in the current folder, where a model can write, would run.
-    command = [sys.executable, "-P", "-m", "mcp_host.tabular.delimited.scanning"]
+    command = [sys.executable, "-P", "-m", "mcp_host.tabular.delimited.file_scan"]
     copy = task.copy_to and task.copy_to.with_name(f"part-{span.start}")
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:

@@ -8,15 +8,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mcp_host import ToolError
-from mcp_host.tabular import Format, Limits, Nested, Notice, Part, Rows, Times, Value, choose_part
+import simplejson
+
+from mcp_host.errors import ToolError
+from mcp_host.tabular.formats.drivers import Format, Nested, Part, Rows, Value, choose_part
+from mcp_host.tabular.notices import Notice
+from mcp_host.tabular.options import Limits
+from mcp_host.tabular.values.times import format_duration
 
 _DECODER = json.JSONDecoder(parse_float=Decimal)
 _SCALAR_COLUMN = "json"
 _LONGEST_LINE = 1 << 24
 # Python holds a document in several times its size.
 _MEMORY_FACTOR = 4
-_quote = partial(json.dumps, ensure_ascii=False)
+_to_json = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=True).encode
 
 
 class Json(Format):
@@ -55,40 +60,30 @@ class JsonLines(Json):
             stream.writelines(f"{record}\n" for record in _record_texts(tables))
 
 
-def encoding_of(path: Path) -> str:
+def _encoding_of(path: Path) -> str:
     with path.open("rb") as stream:
         return json.detect_encoding(stream.read(4))
-
-
-def records_under(path: Path, part: str, limits: Limits) -> list[Any]:
-    lists = _record_lists(_only_object(path, limits))
-    return lists[choose_part(path.name, part, list(lists))]
-
-
-def to_json(value: Any) -> str:
-    """As `json.dumps`, but with exact decimals, and with dates and times as text."""
-    if isinstance(value, Nested):
-        return value
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_quote(key)}:{to_json(v)}" for key, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(to_json, value)) + "]"
-    if isinstance(value, Decimal | float):
-        return str(value) if Decimal(value).is_finite() else _quote(str(value))
-    if isinstance(value, timedelta):
-        return _quote(Times(duration=True).format(value))
-    return _quote(str(value) if isinstance(value, date | time) else value)
 
 
 def _record_texts(tables: Mapping[str, Rows]) -> Iterator[str]:
     [rows] = tables.values()
     for values in rows.values:
-        yield to_json(dict(zip(rows.names or (), values, strict=True)))
+        yield _to_json(dict(zip(rows.names or (), map(_for_json, values), strict=True)))
+
+
+def _for_json(value: Value) -> object:
+    """What JSON has no type for becomes text."""
+    if isinstance(value, Nested):
+        return simplejson.RawJSON(value)
+    if isinstance(value, timedelta):
+        return format_duration(value)
+    is_infinite = isinstance(value, Decimal | float) and not Decimal(value).is_finite()
+    return str(value) if is_infinite or isinstance(value, date | time) else value
 
 
 def _documents(path: Path, limits: Limits) -> Iterator[Any]:
     """The file's values: one, or many in a row. Lines that are whole values are not all held."""
-    encoding, line = encoding_of(path), 0
+    encoding, line = _encoding_of(path), 0
     try:
         with path.open(encoding=encoding) as stream:
             while text := stream.readline(_LONGEST_LINE):
@@ -125,7 +120,7 @@ def _records(path: Path, limits: Limits) -> Iterator[Any]:
 
 def _only_object(path: Path, limits: Limits) -> dict[str, Any]:
     """What the file holds, if that is one object."""
-    with path.open(encoding=encoding_of(path), errors="replace") as stream:
+    with path.open(encoding=_encoding_of(path), errors="replace") as stream:
         if not stream.read(4096).lstrip().startswith("{"):
             return {}
     documents = _documents(path, limits)
@@ -156,7 +151,7 @@ def _as_rows(file: str, read: Callable[[], Iterable[Any]]) -> Rows:
             row: list[Value] = [None] * len(names)
             for key, value in _as_record(record).items():
                 row[positions[key]] = (
-                    Nested(to_json(value)) if type(value) in (dict, list) else value
+                    Nested(_to_json(value)) if type(value) in (dict, list) else value
                 )
             yield row
 

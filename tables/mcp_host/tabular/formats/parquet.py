@@ -1,19 +1,23 @@
 """Parquet, through a DuckDB of its own that runs no SQL of the user's."""
 
-import csv
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from decimal import Decimal
+from decimal import Context, Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcp_host import ToolError
-from mcp_host.tabular import Format, Kind, Limits, Nested, Notice, Rows, Times, Value, sql_path
-from mcp_host_duckdb.parquet_names import column_names
-from mcp_host_duckdb.queries import literal, quote
+from mcp_host.errors import ToolError
+from mcp_host.tabular.delimited.quoting import delimited_text
+from mcp_host.tabular.formats.cell_text import in_chunks
+from mcp_host.tabular.formats.drivers import Format, Nested, Rows, Value
+from mcp_host.tabular.notices import Notice
+from mcp_host.tabular.options import Limits
+from mcp_host.tabular.sql import sql_name, sql_path, sql_plain_file, sql_text
+from mcp_host.tabular.values.columns import Kind
+from mcp_host.tabular.values.times import Times
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Cursor
@@ -35,13 +39,14 @@ _FETCH_ROWS = 2048
 
 class Parquet(Format):
     signatures = (b"PAR1",)
+    runs_in_worker = True
 
     def read(self, path: Path, part: str, limits: Limits) -> Rows:
         if part:
             raise ToolError(f'{path.name} holds one table, so it has no "#{part}".')
         source = f"read_parquet({sql_path(path)}, hive_partitioning=false)"
         with _engine(path) as cursor:
-            names, types = column_names(cursor, path), cursor.sql(f"FROM {source}").types
+            schema, types = _schema(cursor, path), cursor.sql(f"FROM {source}").types
             [(count,)] = cursor.execute(f"SELECT count(*) FROM {source}").fetchall()
         plans = [_reading(f"#{at}", type_.id, str(type_)) for at, type_ in enumerate(types, 1)]
 
@@ -54,7 +59,9 @@ class Parquet(Format):
                     yield from zip(*(_converted(*column) for column in columns), strict=True)
 
         kinds = [_KINDS.get(type_.id, "string") for type_ in types]
-        return Rows(values(), names, kinds, row_count=count)
+        wide = [at for at, (_, digits) in enumerate(schema) if digits > _MAX_DIGITS]
+        rows = _with_exact_decimals(values(), path, wide) if wide else values()
+        return Rows(rows, [name for name, _ in schema], kinds, row_count=count)
 
     def write(self, path: Path, tables: Mapping[str, Rows]) -> None:
         [rows] = tables.values()
@@ -65,25 +72,58 @@ class Parquet(Format):
         with tempfile.TemporaryDirectory() as folder, _engine(path) as cursor:
             spool = Path(folder, "rows.csv")
             with spool.open("w", encoding="utf-8", newline="") as stream:
-                writer = csv.writer(stream, quoting=csv.QUOTE_ALL)
-                for values in rows.values:
-                    writer.writerow([c.text_of(v) for c, v in zip(columns, values, strict=True)])
-            declared = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(len(names)))
-            longest = max(2_000_000, 8 * sum(column.longest + 1 for column in columns))
+                stream.write(delimited_text([names]))
+                for chunk in in_chunks(rows.values, len(names)):
+                    texts = [list(map(_WrittenColumn.text_of, columns, row)) for row in chunk]
+                    stream.write(delimited_text(texts))
+            longest = 8 * sum(column.longest + 1 for column in columns) + 4 * len("".join(names))
             casts = [
-                f"CAST(c{at} AS {column.sql_type}) AS {quote(name)}"
+                f"CAST(c{at} AS {column.sql_type}) AS {sql_name(name)}"
                 for at, (name, column) in enumerate(zip(names, columns, strict=True))
             ]
-            cursor.execute(
-                f"COPY (SELECT {', '.join(casts)} FROM read_csv({sql_path(spool)}, header=false, "
-                f"auto_detect=false, quote='\"', escape='\"', columns={{{declared}}}, "
-                f"new_line='\\r\\n', max_line_size={longest}, buffer_size={4 * longest})) "
-                f"TO {literal(path)} (FORMAT parquet, USE_TMP_FILE false)"
-            )
+            select = f"SELECT {', '.join(casts)} FROM {sql_plain_file(spool, len(names), longest)}"
+            target = sql_text(str(path))
+            cursor.execute(f"COPY ({select}) TO {target} (FORMAT parquet, USE_TMP_FILE false)")
         for name, column in zip(names, columns, strict=True):
             if column.sql_type == "DOUBLE":
                 fact = f'"{name}" spans over {_MAX_DIGITS} digits, so it was written rounded'
                 rows.notices.append(Notice("rounded", fact))
+
+
+def duckdb_reads_exactly(cursor: "Cursor", path: Path) -> bool:
+    """It would number names that differ only in case, and round decimals of over 38 digits."""
+    schema = _schema(cursor, path)
+    has_own_names = len({name.lower() for name, _ in schema}) == len(schema)
+    return has_own_names and all(digits <= _MAX_DIGITS for _, digits in schema)
+
+
+def _schema(cursor: "Cursor", path: Path) -> list[tuple[str, int]]:
+    """Each column's name as the file has it, and its digits if it is a decimal."""
+    query = f"SELECT name, num_children, precision FROM parquet_schema({sql_path(path)})"
+    _root, *fields = cursor.execute(query).fetchall()
+    columns, inner = [], 0
+    for name, children, digits in fields:
+        if inner:
+            inner -= 1
+        else:
+            columns.append((name, digits or 0))
+        inner += children or 0
+    return columns
+
+
+def _with_exact_decimals(
+    rows: Iterator[Sequence[Value]], path: Path, wide: list[int]
+) -> Iterator[Sequence[Value]]:
+    from arro3.core import DataType
+    from arro3.io import read_parquet
+
+    for batch in read_parquet(path):
+        texts = [batch.column(at).cast(DataType.string()).to_pylist() for at in wide]
+        for exact, row in zip(zip(*texts, strict=True), rows, strict=False):
+            values = list(row)
+            for at, text in zip(wide, exact, strict=True):
+                values[at] = text and Decimal(text).normalize(Context(prec=100))
+            yield values
 
 
 def _reading(column: str, type_id: str, type_name: str) -> tuple[str, Any]:
@@ -156,7 +196,12 @@ class _WrittenColumn:
 
 @contextmanager
 def _engine(path: Path) -> Iterator["Cursor"]:
-    import duckdb
+    try:
+        import duckdb
+    except ImportError:
+        raise ToolError(
+            'Parquet needs DuckDB. In a clone of mcp-host, run: pip install ".[duckdb]"'
+        ) from None
 
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": ""}
     config |= {"autoload_known_extensions": False, "python_enable_replacements": False}

@@ -10,11 +10,12 @@ from mcp_host.tabular.delimited.blocks import BlockSize
 from mcp_host.tabular.delimited.counting import count_byte
 from mcp_host.tabular.delimited.dialects import count_lines, is_standard
 from mcp_host.tabular.delimited.encodings import Piece
-from mcp_host.tabular.delimited.layout import Layout, header_of_columns, parser_for
+from mcp_host.tabular.delimited.guards import has_guards
+from mcp_host.tabular.delimited.layout import Layout, parser_for
 from mcp_host.tabular.delimited.parsing import Block
 from mcp_host.tabular.delimited.plain_copy import plain_rows
 from mcp_host.tabular.delimited.records import Batch
-from mcp_host.tabular.reports.cells import Rows
+from mcp_host.tabular.reports.cells import Rows, filled
 from mcp_host.tabular.reports.endings import repeats_header
 from mcp_host.tabular.reports.total_words import has_total_label
 from mcp_host.tabular.values.column_stats import ColumnStats
@@ -39,8 +40,8 @@ class Scan:
     malformed_count: int = 0
     malformed: list[tuple[int, str]] = field(default_factory=list)
     repeated_headers: list[int] = field(default_factory=list)
-    rows_before_left_out: list[int] = field(default_factory=list)
-    """For each row that was left out, the count of rows before it."""
+    has_shifted_cells: bool = False
+    """Some malformed row has several cells, so they may be under the wrong names."""
     has_total_label: bool = False
     blocks: list[BlockSize] = field(default_factory=list)
     last_texts: list[str] = field(default_factory=list)
@@ -56,6 +57,7 @@ class Scan:
         self.malformed += [(first_line + line, problem) for line, problem in later.malformed]
         del self.malformed[MOST_MALFORMED:]
         self.repeated_headers += [first_line + line for line in later.repeated_headers]
+        self.has_shifted_cells |= later.has_shifted_cells
         self.has_total_label |= later.has_total_label
         self.blocks += later.blocks
         self.last_texts = [*self.last_texts, *later.last_texts][-3:]
@@ -86,12 +88,14 @@ class Scanner:
         self._layout = layout = task.layout
         self._pattern: RowPattern | None = None
         self._blocks_until_renewal = self._renewals = self._odd_blocks = 0
+        self._above: Sequence[str] = ()
         self._held = ""
         """The start of a record that the last piece cut, inside a quoted cell."""
         self.can_match = (
             not task.is_careful
             and is_standard(layout.dialect)
             and layout.newline != "\r"
+            and not (layout.filled_down or layout.swapped)
             and 0 < len(layout.columns) == layout.width <= _WIDEST_PATTERN
         )
 
@@ -124,6 +128,8 @@ class Scanner:
         if not (self.can_match and self.scan.row_count and self.parser.is_between_records):
             return False
         if len(text) > self._layout.limits.max_field_length or "\x1f" in text:
+            return False
+        if not self._layout.origin and has_guards(text, self._layout.dialect.delimiter):
             return False
         if self._task.left_out:
             lines = range(self.parser.line, self.parser.line + count_lines(text))
@@ -177,24 +183,18 @@ class Scanner:
 
     def _add_parsed(self, block: Block) -> None:
         scan, left_out = self.scan, self._task.left_out
-        batch = Batch(self._layout, *block, left_out)
+        batch = Batch(self._layout, *block, left_out, self._above)
         self._add_cells(batch.rows)
         scan.blank_rows += batch.blank_rows
         malformed = batch.malformed
         scan.malformed_count += len(malformed)
+        scan.has_shifted_cells |= any(filled(record.cells) > 1 for record in malformed)
         room = MOST_MALFORMED - len(scan.malformed)
         scan.malformed += [(record.line, record.problem) for record in malformed[:room]]
         scan.repeated_headers += [batch.row_lines[at] for at in self._repeated_headers(batch.rows)]
-        if left_out and len(batch.rows) < len(block.parsed):
-            rows = scan.row_count
-            for record in batch.records:
-                if record.line in left_out:
-                    scan.rows_before_left_out.append(rows)
-                elif record.cells:
-                    rows += 1
-        size = BlockSize(
-            len(batch.text), len(block.lines), len(batch.rows), batch.is_plain, batch.blank_rows > 0
-        )
+        counts = len(batch.text), len(block.lines), len(batch.rows)
+        size = BlockSize(*counts, batch.is_plain, batch.blank_rows > 0, self._above)
+        self._above = batch.last_row
         self._add_block(batch.text, size)
         if self._copy:
             self._copy.write(plain_rows(self._layout, batch.text.encode(), batch))
@@ -213,7 +213,7 @@ class Scanner:
             raise limits.refusal(f"{self._layout.name} has too many rows", "max_rows")
 
     def _repeated_headers(self, rows: Rows) -> list[int]:
-        header = header_of_columns(self._layout)
+        header = self._layout.own_cells(self._layout.header)
         if min(len(header), len(self._layout.columns)) < 2:
             return []
         second = header[1]

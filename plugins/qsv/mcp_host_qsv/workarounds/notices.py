@@ -1,23 +1,22 @@
-"""What a caller should hear before trusting a result that qsv gives without complaint."""
+"""What a caller should hear of a result, and refusing one that qsv would get wrong."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mcp_host import ToolError
+from mcp_host.tabular import Use
 from mcp_host_qsv.commands.calls import Call
 from mcp_host_qsv.commands.reviewed import unreviewed_parts
 from mcp_host_qsv.commands.traits import input_mode
+from mcp_host_qsv.commands.uses import mentions
 from mcp_host_qsv.inputs.columns import ColumnInfo
+from mcp_host_qsv.workarounds.corrections import selected
 
 _USUAL_ROUNDING = 4
-_ORDERING = re.compile(r"(?i)\b(order|between|min|max|least|greatest)\b|[<>]")
 _SQL_SUM = re.compile(r"(?i)\bsum\s*\(")
 _SQL_EXACT = re.compile(r"(?i)\bround\s*\(\s*sum\b|\b(decimal|numeric)\s*\(")
-_ALL_COLUMNS = re.compile(
-    r"(?i)(\b(select|distinct|all)|[,.])\s*\*|\b(columns|natural)\b|\.sql\s*$"
-)
 _LOCAL_DATE = re.compile(r"'\d\d?[-./]\d\d?[-./]\d\d[^']{0,20}'")
 
 
@@ -33,13 +32,8 @@ def about_unreviewed(call: Call) -> list[str]:
 
 def about_aggregates(call: Call, arguments: str, columns: Sequence[ColumnInfo]) -> list[str]:
     """`columns` are those of every input."""
-    if call.command == "pivotp" and call.text("agg").lower() in ("", "smart"):
-        return [
-            'Without "agg", qsv chooses how to combine values, often by their median and not their '
-            'sum; "messages" may name its choice. Pass agg="sum", "mean", "len" or another.'
-        ]
     decimals = [column for column in columns if column.kind == "decimal"]
-    named = [column for column in decimals if _mentions(arguments, column.name)]
+    named = [column for column in decimals if mentions(arguments, column.name)]
     if call.command == "pivotp" and call.text("agg").lower() == "sum":
         summed = named if call.has("values") else decimals
         fix = "Round the results to {scale} decimals."
@@ -56,41 +50,27 @@ def about_aggregates(call: Call, arguments: str, columns: Sequence[ColumnInfo]) 
     ]
 
 
-def about_values(call: Call, arguments: str, columns: Sequence[ColumnInfo]) -> list[str]:
-    """For a command that computes. A guess about a column that its arguments name is refused."""
-    named = [column for column in columns if _mentions(arguments, column.name)]
-    notes = []
-    for column in named:
-        if column.ambiguity:
-            raise ToolError(column.ambiguity)
+def about_values(
+    call: Call, arguments: str, columns: Sequence[ColumnInfo], uses: Mapping[str, Use]
+) -> list[str]:
+    """For a command that computes."""
+    used = [column for column in columns if column.name in uses]
     local_date = _LOCAL_DATE.search(arguments)
-    if local_date and any(column.date_format for column in named):
-        notes.append(f"Dates are ISO text here: {local_date[0]} must be in the form 2024-01-31.")
-    used = named if _uses_only(call, named) else columns
-    for column in (*named, *used):
-        notes += column.notes
-    for column in named:
-        if column.lookalike and _ORDERING.search(arguments):
-            notes.append(
-                f'"{column.name}" has cells such as "{column.lookalike}" and sorts and compares as '
-                "text; read_options.column_types or read_options.date_formats reads it as values."
+    if local_date and any(c.date_format and mentions(arguments, c.name) for c in used):
+        raise ToolError(f"Dates are ISO text here: write {local_date[0]} as in '2024-01-31'.")
+    for column in used:
+        is_text = column.kind == "string" and not (column.mostly or column.sorts_as_text)
+        if is_text and Use.ORDER in uses[column.name] and call.command == "sqlp":
+            raise ToolError(
+                f'qsv would order "{column.name}" as text, which is not the order of time. Use '
+                f'query_files, or pass read_options.column_types={{"{column.name}": "string"}}.'
             )
+    notes = [note for column in used for note in column.notes]
     if rewritten := _names(column for column in used if column.rewritten):
         notes.append(
             f"Read with plain numbers, ISO dates and empty cells for missing values: {rewritten}."
         )
-    return list(dict.fromkeys(notes))
-
-
-def _uses_only(call: Call, named: Sequence[ColumnInfo]) -> bool:
-    """Whether it is certain that the call reads no other column."""
-    if call.command == "sqlp":
-        return not _ALL_COLUMNS.search(call.text("sql"))
-    return set(call.text("select").split(",")) <= {column.name for column in named}
-
-
-def _mentions(text: str, name: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
+    return notes
 
 
 def about_call(
@@ -100,28 +80,35 @@ def about_call(
     if call.command == "edit" and row_count is not None:
         _check_row_exists(call, row_count)
     if call.label == "cat rows" and any(header != headers[0] for header in headers):
-        return ['The files\' columns differ, and were stacked by position. "rowskey" goes by name.']
+        return _about_stacking(headers)
     if call.command in ("stats", "moarstats"):
         return list(_about_statistics(call, columns))
     local = [column for column in columns if column.mostly == "numbers" and column.rewritten]
     if local and call.command in ("validate", "template", "luau", "py"):
         return [
-            f"{call.command} saw these columns as written, not as plain numbers, and may have "
-            f"misread them: {_names(local)}. In a pipeline, sqlp first makes them plain."
+            f"{call.command} got these columns as they are written, not as plain numbers: "
+            f"{_names(local)}. In a pipeline, sqlp first makes them plain."
         ]
-    if call.command == "sort" and not call.has("natural", "random"):
-        return list(_about_sort(call, columns))
     if call.command == "datefmt" and not call.has("ts_resolution"):
-        selected = _selected(call.text("column"), columns)
-        if numbers := _names(column for column in selected if column.mostly == "numbers"):
-            return [f"These were read as seconds since 1970, not as Excel's days: {numbers}."]
+        chosen = selected(call.text("column"), columns)
+        if numbers := _names(column for column in chosen if column.mostly == "numbers"):
+            raise ToolError(
+                f'{numbers} holds numbers, not dates. For Unix times pass ts_resolution="sec". For '
+                'dates such as 20240131 pass read_options.date_formats, with "%Y%m%d". '
+                "For Excel's days, add them to 1899-12-30 in SQL."
+            )
     return _about_shortcuts(call)
 
 
-def _selected(positions: str, columns: Sequence[ColumnInfo]) -> Iterator[ColumnInfo]:
-    for position, column in enumerate(columns, 1):
-        if str(position) in positions.split(","):
-            yield column
+def _about_stacking(headers: Sequence[list[str]]) -> list[str]:
+    places = {name: at for at, name in enumerate(headers[0])}
+    for header in headers:
+        if moved := [name for at, name in enumerate(header) if places.get(name, at) != at]:
+            raise ToolError(
+                f'The files have "{moved[0]}" in different places, and "rows" stacks by position. '
+                'Use "rowskey", which goes by name.'
+            )
+    return ['The files\' columns differ, and were stacked by position. "rowskey" goes by name.']
 
 
 def _check_row_exists(call: Call, row_count: int) -> None:
@@ -131,19 +118,8 @@ def _check_row_exists(call: Call, row_count: int) -> None:
         raise ToolError(f"There is no row {row}: the file has {row_count:,}, counted from 0.")
 
 
-def _about_sort(call: Call, columns: Sequence[ColumnInfo]) -> Iterator[str]:
-    for column in _selected(call.text("select") or "1", columns):
-        if warning := _about_order(call, column):
-            yield warning
-
-
 def _about_shortcuts(call: Call) -> list[str]:
     """Where qsv's way of working is wrong for some files."""
-    if call.command == "geoconvert" and call.has("latitude"):
-        return [
-            "qsv 14 writes each point with its latitude first, though GeoJSON wants the longitude "
-            "first. Check a point; if it is reversed, exchange the two options."
-        ]
     if call.command == "jsonl":
         return ["jsonl drops keys that the first record lacks. Other commands read them all."]
     if call.command in ("extsort", "extdedup") and not call.has("select"):
@@ -166,50 +142,29 @@ def _about_statistics(call: Call, columns: Sequence[ColumnInfo]) -> Iterator[str
             f"{_names(finer)}. Pass round={max(column.scale for column in finer)} to keep them."
         )
     texts = [column for column in columns if column.kind == "string"]
-    if mixed := [c for c in texts if c.mostly == "numbers" or c.lookalike.strip().isdecimal()]:
-        yield (
-            "In a text column, qsv leaves some cells that look like numbers out of min, max and "
-            f"the lengths, so do not trust those for: {_names(mixed)}. sqlp counts every cell."
-        )
+    if mixed := [column for column in texts if column.mostly == "numbers"]:
+        yield f"qsv leaves cells that look like numbers out of min and max: {_names(mixed)}."
 
 
-def _about_order(call: Call, column: ColumnInfo) -> str:
-    name, way_out = f'"{column.name}"', "Use sqlp with ORDER BY."
-    if call.has("numeric"):
-        is_number = column.kind in ("integer", "decimal") or column.lookalike.strip().isdecimal()
-        return "" if is_number else f"{name} is not all numbers, so its order is unsure. {way_out}"
-    if column.mostly == "numbers":
-        return (
-            f"{name} holds numbers but was sorted as text, so 10 comes before 9. "
-            "sort with numeric=true compares values."
-        )
-    if column.mostly == "dates" and not column.date_format.startswith("%Y-%m-%d"):
-        return f"{name} holds dates but was sorted as text, which is not their order. {way_out}"
-    if column.lookalike:
-        return f'{name} has cells such as "{column.lookalike}" and was sorted as text.'
-    return ""
-
-
-def about_diff(call: Call, left: Path, right: Path) -> list[str]:
+def check_diff(call: Call, left: Path, right: Path) -> None:
     """diff keeps one row for each key and runs cells together, so it can miss changes."""
     hashes: dict[str, dict[str, tuple[int, int]]] = {"left": {}, "right": {}}
     for side, file in (("left", left), ("right", right)):
         for key, row in _keyed_rows(call, file, side):
             joined = "".join(key)
             if joined in hashes[side]:
-                return [
-                    f'The key "{",".join(key)[:60]}" repeats in the {side} file, so changes '
-                    'may be missed or invented. Pass "key" with columns that identify a row.'
-                ]
+                raise ToolError(
+                    f'The key "{",".join(key)[:60]}" repeats in the {side} file, so diff would '
+                    'miss or invent changes. Pass "key" with columns that identify a row.'
+                )
             text, cells = hash("".join(row)), hash(tuple(row))
             hashes[side][joined] = text, cells
             other_text, other_cells = hashes["left"].get(joined, (text, cells))
             if text == other_text and cells != other_cells:
-                return [
+                raise ToolError(
                     f'In the row "{",".join(key)[:60]}", text moved from one cell to the next. '
                     "diff misses all such changes; exclude on every column finds them."
-                ]
-    return []
+                )
 
 
 def _keyed_rows(call: Call, file: Path, side: str) -> Iterator[tuple[list[str], list[str]]]:

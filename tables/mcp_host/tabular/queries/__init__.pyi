@@ -1,0 +1,13 @@
+from .aggregates import Aggregate as Aggregate
+from .aggregates import Aggregation as Aggregation
+from .aggregates import Result as Result
+from .aggregates import as_json as as_json
+from .database import Database as Database
+from .engine import Engine as Engine
+from .fields import Field as Field
+from .fields import Fields as Fields
+from .fields import key_notices as key_notices
+from .fields import unambiguous as unambiguous
+from .summaries import Grouping as Grouping
+from .summaries import Sort as Sort
+from .summaries import Summary as Summary

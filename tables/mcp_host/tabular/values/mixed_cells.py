@@ -1,0 +1,118 @@
+"""The doubts that cells leave when a column's type cannot hold them."""
+
+import re
+
+from mcp_host.tabular.doubts import Doubt, Reading, Use
+from mcp_host.tabular.values.column_notices import noun_of
+from mcp_host.tabular.values.column_stats import ColumnStats
+from mcp_host.tabular.values.columns import Booleans, Column
+from mcp_host.tabular.values.number_inference import first_code
+from mcp_host.tabular.values.numbers import MAX_DIGITS, Numbers
+
+_COMPUTES = Use.ORDER | Use.SUM
+_DOUBLE_DIGITS = 17
+_DATES_HINT = "If they are dates, {options}.date_formats takes their format, or a list of formats."
+
+
+def mixed_cell_doubts(column: Column, stats: ColumnStats) -> list[Doubt]:
+    if column.notation is None:
+        return _in_text(column.name, stats) if not column.periods else []
+    if not column.unreadable_cells or isinstance(column.notation, Booleans):
+        return []
+    with_digit = _unread_cell_with_digit(column, stats)
+    is_numeric = isinstance(column.notation, Numbers)
+    if column.is_typed and not (with_digit and is_numeric):  # the declared type has settled it
+        return []
+    name = column.name
+    fact = (
+        f'{column.unreadable_cells:,} cell(s) of "{name}" are not {noun_of(column)} like the '
+        f'others, such as "{with_digit or column.example}"'
+    )
+    readings = [_skipping(name)]
+    if with_digit and is_numeric:
+        readings.append(_taking_numbers(name))
+    readings.append(_as_text(name, is_current=False))
+    # No reading can tell where a date in an unknown form belongs.
+    is_forced = bool(with_digit) and not is_numeric
+    doubt = Doubt(
+        "mixed_cells",
+        fact,
+        tuple(readings),
+        columns=(name,),
+        use=_COMPUTES,
+        always_asks=(name,) if is_forced else (),
+        hint=_DATES_HINT if is_forced else "",
+    )
+    return [doubt]
+
+
+def too_long_doubts(column: Column, stats: ColumnStats) -> list[Doubt]:
+    """A column that DECIMAL cannot hold becomes DOUBLE, which keeps only 17 digits of a cell."""
+    if not isinstance(column.notation, Numbers) or column.notation.is_exact:
+        return []
+    cells = (stats.examples.get(shape, "") for shape in stats.numbers)
+    long = [cell for cell in cells if len(_significant_digits(cell)) > _DOUBLE_DIGITS]
+    if not long:
+        return []
+    name = column.name
+    readings = (
+        Reading("to round them", {"column_types": {name: "decimal"}}, is_current=True),
+        Reading("to keep them as text", {"column_types": {name: "string"}}),
+    )
+    fact = f'"{name}" spans over {MAX_DIGITS} digits, too many to compute with exactly: {long[0]}'
+    names, use = (name,), Use.VALUE | _COMPUTES
+    return [Doubt("too_long", fact, readings, columns=names, use=use, always_asks=names)]
+
+
+def _significant_digits(cell: str) -> str:
+    return re.sub(r"[eE].*|\D", "", cell).strip("0")
+
+
+def _in_text(name: str, stats: ColumnStats) -> list[Doubt]:
+    numbers = sum(stats.numbers.values())
+    if not numbers and not stats.inner_numbers:
+        return []
+    others = sum(stats.days.values()) + stats.period_cells
+    looks_like_values = 2 * (numbers + others + stats.near_values) >= stats.filled
+    code = first_code(stats) if numbers else ""
+    if code and numbers == stats.filled and len(set(map(len, stats.numbers))) == 1:
+        looks_like_values = False  # codes of one length sort as their numbers do
+    example = code or stats.examples.get("digits") or next(iter(stats.examples.values()))
+    readings = [_taking_numbers(name)] if stats.inner_numbers else []
+    if numbers:
+        readings.append(_skipping(name) if numbers < stats.filled else _as_numbers(name))
+    fact = f'"{name}" is text, with cells such as "{example}" that could be values'
+    doubt = Doubt(
+        "mixed_cells",
+        fact,
+        (*readings, _as_text(name, is_current=True)),
+        columns=(name,),
+        use=_COMPUTES if looks_like_values else Use.SUM,
+        hint=_DATES_HINT if looks_like_values and stats.inner_numbers else "",
+    )
+    return [doubt]
+
+
+def _unread_cell_with_digit(column: Column, stats: ColumnStats) -> str:
+    for key, cell in stats.examples.items():
+        if key != "declared" and any(map(str.isdigit, cell)) and column.parse(cell) is None:
+            return cell
+    return ""
+
+
+def _skipping(name: str) -> Reading:
+    return Reading("to take such cells as empty", {"unreadable_cells": {name: "skip"}})
+
+
+def _taking_numbers(name: str) -> Reading:
+    meaning = "to take the first number in each cell, whatever stands beside it"
+    return Reading(meaning, {"unreadable_cells": {name: "number"}})
+
+
+def _as_numbers(name: str) -> Reading:
+    return Reading("to read them as numbers", {"column_types": {name: "decimal"}})
+
+
+def _as_text(name: str, *, is_current: bool) -> Reading:
+    options = {"column_types": {name: "string"}}
+    return Reading("to order them as text", options, is_current=is_current, is_likely=False)
