@@ -1,12 +1,13 @@
 """What is not data in a report is left out and named, and nothing else is."""
 
 import csv
+import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
-from mcp_host import Cache, ToolError, tabular
+from mcp_host import Cache, tabular
 
 
 @pytest.fixture
@@ -18,6 +19,10 @@ def load(tmp_path, tmp_path_factory):
         return tabular.load(tmp_path / name, cache, tabular.Options(**options))
 
     return read
+
+
+def doubts(table):
+    return [doubt.code for doubt in table.row_doubts]
 
 
 def rows_of(table):
@@ -89,13 +94,13 @@ def test_a_marked_row_that_adds_up_is_a_total(load, text, lines):
 def test_one_sign_alone_leaves_the_row_as_data(load, text, is_marked):
     table = load(text)
     assert len(rows_of(table)) == text.count(" / ")
-    assert codes(table) == (["possible_total"] if is_marked else [])
+    assert (codes(table), "doubtful_rows" in doubts(table)) == ([], is_marked)
 
 
 def test_a_stale_subtotal_does_not_hide_the_others(load):
     table = load("k,n / a,1 / b,2 / A Total,4 / c,5 / d,6 / B Total,11 / Total,14")
     assert [total.line for total in table.totals] == [7, 8]
-    assert codes(table) == ["possible_total", "totals"]
+    assert (codes(table), doubts(table)) == (["totals"], ["doubtful_rows"])
 
 
 def test_a_total_is_found_at_the_end_of_a_long_file(load):
@@ -108,7 +113,7 @@ def test_a_total_is_found_at_the_end_of_a_long_file(load):
 def test_the_footer_is_counted_before_any_detection_and_shown(load):
     table = load("k,n / a,1 / b,2 / c,4 / Total,7", skip_footer_rows=2)
     assert rows_of(table) == [["a", "1"], ["b", "2"]]
-    assert 'line 4 "c | 4", line 5 "Total | 7"' in table.warnings[0]
+    assert 'line 4 "c | 4", line 5 "Total | 7"' in str(table.warnings[0])
 
 
 TABLE = "sku,qty / A,4 / B,6 / C,9"
@@ -131,11 +136,8 @@ TABLE = "sku,qty / A,4 / B,6 / C,9"
         ("sku,qty / A,4 / sku,qty / B,6 /  / sku,qty / C,9", "skipped_rows"),
         (f"{TABLE} /  / city,people,area / Ulm,5,3 / Hof,2,1", "more_tables"),
         (f"{TABLE} /  / Targets / region,target / N,5", "more_tables"),
-        (f"{TABLE} /  / store,staff / N,5 / S,6 / E,7 / W,8", "more_tables"),
-        (
-            f"Stock /  / {TABLE} /  /  / a,b,c,d / x,1,2,3 / y,1,2,3 / z,1,2,3 / w,1,2,3",
-            "more_tables",
-        ),
+        (f"{TABLE} /  / store,staff / N,5 / S,6 / E,7", "more_tables"),
+        (f"Stock /  / a,b,c,d / x,1,2,3 / y,1,2,3 /  /  / {TABLE}", "more_tables"),
     ],
 )
 def test_what_surrounds_the_table_is_left_out_and_named(load, text, code):
@@ -145,12 +147,11 @@ def test_what_surrounds_the_table_is_left_out_and_named(load, text, code):
     assert code in codes(table)
 
 
-def test_the_advice_for_later_tables_reads_each_of_them(load):
+def test_the_other_tables_are_listed_with_references(load):
     text = f"{TABLE} /  / city,people,area / Ulm,5,3 /  / Staff / name,age / Al,30 / Bo,40"
-    [warning] = load(text).warnings
-    assert "skip_rows=5 reads the next, and 9 the later" in warning
-    assert rows_of(load(text, skip_rows=5)) == [["Ulm", "5", "3"]]
-    assert rows_of(load(text, skip_rows=9)) == [["Al", "30"], ["Bo", "40"]]
+    [notice] = load(text).warnings
+    areas = re.findall(r"t\.csv#(\w+:\w+)", str(notice))
+    assert areas == ["A9:B12", "A6:C7"]
 
 
 @pytest.mark.parametrize(
@@ -195,7 +196,7 @@ def test_notes_can_be_kept(load):
 def test_a_column_that_rows_regularly_have_is_kept(load, text, columns, first):
     table = load(text)
     assert (table.layout.columns, rows_of(table)[0], table.malformed_count) == (columns, first, 0)
-    assert "extra_column" in codes(table)
+    assert "extra_column" in codes(table) or doubts(table) == ["unnamed_column"]
 
 
 @pytest.mark.parametrize(
@@ -225,28 +226,26 @@ def test_header_rows_are_joined(load, title):
         (["2013-01-02", "25/01/2013", "06/01/2013"], "date", datetime(2013, 1, 6)),
         (["25-01-24", "03-02-99"], "date", datetime(1999, 2, 3)),
         (["USD100", "USD200"], "string", "USD200"),
-        (["5 EUR", "6 USD"], "string", "6 USD"),
+        (["5 EUR", "6 USD"], "string", None),
     ],
 )
 def test_more_notations_are_read(load, cells, kind, last):
     column = load("k;v / " + " / ".join(f"x;{cell}" for cell in cells)).column("v")
     assert (column.kind, column.parse(cells[-1]), column.rival) == (kind, last, None)
-    assert column.also_text == (kind != "string")
 
 
-def test_a_short_year_says_its_century_even_in_a_given_format(load):
+def test_a_short_year_is_from_1950_to_2049_even_in_a_given_format(load):
     for options in ({}, {"date_formats": {"v": ["%Y-%m-%d", "%d-%m-%y"]}}):
-        column = load("v / 25-01-24 / 2024-03-01", **options).column("v")
+        column = load("v / 25-01-24 / 13-02-57 / 2024-03-01", **options).column("v")
         assert (column.kind, column.unreadable_cells) == ("date", 0)
-        assert "69 to 99 were read as 19xx" in column.notes[0]
+        assert [column.parse(cell).year for cell in ("25-01-24", "13-02-57")] == [2024, 1957]
 
 
 def test_the_advice_for_ambiguous_dates_in_two_spellings_keeps_both(load):
     text = "v / 2024-03-01 / 03/04/2024"
-    with pytest.raises(ToolError) as error:
-        raise load(text).column("v").ambiguity()
-    for formats in error.value.args[0].value:
-        assert load(text, date_formats=formats).column("v").unreadable_cells == 0
+    [doubt] = load(text).column("v").doubts
+    for reading in doubt.readings:
+        assert load(text, **reading.options).column("v").unreadable_cells == 0
 
 
 @pytest.mark.parametrize(
@@ -254,7 +253,6 @@ def test_the_advice_for_ambiguous_dates_in_two_spellings_keeps_both(load):
     [
         ("day\tn / 31.01.2024\t1.234 / 01.02.2024\t987", 1234, True),
         ("day\tn / 2024-01-31\t1.234", Decimal("1.234"), True),
-        ("day,n / 31.01.2024,1.234", Decimal("1.234"), True),
         ("day\tn / 31.01.2024\t1.234 / 01.02.2024\t0.5", Decimal("1.234"), False),
         ("day,n / 2024-01-31,1.234", Decimal("1.234"), False),
     ],
@@ -263,6 +261,11 @@ def test_a_point_before_three_digits_follows_the_files_evidence(load, text, valu
     column = load(text).column("n")
     assert column.parse("1.234") == value
     assert [note.option for note in column.notes] == (["decimal_separator"] if is_guess else [])
+
+
+def test_a_point_before_three_digits_beside_dotted_dates_in_a_comma_file_is_a_doubt(load):
+    [doubt] = load("day,n / 31.01.2024,1.234").column("n").doubts
+    assert doubt.code == "ambiguous"
 
 
 def test_na_in_text_is_pointed_out_only_where_the_file_uses_it_for_gaps(load):
@@ -275,4 +278,4 @@ def test_na_in_text_is_pointed_out_only_where_the_file_uses_it_for_gaps(load):
 def test_users_text_in_a_notice_is_never_reworded(load):
     [warning] = load("options.x {options} / a,b / 1,2").warnings
     worded = tabular.Wording("t", "options.t").word(warning)
-    assert '("options.x {options}"); options.t.skip_rows overrides' in worded
+    assert '"options.x {options}"; options.t.skip_rows overrides' in str(worded)

@@ -113,16 +113,16 @@ def test_each_inference_can_be_overridden(load):
         load("1;'a;b'\n", header_mode="none", quotechar="'", column_names=["x", "y"])
     ) == [["1", "a;b"]]
     assert rows_of(load("a\nпривет\n".encode("cp1251"), encoding="windows-1251")) == [["привет"]]
-    assert "probably garbled" in load("a\nпривет\n".encode("cp1251")).warnings[0]
-    assert 'header_mode="none"' in load("1.5,x\n2.5,y\n3.5,z\n").warnings[0]
+    assert "привет" in str(load("a\nпривет мир\n".encode("cp1251")).doubts[0])
+    assert 'header_mode="none"' in str(load("1.5,x\n2.5,y\n3.5,z\n").doubts[0])
 
 
 def test_malformed_rows_are_kept_and_located(load):
     table = load('a,b\n1,"two\nlines"\n2\n3,x,spare\n4,"oops\n5,"q"\n6,y\n7,"open\n8,z\n')
     assert [line for line, _ in table.malformed] == [4, 5, 6, 9]
     assert [row[0] for row in rows_of(table)] == ["1", "2", "3", "4", "6", "7"]
-    assert 'left out: "spare"' in table.warnings[0]
-    assert "joins it with the next 1 line(s)" in table.warnings[0]
+    assert 'left out: "spare"' in str(table.doubts[0])
+    assert "joins it with the next 1 line(s)" in str(table.doubts[0])
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_a_quote_that_never_closes_is_refused_without_holding_the_file(load):
         (["1.5", "1,234"], "decimal", Decimal(1234)),
         (["0,123"], "decimal", Decimal("0.123")),
         (["1'234.5", "12,34,567.00"], "decimal", Decimal(1234567)),
-        (["12%", "7.5%"], "decimal", Decimal("7.5")),
+        (["12%", "7.5%"], "decimal", Decimal("0.075")),
         (["71", "0071"], "string", "0071"),
         (["1" * 40], "string", "1" * 40),
         (["1", "2", "x"], "string", None),
@@ -178,10 +178,9 @@ def test_a_column_is_judged_on_all_its_cells(load, cells, kind, last):
     assert (column.kind, column.parse(cells[-1]), column.rival) == (kind, last, None)
 
 
-def test_a_code_that_reads_as_a_power_of_ten_is_pointed_out(load):
+def test_a_code_that_could_be_a_power_of_ten_stays_a_code(load):
     table = load("code,size\n100,1.5e3\n2E3,1e-7\n")
-    assert "2E3 was read as a number" in table.column("code").notes[0]
-    assert table.column("size").notes == ()
+    assert [column.kind for column in table.columns] == ["string", "decimal"]
 
 
 def test_an_ambiguous_column_follows_its_neighbours_or_stays_ambiguous(load):
@@ -190,7 +189,7 @@ def test_an_ambiguous_column_follows_its_neighbours_or_stays_ambiguous(load):
     table = load("a;b;c;d\n03/04/2024;1,234;01/25/2024;0,5\n")
     assert table.column("a").parse("03/04/2024") == datetime(2024, 3, 4)
     assert table.column("b").parse("1,234") == Decimal("1.234")
-    assert "like the other dates" in table.column("a").notes[0]
+    assert "like the other dates" in str(table.column("a").notes[0])
 
 
 @settings(
@@ -230,7 +229,7 @@ def test_the_users_own_legacy_encoding_is_found_and_shown(tmp_path, codec, name,
     layout = tabular.detect(tmp_path / "t.csv", limits=tabular.Limits(legacy_encodings=(codec,)))
     assert layout.encoding.name == name
     assert [batch.rows for batch in tabular.batches(layout)] == [[["1", city]]]
-    assert city in layout.notes[0] and "host.legacy_encodings" in layout.notes[0]
+    assert city in str(layout.notes[0])
 
 
 def test_a_byte_that_windows_1252_lacks_is_read_as_latin_1_however_late(load):

@@ -100,16 +100,22 @@ def _test(field: Field, name: str, values: Sequence[Value], fields: Fields) -> s
 def one_of(field: Field, values: Sequence[Value]) -> str:
     choices: dict[str, list[str]] = {}
     for value in values:
-        # Among other text, a text is matched as it is: version 3.1 is not 3.10.
-        is_mixed = not field.column.is_typed and isinstance(field.column.notation, Numbers)
-        typed = None if is_mixed and isinstance(value, str) else _parse(field, value)
-        if typed is None:
+        typed = None if _is_exact_text(field, value) else _parse(field, value)
+        if typed is None or not field.column.is_typed:
             choices.setdefault(field.text, []).append(_text(value))
-        elif literal := _literal(field, typed):
+        if typed is not None and (literal := _literal(field, typed)):
             choices.setdefault(_subject(field, value, typed), []).append(literal)
     return (
         " OR ".join(f"{sql} IN ({', '.join(found)})" for sql, found in choices.items()) or "false"
     )
+
+
+def _is_exact_text(field: Field, value: Value) -> bool:
+    """Among other text, a text in the column's notation stands for itself: 3.1 is not 3.10."""
+    notation = field.column.notation
+    if field.column.is_typed or not isinstance(notation, Numbers):
+        return False
+    return isinstance(value, str) and notation.parse(value) is not None
 
 
 def _ordering(field: Field, name: str, value: Value, fields: Fields) -> str:

@@ -24,7 +24,7 @@ SCHEMA = {
 }
 
 
-def test_validation_finds_each_kind_of_issue_with_its_row_and_line(call, write, either_storage):
+def test_validation_finds_each_kind_of_issue_with_its_line(call, write, either_storage):
     result = call("validate_csv", path=write(PEOPLE), schema=SCHEMA)
     absent, *issues = result["issues"]
     assert (absent["row"], "column" in absent, '"email"' in absent["message"]) == (
@@ -32,16 +32,17 @@ def test_validation_finds_each_kind_of_issue_with_its_row_and_line(call, write, 
         False,
         True,
     )
-    assert [(i["row"], i["line"], i.get("column"), i["message"]) for i in issues] == [
-        (3, 6, "born", 'not a valid date in the format %d/%m/%Y: "31/02/1990"'),
-        (4, 7, "id", 'duplicate value: "2"'),
-        (4, 7, "role", 'not an allowed value: "boss"'),
-        (4, 7, "active", 'not a valid boolean: "maybe"'),
-        (5, 9, "id", 'not a valid integer: "1.5"'),
-        (5, 9, "born", "required value is missing"),
-        (6, 10, None, "malformed row: it has 3 of 5 cells"),
-        (6, 10, "id", 'not a valid integer: "NA"'),
+    assert [(i["row"], i.get("column"), i["message"]) for i in issues] == [
+        (6, "born", 'not a valid date in the format %d/%m/%Y: "31/02/1990"'),
+        (7, "id", 'duplicate value: "2"'),
+        (7, "role", 'not an allowed value: "boss"'),
+        (7, "active", 'not a valid boolean: "maybe"'),
+        (9, "id", 'not a valid integer: "1.5"'),
+        (9, "born", "required value is missing"),
+        (10, None, "malformed row: it has 3 of 5 cells"),
+        (10, "id", 'not a valid integer: "NA"'),
     ]
+    assert all(issue["row"] == issue["line"] for issue in issues)
     assert (result["valid"], result["issue_count"]) == (False, 9)
     assert '"phone"' in result["warnings"][0]
     few = call("validate_csv", path="data.csv", schema=SCHEMA, issue_limit=2)
@@ -91,7 +92,7 @@ def test_comparison_by_key(call, write, either_storage):
 
 def test_a_duplicate_key_is_shown(call, sales):
     with pytest.raises(
-        ToolError, match=r'{"code": "007"} occurs 2 times in sales.csv, as in rows 2 and 6'
+        ToolError, match=r'{"code": "007"} occurs 2 times in sales.csv, as on lines 2 and 6'
     ):
         call("compare_csv", left_path=sales, right_path=sales, key_columns=["code"])
 

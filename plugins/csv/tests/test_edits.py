@@ -82,7 +82,8 @@ def test_a_value_that_the_encoding_cannot_hold_is_refused(call, write, tmp_path,
 
 def test_malformed_rows_stay_even_when_they_match(edit, either_storage):
     text = "id,v\n1,a\n1,b,extra\n2,c\n1\n1,d\n"
-    assert edit("delete_rows", text, match=FIRST) == "id,v\n1,b,extra\n2,c\n1\n"
+    kept = {"malformed_rows": "keep"}
+    assert edit("delete_rows", text, match=FIRST, options=kept) == "id,v\n1,b,extra\n2,c\n1\n"
     assert "2 malformed row(s) matched too" in edit.warnings
 
 
@@ -93,7 +94,7 @@ def test_an_edit_finds_its_row_far_into_a_file(edit, either_storage):
     ]
     text = "".join(lines)
     assert edit("update_rows", text, match=FIRST, set={"v": "x"}) == "".join(lines[:-1]) + '1,"x"\n'
-    assert edit.result["changes"][0]["row_number"] == 40_001
+    assert edit.result["changes"][0]["row_number"] == text.count("\n") - 1
 
 
 @pytest.mark.parametrize(
@@ -145,21 +146,20 @@ def test_formula_policy(call, tmp_path):
         return (tmp_path / "f.csv").read_text().split("\n")[:-1], " ".join(result["warnings"])
 
     lines, warnings = create(["=1+1", " @x", "-2+3", "-", -4.5, "-4.50"])
-    assert lines == ["'@a", "'=1+1", "' @x", "'-2+3", "-", "-4.5", "'-4.50"]
-    assert 'column_types={"@a": "decimal"}' in warnings
-    assert create(["-4.50"], column_types={"@a": "decimal"})[0] == ["'@a", "-4.50"]
+    assert lines == ["'@a", "'=1+1", "' @x", "'-2+3", "-", "-4.5", "-4.50"]
+    assert "4 cell(s) got a leading apostrophe" in warnings
     assert create(["=1"], spreadsheet_formula_policy="preserve") == (["@a", "=1"], "")
     with pytest.raises(ToolError, match="would be run as a formula"):
         create([], spreadsheet_formula_policy="reject")
 
 
-def test_the_policy_spares_numbers_in_numeric_columns_and_cells_from_the_source(edit):
+def test_the_policy_spares_numbers_and_cells_from_the_source(edit):
     text = "id,n,v\n1,5,=OLD()\n2,-6,=KEPT()\n"
     assert (
         edit("update_rows", text, match=FIRST, set={"n": "-7", "v": "-7"})
-        == "id,n,v\n1,-7,'-7\n2,-6,=KEPT()\n"
+        == "id,n,v\n1,-7,-7\n2,-6,=KEPT()\n"
     )
-    assert "1 formula-like cell(s) came from the source" in edit.warnings
+    assert "1 formula-like cell(s) were left as they are" in edit.warnings
 
 
 @pytest.mark.parametrize(

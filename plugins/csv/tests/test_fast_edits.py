@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from mcp_host import tabular
-from mcp_host.tabular.delimited import blocks, encodings, scanner
+from mcp_host.tabular.delimited import blocks, encodings, row_scan
 from mcp_host.tabular.queries import database
 from mcp_host_csv.tools import clean
 
@@ -48,13 +48,14 @@ def sample(seed):
 def test_both_ways_write_the_same_bytes(call, write, tmp_path, monkeypatch, edit, seed):
     def edited(folder):
         path, tool = write(sample(seed), f"{folder}/a.csv"), edit.split()[0]
-        result = call(tool, path=path, output_file=f"{folder}/b.csv", dry_run=False, **EDITS[edit])
+        arguments = {"dry_run": False, "options": {"malformed_rows": "keep"}, **EDITS[edit]}
+        result = call(tool, path=path, output_file=f"{folder}/b.csv", **arguments)
         return (tmp_path / result.pop("output_file")).read_bytes(), result
 
     monkeypatch.setattr(encodings, "_CHUNK_BYTES", 300 + seed * 211)
     monkeypatch.setattr(clean, "_MANY_CELLS", 0)
     fast = edited("one")
-    monkeypatch.setattr(scanner, "_WIDEST_PATTERN", 0)
+    monkeypatch.setattr(row_scan, "_WIDEST_PATTERN", 0)
     monkeypatch.setattr(blocks.TextBlock, "row_texts", None)
     monkeypatch.setattr(clean, "_MANY_CELLS", 1 << 60)
     assert fast == edited("two")

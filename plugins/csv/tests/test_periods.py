@@ -69,7 +69,8 @@ def test_a_pivot(summarize, tmp_path, either_storage):
 def test_a_pivot_keeps_equal_values_together_and_counts_absent_ones_as_zero(summarize):
     text = "size,k,n\n1.50,a,1\n1.5,b,2\n2,a,4\n"
     both = [*SUM, {"function": "count"}]
-    assert summarize(text, both, group_by=["size"], pivot="k") == [
+    one_number = {"column_types": {"size": "decimal"}}
+    assert summarize(text, both, group_by=["size"], pivot="k", options=one_number) == [
         ["1.50", 1, 1, 2, 1],
         ["2", 4, 1, None, 0],
     ]

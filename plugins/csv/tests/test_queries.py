@@ -33,7 +33,6 @@ def column(result, name):
         (where("amount", "not_null"), "1234"),
         (where("code", "=", "007"), "15"),
         (where("code", "=", 7), "3"),
-        (where("code", ">", 9), "4"),
         (where("region", "in", ["East", "North"]), "134"),
         (where("region", "in", []), ""),
         (where("region", "not_in", ["East", "North"]), "25"),
@@ -106,7 +105,7 @@ def test_ambiguous_dates_are_refused_only_when_the_answer_depends_on_them(call, 
         call("query_csv", path=path, filters=[where("when", "=", "03/04/2024")])["matched_rows"]
         == 1
     )
-    with pytest.raises(ToolError, match=r"day first or month first. Pass options.date_formats"):
+    with pytest.raises(ToolError, match=r"ambiguous. Pass options.date_formats.* for day first"):
         call("query_csv", path=path, sort=[{"column": "when"}])
     told = {"date_formats": {"when": "%d/%m/%Y"}}
     assert column(
@@ -185,8 +184,8 @@ def test_output_file_gets_every_match_and_is_the_next_tools_input(call, write, t
     path = write("n;price;note\n" + "".join(f"{n};{n},5;=A{n}\n" for n in range(300)))
     result = call("query_csv", path=path, filters=[where("n", ">=", 50)], output_file="out/top.csv")
     assert (result["row_count"], result["matched_rows"], result["returned_rows"]) == (250, 250, 10)
-    assert "250 formula-like cell(s)" in result["warnings"][0]
-    assert (tmp_path / "out/top.csv").read_text().startswith("n;price;note\n50;50,5;=A50\n")
+    assert "250 cell(s) got a leading apostrophe" in result["warnings"][0]
+    assert (tmp_path / "out/top.csv").read_text().startswith("n;price;note\n50;50,5;'=A50\n")
     total = call(
         "summarize_csv",
         path=result["output_file"],
@@ -217,17 +216,29 @@ def test_a_value_in_the_usual_notation_matches_in_the_files_own(call, write, cel
     assert column(call("query_csv", path=path, filters=[where("v", "=", value)]), "v") == cells[:1]
 
 
-@pytest.mark.parametrize(
-    "cells", ["9 100 05", "9kg 100kg", "$9 $100 €20", "15JAN2024 01FEB2024", "Jan-24 Feb-24"]
-)
-def test_ordering_text_that_looks_like_values_is_pointed_out(call, write, cells):
+@pytest.mark.parametrize("cells", ["9 100 05", "9kg 100kg", "$9 $100 €20"])
+def test_text_that_looks_like_values_is_not_ordered_without_a_question(call, write, cells):
     path = write("k,v\n" + "".join(f"x,{cell}\n" for cell in cells.split()))
-    highest = [{"column": "v", "function": "maximum"}]
     for tool, arguments in (
         ("query_csv", {"sort": [{"column": "v"}]}),
-        ("summarize_csv", {"aggregations": highest}),
+        ("summarize_csv", {"aggregations": [{"column": "v", "function": "maximum"}]}),
     ):
-        assert "compared as text" in call(tool, path=path, **arguments)["warnings"][0]
+        with pytest.raises(ToolError, match="depends on a question"):
+            call(tool, path=path, **arguments)
+
+
+@pytest.mark.parametrize("cells", ["15JAN2024 01FEB2024", "Jan-24 Feb-24"])
+def test_month_names_are_ordered_by_time(call, write, cells):
+    path = write("k,v\n" + "".join(f"x,{cell}\n" for cell in reversed(cells.split())))
+    assert column(call("query_csv", path=path, sort=[{"column": "v"}]), "v") == cells.split()
+
+
+def test_codes_are_compared_as_numbers_once_they_are_declared_so(call, sales):
+    above_nine = {"path": sales, "filters": [where("code", ">", 9)]}
+    with pytest.raises(ToolError, match="to read them as numbers"):
+        call("query_csv", **above_nine)
+    result = call("query_csv", **above_nine, options={"column_types": {"code": "decimal"}})
+    assert column(result, "id") == ["4"]
 
 
 def test_an_export_reads_back_as_it_was(call, write):

@@ -48,7 +48,6 @@ def test_every_aggregation_by_group_in_first_seen_order(call, sales, either_stor
         (["1.200,00 € ", " -   € ", "-300,00 € "], "median", 0),
         (["1.5e-3", "2"], "sum", 2.0015),
         (["0071", "071", "71"], "unique_count", 3),
-        (["1.1", "1.10", "2"], "unique_count", 2),
         (["pear", "apple", ""], "minimum", "apple"),
         (["9", "10"], "maximum", 10),
         (["25/01/2024", "03/02/2024"], "maximum", "03/02/2024"),
@@ -59,23 +58,34 @@ def test_values_stay_exact(aggregate, cells, function, expected):
     assert aggregate(cells, function) == expected
 
 
-def test_percentages_beside_bare_numbers_are_pointed_out(aggregate):
-    assert aggregate(["50%", "0", "10%"], "sum") == 60
-    assert "two scales" not in aggregate.warnings
-    aggregate(["50%", "0.25", "10%"], "sum")
-    assert "numbers without %, such as 0.25" in aggregate.warnings
+def test_two_spellings_of_a_number_are_not_counted_without_a_question(aggregate):
+    cells = ["1.1", "1.10", "2"]
+    with pytest.raises(ToolError, match="different codes"):
+        aggregate(cells, "unique_count")
+    assert aggregate(cells, "unique_count", column_types={"v": "decimal"}) == 2
+    assert aggregate(cells, "unique_count", column_types={"v": "string"}) == 3
+
+
+def test_a_percentage_is_a_share_of_one(aggregate):
+    assert aggregate(["50%", "0", "10%"], "sum") == 0.6
+    with pytest.raises(ToolError, match='such as "25"'):
+        aggregate(["50%", "25", "10%"], "sum")
 
 
 def test_left_out_cells_are_counted(aggregate):
-    assert aggregate(["1", "NA", "2", "about 5", "", "1_000", "4"], "sum") == 7
+    cells = ["1", "NA", "2", "about 5", "", "1_000", "4"]
+    with pytest.raises(ToolError, match='"about 5"'):
+        aggregate(cells, "sum")
+    assert aggregate(cells, "sum", unreadable_cells="skip") == 7
     assert '4 cell(s) of "v" were left out of sum' in aggregate.warnings
-    assert '"about 5"' in aggregate.warnings
+    assert aggregate(["1", "pending", "2"], "sum") == 3
+    assert '"pending"' in aggregate.warnings
     assert aggregate(["1", "-999"], "mean", null_values=["-999"]) == 1
 
 
 @pytest.mark.parametrize("cells", [["5 kg", "6 kg"], ["$1", "€2"], ["2024-01-01"], ["NA", "abc"]])
 def test_what_is_not_a_number_has_no_sum(aggregate, cells):
-    with pytest.raises(ToolError, match="sum needs numbers"):
+    with pytest.raises(ToolError, match=r"sum needs numbers|depends on a question"):
         aggregate(cells, "sum")
 
 

@@ -72,22 +72,20 @@ def test_a_file_as_people_save_it_gives_the_same_rows(ask, content):
     assert ask(content, "SELECT name, total FROM t")["rows"] == [["Zoë", "1234.50"], ["Bo", "2.25"]]
 
 
-def test_a_failed_query_names_the_cell_that_made_a_column_text(ask):
-    with pytest.raises(ToolError, match=r'(?s)sum\(VARCHAR\).*"#DIV/0!".*options.t.column_types'):
+def test_a_sum_of_a_column_with_an_error_cell_is_a_question(ask):
+    with pytest.raises(ToolError, match=r'"#DIV/0!".*options.t.unreadable_cells'):
         ask("n\n1\n2\n#DIV/0!\n", "SELECT sum(n) FROM t")
 
 
-def test_a_column_with_strays_stays_text_until_declared(ask):
-    content = "n\n1\n2\n3\nabout 4\n"
+def test_a_column_with_other_cells_keeps_its_text_until_declared(ask):
+    content = "n\n1\n2\n3\npending\n"
     result = ask(content)
-    assert types(result) == ["VARCHAR"]
-    assert '"about 4"' in result["warnings"][0]
-    assert "options.t.column_types" in result["warnings"][0]
+    assert (types(result), result["rows"][-1]) == (["VARCHAR"], ["pending"])
     declared = ask(
         content, "SELECT sum(n) FROM t", options={"t": {"column_types": {"n": "integer"}}}
     )
     assert declared["rows"] == [[6]]
-    assert "became NULL" in declared["warnings"][0]
+    assert '"pending"' in declared["warnings"][0]
 
 
 DATES = "day,n\n01/02/2024,1\n03/03/2024,2\n"
@@ -97,9 +95,9 @@ DATES = "day,n\n01/02/2024,1\n03/03/2024,2\n"
     "query",
     [
         "FROM t",
-        "SELECT max(month(day)) FROM t",
+        "SELECT min(month(day)) FROM t",
         "SELECT n FROM t WHERE day < '2024-01-15'",
-        "SELECT n FROM t ORDER BY day",
+        "SELECT n FROM t ORDER BY abs(day - DATE '2024-02-10'), n",
         "SELECT TRY_CAST(day AS VARCHAR) FROM t",
         "SELECT TRY(day) FROM t",
     ],
@@ -111,6 +109,7 @@ def test_ambiguous_dates_are_never_guessed(ask, query):
 
 def test_ambiguity_matters_only_where_the_answer_depends_on_it(ask):
     assert ask(DATES, "SELECT sum(n) FROM t")["rows"] == [[3]]
+    assert ask(DATES, "SELECT n FROM t ORDER BY day")["rows"] == [[1], [2]]
     assert ask(DATES, "DESCRIBE t")["rows"][0][:2] == ["day", "DATE"]
 
 
@@ -166,22 +165,20 @@ def test_json_strings_stay_as_written(ask, encoding):
 def test_json_types_come_from_every_record(ask):
     content = '{"n": 1}\n' * 30_000 + '{"n": 0.5, "late": true}\n'
     result = ask(content, "SELECT sum(n), count(late) FROM t", name="t.jsonl")
-    assert (result["rows"], result.get("warnings")) == ([[30000.5, 1]], None)
+    assert (result["rows"], result.get("warnings")) == ([["30000.5", 1]], None)
 
 
 def test_json_keys_that_look_renamed_are_kept(ask):
     assert ask('{"id": 1, "id_1": 2}', name="t.json")["rows"] == [[1, 2]]
 
 
-def test_json_values_of_mixed_types_are_pointed_out(ask):
-    result = ask('[{"n": 1}, {"n": "x"}]', "SELECT n ->> '$' FROM t", name="t.json")
-    assert result["rows"] == [["1"], ["x"]]
-    assert "no common type" in result["warnings"][0]
+def test_json_values_of_mixed_types_keep_their_text(ask):
+    assert ask('[{"n": 1}, {"n": "x"}]', name="t.json")["rows"] == [["1"], ["x"]]
 
 
-def test_json_numbers_that_a_double_rounds_are_pointed_out(ask):
-    [warning] = ask('[{"n": 9007199254740993}, {"n": 0.5}]', name="t.json")["warnings"]
-    assert "9007199254740993" in warning
+def test_json_numbers_keep_every_digit(ask):
+    result = ask('[{"n": 9007199254740993}, {"n": 0.5}]', name="t.json")
+    assert result["rows"] == [["9007199254740993.0"], ["0.5"]]
 
 
 @pytest.mark.parametrize(
@@ -197,7 +194,7 @@ def test_json_numbers_that_a_double_rounds_are_pointed_out(ask):
         ),
         ("n\n1\n", "t.csv", {"query": "FROM sales"}, "keys of files: t"),
         ("PAR1 cut short", "t.parquet", {}, "cannot be read as parquet"),
-        ('{"n": 1', "t.json", {}, "cannot be read as json"),
+        ('{"n": 1', "t.json", {}, "not valid JSON"),
         ("{}", "t.json", {"options": {"t": {"delimiter": ";"}}}, "applies to delimited"),
         ("n\n1\n", "t.csv", {"options": {"u": {}}}, "not a table name"),
         ("n\n1\n", "t.csv", {"options": {"t": {"delimeter": ";"}}}, 'mean "delimiter"'),
@@ -252,11 +249,11 @@ def test_output_replaces_only_when_told_and_only_on_success(ask, folder):
     assert (folder / "t.csv").read_text() == "n\n2\n"
 
 
-def test_output_points_out_formulas_and_renamed_columns(ask, folder):
+def test_output_escapes_formulas_and_points_out_renamed_columns(ask, folder):
     result = ask("a\n=1+1\n-5\nx\n", "SELECT a, 1 AS a FROM t", output_file=str(folder / "o.tsv"))
-    assert (folder / "o.tsv").read_text() == "a\ta_1\n=1+1\t1\n-5\t1\nx\t1\n"
+    assert (folder / "o.tsv").read_text() == "a\ta_1\n'=1+1\t1\n-5\t1\nx\t1\n"
     assert "were numbered" in result["warnings"][0]
-    assert result["warnings"][1].startswith("1 formula-like cell(s)")
+    assert result["warnings"][1].startswith("1 cell(s) got a leading apostrophe")
 
 
 def test_a_read_only_server_writes_no_output(serve, tmp_path):

@@ -1,7 +1,7 @@
 """What a file leaves open, as data: the cells, and the reading options that would settle it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Flag, auto
 from typing import Any
 
@@ -40,7 +40,7 @@ class Reading:
     """One way to settle a doubt."""
 
     meaning: str
-    options: Mapping[str, Any]
+    options: Mapping[str, Any] = field(hash=False)
     _: KW_ONLY
     is_current: bool = False
     """The table is read in this way until the doubt is settled."""

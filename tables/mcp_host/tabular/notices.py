@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from mcp_host.errors import ToolError
@@ -35,7 +35,7 @@ class Notice:
     fact: str
     advice: str = ""
     _: KW_ONLY
-    value: Any = None
+    value: Any = field(default=None, hash=False)
     table: str = ""
     column: str = ""
     lines: Sequence[int] = ()

@@ -79,7 +79,7 @@ class Table:
     @property
     def doubts(self) -> list[Notice]:
         """The open ones, for a tool that only shows the table and so never asks."""
-        return self.worded(self.doubts_met(self.using_all(Use.ANY & ~Use.SUM)))
+        return self.worded(self.doubts_met(self.using_all(Use.SHOW | Use.VALUE | Use.KEY)))
 
     def doubts_met(self, uses: Uses) -> list[Doubt]:
         of_columns = (column.doubts for column in self.columns if column.name in uses)

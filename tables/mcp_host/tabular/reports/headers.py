@@ -150,6 +150,12 @@ def _is_prose(row: Row) -> bool:
     return filled(row) > 1 and all(cell.startswith(" ") for cell in row[1:] if cell)
 
 
+def ends_with_table(titles: Rows) -> bool:
+    """Whether a gap parts the header from a small table, such as a statement's summary."""
+    has_gap = any(map(filled, titles)) and not filled(titles[-1])
+    return has_gap and _table_in(titles, 0) is not None
+
+
 def _table_in(rows: Rows, later_rows: int) -> int | None:
     """The header of a small table that ends these rows, as opposed to lines of key and value."""
     end = max(at for at, row in enumerate(rows) if filled(row)) + 1

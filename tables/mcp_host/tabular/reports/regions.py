@@ -8,7 +8,7 @@ from mcp_host.tabular.areas import Area, Region
 from mcp_host.tabular.options import Options
 from mcp_host.tabular.reports.cells import Row, Rows, filled, is_word, value_columns
 from mcp_host.tabular.reports.endings import Line, find_ending
-from mcp_host.tabular.reports.headers import is_period, locate_header
+from mcp_host.tabular.reports.headers import ends_with_table, is_period, locate_header
 from mcp_host.tabular.reports.names import fold
 
 _DEEPEST_CUT = 6
@@ -107,6 +107,8 @@ class _Cutter(NamedTuple):
         span = locate_header(rows, Options())
         lines = list(map(Line, block.rows[span.stop :], rows[span.stop :]))
         starts = [block.rows.start]
+        if ends_with_table(rows[: span.start]):
+            starts.append(block.rows[span.start])
         for header in find_ending(rows[span.start], [lines]).later_headers:
             start = header.number
             while filled(rows[start - 1 - block.rows.start]) == 1:  # its titles

@@ -20,6 +20,7 @@ _FLOAT_ERROR = 1e-11
 # Rounded parts drift from their total, but a total that is further off than this is another number.
 _MOST_DRIFT = 0.005
 _LEAST_PARTS = 3
+_LEAST_UNMARKED_STEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Sums:
     values: tuple[float, ...]
     counts: tuple[int, ...]
     """How many cells went into each value."""
+    non_zeros: tuple[int, ...]
     rows: int = 0
     non_zero_rows: int = 0
 
@@ -35,6 +37,7 @@ class Sums:
         return cls(
             tuple(sum(filter(None, column)) for column in columns),
             tuple(len(column) - column.count(None) for column in columns),
+            tuple(sum(map(bool, column)) for column in columns),
             len(columns[0]),
             sum(map(any, zip(*columns, strict=True))),
         )
@@ -43,6 +46,7 @@ class Sums:
         return Sums(
             tuple(map(add, self.values, other.values)),
             tuple(map(add, self.counts, other.counts)),
+            tuple(map(add, self.non_zeros, other.non_zeros)),
             self.rows + other.rows,
             self.non_zero_rows + other.non_zero_rows,
         )
@@ -51,6 +55,7 @@ class Sums:
         return Sums(
             tuple(map(sub, self.values, other.values)),
             tuple(map(sub, self.counts, other.counts)),
+            tuple(map(sub, self.non_zeros, other.non_zeros)),
             self.rows - other.rows,
             self.non_zero_rows - other.non_zero_rows,
         )
@@ -107,10 +112,10 @@ class Figures:
 
     def are_unmarked_total_of(self, rest: Sums) -> bool:
         """Small numbers add up by chance, so beside figures that do not, a sum must be long."""
-        if rest.non_zero_rows < _LEAST_PARTS:
-            return False
         sums = [
-            at for at in self._values if self._is_sum(at, rest) and rest.counts[at] >= _LEAST_PARTS
+            at
+            for at in self._values
+            if rest.non_zeros[at] >= _LEAST_PARTS and self._is_sum(at, rest, _LEAST_UNMARKED_STEPS)
         ]
         is_long = any(abs(self._values[at]) >= 100 * self._last_digit(at) for at in sums)
         is_telling = any(self._values[at] for at in sums)
@@ -142,12 +147,13 @@ class Figures:
             return True  # no accident, whatever the others are
         return bool(sums) and all(self._is_derived(at, closed, sums) for at in others)
 
-    def _is_sum(self, at: int, closed: Sums) -> bool:
+    def _is_sum(self, at: int, closed: Sums, least_steps: int = 10) -> bool:
+        """A total may be shown rounder than its parts, if it is `least_steps` such steps long."""
         value, expected = self._values[at], closed.values[at]
         step = min(_finest_step(self._columns[at]), self._steps[at])
         drift = min(step * (closed.counts[at] + 1) / 2, step * 2 * math.sqrt(closed.rows))
         allowed = min(drift, _MOST_DRIFT * abs(expected))
-        if self._steps[at] > step and abs(expected) >= 10 * self._steps[at]:  # it is shown rounder
+        if self._steps[at] > step and abs(expected) >= least_steps * self._steps[at]:
             allowed = max(allowed, self._steps[at] / 2)
         return abs(value - expected) <= allowed + _FLOAT_ERROR * max(1, abs(expected))
 
