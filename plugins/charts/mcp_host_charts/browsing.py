@@ -46,6 +46,7 @@ def show_table(
         f"SELECT [{cells}] FROM t ORDER BY {', '.join([*order, 'n'])} LIMIT {size} OFFSET {offset}"
     )
     with engine.open_for_one_query(context, table) as db:
+        db.show(table, "t", with_lines=fields.has_source_line)
         found = [row for (row,) in db.run(sql)]
     warnings = _warnings(table, fields)
     arguments = {"path": path, "descending": descending, "offset": offset}

@@ -193,7 +193,7 @@ def _across(axis: Moments | Quantities, value: Any) -> tuple[float, object, str]
 class _Query:
     def __init__(self, db: Database, table: tabular.Table) -> None:
         self._db, self._table = db, table
-        self.notices: list[Any] = []
+        self.notices: list[tabular.Notice | str] = []
 
     def run(self, plan: Callable[[Fields], str]) -> list[tuple[Any, ...]]:
         (sql,), notices = unambiguous(self._db, self._table, lambda fields: (plan(fields),))

@@ -40,7 +40,7 @@ class _Key(NamedTuple):
 
     @classmethod
     def named(cls, name: str, table: tabular.Table) -> "_Key":
-        if name in table.layout.columns:
+        if ":" not in name or name in table.layout.columns:
             column = table.column(name)
             return cls(name, labels.shortened(name), column, column.is_typed)
         own, _, period = name.rpartition(":")

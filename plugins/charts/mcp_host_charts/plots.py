@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
+from mcp_host.tabular import Notice
 from mcp_host_charts.axes import Axis, Quantities, Slots
 
 Mark = Literal["bar", "line", "area", "point", "histogram", "heatmap", "box"]
@@ -50,7 +51,7 @@ class Plot:
     points: list[Point] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     """The plotted numbers under the table's own names, for the reply."""
-    notices: list[Any] = field(default_factory=list)
+    notices: list[Notice | str] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)
     """What is not drawn by itself. The picture says it too."""
     is_additive: bool = False

@@ -67,7 +67,7 @@ def create_chart(
         raise ToolError(
             " ".join([f"{path} has no rows to draw.", *tabular.warnings(table.warnings)])
         )
-    warnings = tabular.warnings([*table.warnings, *plot.notices])
+    warnings = tabular.warnings(plot.notices)
     drawing = drawing_of(mark, plot, title) | {"warnings": warnings}
     images, about_the_picture = _picture(host, drawing)
     chart = Chart(
