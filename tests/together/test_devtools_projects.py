@@ -17,7 +17,7 @@ from mcp_host.testing import ServerProcess
 from programs import PROGRAMS
 
 MCPB = "2.1.2"
-PLUGINS = ["charts", "csv", "duckdb", "excel", "files", "icf", "mount", "qsv"]
+PLUGINS = ["charts", "csv", "documents", "duckdb", "excel", "files", "icf", "mount", "qsv"]
 
 # The packer's own substitution, which is the desktop app's.
 FILL_IN = """

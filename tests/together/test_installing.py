@@ -47,7 +47,11 @@ def test_pip_installs_chosen_plugins_from_a_git_url(clone, venv, examples, spawn
         cwd=venv,
     )
     server = spawn(command=[program(venv, "mcp-host"), "run"])
-    assert [each["name"] for each in server.call("host_status")["plugins"]] == ["charts", "excel"]
+    assert [each["name"] for each in server.call("host_status")["plugins"]] == [
+        "charts",
+        "documents",
+        "excel",
+    ]
     assert server.call("create_chart", **CHART)["rows"][0] == EAST
 
 

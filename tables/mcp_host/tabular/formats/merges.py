@@ -1,5 +1,6 @@
 """Merged cells: in a header they name groups of columns, and in the data they label rows."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -8,9 +9,11 @@ from mcp_host.tabular.formats.cell_text import NUMBER_TYPES
 from mcp_host.tabular.formats.drivers import Cell, Value
 from mcp_host.tabular.reports.cells import Rows, filled, is_value
 from mcp_host.tabular.reports.headers import is_period
+from mcp_host.tabular.values.numbers import Numbers, unit_of
 
 _MOST_HEADER_ROWS = 4
 _SENTENCE_WORDS = 7
+_YEAR_OR_CODE = re.compile(r"(19|20)\d\d|0\d+")
 
 
 class Merge(NamedTuple):
@@ -109,7 +112,7 @@ class MergeFiller:
                 value = row[merge.columns.start] if merge.columns.start < len(row) else None
                 if value in (None, ""):
                     continue
-                if type(value) in (*NUMBER_TYPES, timedelta) or not self._fills:
+                if _is_amount(value) or not self._fills:
                     self.unfilled.append((number, merge.columns.start))
                 elif len(merge.columns) == 1 or _has_others(original):  # else it is a note
                     open_ranges.append((merge, value))
@@ -118,6 +121,16 @@ class MergeFiller:
                 for at in merge.columns[: len(row) - merge.columns.start]:
                     row[at] = value
             yield row
+
+
+def _is_amount(value: Value) -> bool:
+    """In a web page or a Word file, numbers are text too. A bare year is a label."""
+    if type(value) is not str:
+        return type(value) in (*NUMBER_TYPES, timedelta)
+    if _YEAR_OR_CODE.fullmatch(value):
+        return False
+    notations = (Numbers(point, unit_of(value)) for point in ".,")
+    return any(notation.parse(value) is not None for notation in notations)
 
 
 def _has_others(row: Sequence[Value]) -> bool:

@@ -18,7 +18,9 @@ DELIMITERS = {"csv": ",", "tsv": "\t", "tab": "\t", "ssv": ";"}
 """The suffixes of delimited text, and what each promises."""
 
 _WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
-_PACKAGES = dict.fromkeys(_WORKBOOKS, "excel")
+_PAGES = ("html", "htm", "mht", "mhtml")
+_DOCUMENTS = (*_PAGES, "docx", "docm")
+_PACKAGES = dict.fromkeys(_WORKBOOKS, "excel") | dict.fromkeys(_DOCUMENTS, "documents")
 _SIGNATURES = {
     b"\x1f\x8b": "gz",
     b"\xd0\xcf\x11\xe0": "xls",
@@ -28,11 +30,12 @@ _SIGNATURES = {
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _WORKBOOK_MEMBERS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 _CONTENT_TYPES = "[Content_Types].xml"
-_WORKBOOK_TYPE = re.compile(rb"(spreadsheetml\.(sheet|template)|sheet\.macroEnabled)\.main")
+_MAIN_PARTS = {
+    "xlsx": re.compile(rb"(spreadsheetml\.(sheet|template)|sheet\.macroEnabled)\.main"),
+    "docx": re.compile(rb"(wordprocessingml\.(document|template)|document\.macroEnabled)\.main"),
+}
 _JSON = re.compile(r'(\[\s*)?\{\s*"[^"\n]*"\s*:')
-_MARKUP = re.compile(
-    r"(?i)<(!doctype html|html|table|head|body|meta|div|style|\?xml)\b|MIME-Version:"
-)
+_PAGE_TAG = re.compile(r"<(!doctype html|html|head|body|table)\b")
 _HEAD_BYTES = 2048
 
 
@@ -48,11 +51,22 @@ def format_of(path: Path) -> str:
     driver = None if suffix in (*DELIMITERS, *ARCHIVES) else _installed_driver(suffix)
     if driver and head.startswith(driver.signatures):
         return suffix
+    if head.startswith(b"%PDF-"):
+        raise ToolError(
+            f"{path.name} is a PDF. Its tables cannot be read reliably, so they are not read at "
+            "all. Ask for the data as CSV or Excel, or copy it into a spreadsheet and check it."
+        )
     if head.startswith(_ZIP):
         return _zip_format(path, suffix)
     for signature, name in _SIGNATURES.items():
         if head.startswith(signature):
             return name
+    return _text_format(path, head, driver)
+
+
+def _text_format(path: Path, head: bytes, driver: Format | None) -> str:
+    """For a file that has no signature. `driver` is that of its suffix."""
+    suffix = suffix_of(path)
     text = head.replace(b"\0", b"").decode("latin-1").lstrip("\xef\xbb\xbf\xff\xfe \t\r\n")
     if suffix in ("json", "jsonl", "ndjson"):
         is_delimited = text[:1] not in '[{"' and re.search("[,;\t]", text.partition("\n")[0])
@@ -61,6 +75,8 @@ def format_of(path: Path) -> str:
         return suffix
     if _JSON.match(text):
         return "json"
+    if suffix in _PAGES or _is_page(text, suffix):
+        return "html"
     if driver or suffix in (*_PACKAGES, *ARCHIVES):
         _require_delimited(path, head, text)
     return TEXT
@@ -90,7 +106,7 @@ def table_suffixes() -> list[str]:
 
 def writer_for(suffix: str) -> Format | None:
     """The driver that writes this format, or None if there is none to be had."""
-    if suffix not in _PACKAGES and not has_driver(suffix):
+    if suffix not in _WORKBOOKS and not has_driver(suffix):
         return None
     driver = driver_for(suffix)
     return None if type(driver).write is Format.write else driver
@@ -125,18 +141,28 @@ def _zip_format(path: Path, suffix: str) -> str:
         if _CONTENT_TYPES not in names:
             return "zip"
         with archive.open(_CONTENT_TYPES) as stream:  # a workbook's parts may have other names
-            return "xlsx" if _WORKBOOK_TYPE.search(stream.read(1 << 20)) else "zip"
-    return suffix if suffix in _WORKBOOKS else "zip"
+            types = stream.read(1 << 20)
+        return next((name for name, main in _MAIN_PARTS.items() if main.search(types)), "zip")
+    return suffix if suffix in _PACKAGES else "zip"
+
+
+def _is_page(text: str, suffix: str) -> bool:
+    """Many systems export HTML under a workbook's name. A CSV may begin with a cell of HTML."""
+    start = text.lower()
+    if start.startswith("<?xml"):
+        return "<html" in start
+    if re.match("<[!a-z]", start):
+        return suffix in _WORKBOOKS or bool(_PAGE_TAG.search(start))
+    return start.startswith("mime-version:") and "multipart/related" in start
 
 
 def _require_delimited(path: Path, head: bytes, text: str) -> None:
     """For a file whose name promises another format than it has."""
     if not head:
         raise ToolError(f"{path.name} is empty: it has no bytes. Save or download it again.")
-    if _MARKUP.match(text):
-        kind = "XML" if text.startswith("<?") and "<html" not in text.lower() else "HTML"
+    if text.startswith("<?xml"):
         raise ToolError(
-            f"{path.name} is {kind} under another name, as some systems export it. "
+            f"{path.name} is XML under another name, as some systems export it. "
             "Open it in a spreadsheet program and save it as .xlsx or .csv."
         )
     if not text or len(re.findall("[\x01-\x08\x0e-\x1a]", text)) > len(text) / 50:
