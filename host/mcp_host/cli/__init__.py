@@ -15,6 +15,7 @@ from mcp_host.cli.call import call
 from mcp_host.cli.listing import plugins, tools
 from mcp_host.cli.run import run
 from mcp_host.errors import StartupError, describe
+from mcp_host.garbage import collect_less_garbage
 from mcp_host.loading import discovery
 
 
@@ -45,6 +46,7 @@ class _Commands(click.Group):
             formatter.write_dl(list(rows.items()))
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        collect_less_garbage()
         # On Windows click would expand *, % and $ even within quotes, in patterns and in SQL.
         return super().main(*args, **{"windows_expand_args": False, **kwargs})
 

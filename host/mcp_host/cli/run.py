@@ -86,7 +86,6 @@ def _serve(serving: Coroutine[Any, Any, None]) -> None:
     import asyncio
 
     gc.freeze()
-    gc.set_threshold(50_000)  # else a batch of rows, which has no cycles, starts many collections
     gc.enable()
     asyncio.run(serving)
 

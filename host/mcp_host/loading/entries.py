@@ -35,7 +35,10 @@ class Entry(Generic[C]):
         """What a client asks for: a name, or a resource's URI."""
         listed = known["input"] if known else None
         try:
-            self.signature = Signature(item.function, Context, item.input_schema, listed)
+            if item.input_schema is None:
+                self.signature = Signature.of(item.function, Context, listed)
+            else:
+                self.signature = Signature(item.function, Context, item.input_schema)
         except Exception as error:
             raise TypeError(f'the arguments of "{item.name}" have no schema: {error}') from error
 
@@ -54,7 +57,7 @@ class Entry(Generic[C]):
 class ToolEntry(Entry[Tool]):
     def __init__(self, owner: str, tool: Tool, known: Schemas | None) -> None:
         super().__init__(owner, tool, tool.name, known)
-        self.signature.is_strict = not tool.checks_own_arguments
+        self.signature.is_strict = not (tool.checks_own_arguments and tool.input_schema)
         self._listing = self._describe(
             title=tool.title,
             inputSchema=self.signature.input_schema,

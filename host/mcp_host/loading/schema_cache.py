@@ -45,7 +45,7 @@ def cached_schemas(
 def _derive(item: Contribution) -> Schemas | None:
     if item.input_schema is not None:
         return None
-    signature = Signature(item.function, Context)
+    signature = Signature.of(item.function, Context, None)
     output = signature.output_schema(Result) if isinstance(item, Tool) else None
     return Schemas(input=signature.input_schema, output=output)
 

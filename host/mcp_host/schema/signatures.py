@@ -6,7 +6,7 @@ import typing
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, ClassVar, NotRequired, Self, cast
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
@@ -26,6 +26,8 @@ class Signature:
     out on first use, so one that is given its `listed` schema costs nothing until it is called.
     """
 
+    _derived: ClassVar[dict[object, Any]] = {}
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -37,8 +39,21 @@ class Signature:
         self.is_strict = True
         """If not, arguments are decoded and never refused."""
         self._context_type = context_type
+        self._output: Schema | None = None
         self._given_schema = None if schema is None else dict(schema)
         self.input_schema = listed or self._listed_schema()
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], context_type: type, listed: Schema | None) -> Self:
+        """Deriving is most of the work of building a catalog, so a function's is done once."""
+        plain = getattr(original(function), "__func__", original(function))
+        if not inspect.isfunction(plain) or "<locals>" in plain.__qualname__:
+            return cls(function, context_type, listed=listed)
+        bound = frozenset(getattr(function, "keywords", ()))
+        key = (plain, tuple(inspect.signature(function).parameters), bound)
+        if key not in cls._derived:
+            cls._derived[key] = cls(function, context_type, listed=listed)
+        return cast(Self, cls._derived[key])
 
     def decode(self, given: Mapping[str, Any]) -> dict[str, Any]:
         return arguments.decode(given, self._schema, strict=self.is_strict)
@@ -75,7 +90,7 @@ class Signature:
         )
         if not is_record and origin not in (list, int, float, bool):
             return None
-        schema = json_schema.for_output(json_schema.derive(TypeAdapter(returned), "serialization"))
+        schema = self._output = self._output or _result_schema(returned)
         if is_record:
             return schema
         return {"type": "object", "properties": {"result": schema}, "required": ["result"]}
@@ -129,6 +144,10 @@ class Signature:
             if parameter.name in described:
                 part["description"] = described[parameter.name]
         return schema
+
+
+def _result_schema(returned: Any) -> Schema:
+    return json_schema.for_output(json_schema.derive(TypeAdapter(returned), "serialization"))
 
 
 def _type_hints(function: Callable[..., Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from queue import SimpleQueue
 from typing import IO
 
 from mcp_host.errors import ToolError, describe
+from mcp_host.garbage import collect_less_garbage
 from mcp_host.workers.messages import Outcome, receive, send
 
 _GRACE_SECONDS = 5
@@ -22,6 +23,7 @@ _GRACE_SECONDS = 5
 
 def main() -> None:
     _end_with(server=int(sys.argv[1]))
+    collect_less_garbage()
     requests, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

@@ -20,6 +20,8 @@ class Version:
     tools: list[dict[str, Any]]
     errors: dict[str, str]
     """By the name of the broken plugin."""
+    served: set[str]
+    """The names of the tools, listed or not."""
 
     @property
     def tool_names(self) -> set[str]:
@@ -78,7 +80,12 @@ class Reloader:
         status = backend.request("tools/call", {"name": "host_status"}).get("structuredContent")
         if status is None or "truncation" in status:  # --tools hides it, or the budget cut it
             status = host_report(self._options)
-        return Version(tools, {p["name"]: p["error"] for p in status["plugins"] if "error" in p})
+        errors, served = {}, set()
+        for plugin in status["plugins"]:
+            served.update(plugin.get("tools", ()))
+            if "error" in plugin:
+                errors[plugin["name"]] = plugin["error"]
+        return Version(tools, errors, served)
 
     def _accept(self, backend: Backend) -> Version:
         """A plugin that was broken all along does not hold back work on another."""
@@ -90,10 +97,12 @@ class Reloader:
     def _write_types(self) -> None:
         if self._types is None:
             return
-        from mcp_host_devtools.connection import fetch_tools  # which loads the SDK
-
         try:
-            _name, tools = fetch_tools(with_every_tool(self._options))
+            tools = self._version.tools
+            if self._version.served - self._version.tool_names:
+                from mcp_host_devtools.connection import fetch_tools  # which loads the SDK
+
+                _name, tools = fetch_tools(with_every_tool(self._options))
             if module.write(self._types, module.render(tools, budgeted=True)):
                 log(f"Wrote {self._types}")
         except Exception as error:  # nothing here is worth ending the server for

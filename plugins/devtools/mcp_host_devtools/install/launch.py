@@ -72,8 +72,10 @@ def verified_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch
             )
     _name, listed = fetch_tools(StdioTarget(words, bare, elsewhere))
     tools = [tool["name"] for tool in listed]
+    if inherited:
+        in_client = host_report(options, bare, elsewhere)
     served = []  # which is more than it lists
-    for plugin in host_report(options, bare, elsewhere)["plugins"]:
+    for plugin in in_client["plugins"]:
         served += plugin.get("tools", ())
     warnings = list(_warnings(in_shell, served, secrets, words))
     return Launch(words, in_shell["roots"], tools, _count_hidden_tools(in_shell), warnings)
