@@ -4,6 +4,11 @@ from contextlib import suppress
 
 import pytest
 
+from mcp_host import Cache, Workers
+from mcp_host.garbage import collect_less_garbage
+
+collect_less_garbage()
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_state_folder(tmp_path_factory):
@@ -11,6 +16,25 @@ def private_state_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MCP_HOST_STATE_DIR", str(tmp_path_factory.mktemp("state")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_workers(tmp_path_factory):
+    """Hosts in this process share their idle workers, which take longer to start than most tests.
+
+    Servers from `spawn` have their own.
+    """
+    shared = Workers(Cache(tmp_path_factory.mktemp("workers")))
+
+    def sharing(*given, **limits):
+        workers = Workers(*given, **limits)
+        workers._cache, workers._idle, workers._close = shared._cache, shared._idle, lambda: None
+        return workers
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mcp_host.calls.engine.Workers", sharing)
+        yield
+    shared._close()
 
 
 @pytest.fixture(autouse=sys.platform == "win32")

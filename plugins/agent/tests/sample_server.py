@@ -3,10 +3,15 @@
 It gives its lists in pages of two, and appends what it is asked to do to LABEL.log.
 """
 
+# ruff: noqa: E402
+
+import gc
 import os
 import sys
 from contextlib import suppress
 from pathlib import Path
+
+gc.disable()  # a third of the time that the imports below take
 
 import anyio
 import uvicorn

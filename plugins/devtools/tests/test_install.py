@@ -121,7 +121,7 @@ def test_a_remote_entry_loses_its_remote_keys_and_says_so(cli, unproven, home):
     file.write_text('[mcp_servers.mcp-host]\nurl = "x"\nbearer_token_env_var = "T"\ncwd = "a"\n')
     assert "loses url, bearer_token_env_var." in cli("install", "codex")
     entry = tomllib.loads(file.read_text())["mcp_servers"]["mcp-host"]
-    assert entry == {"cwd": "a", "command": "python", "args": ["run"]}
+    assert entry == {"cwd": "a", "command": "python", "args": ["run"], "required": True}
 
 
 @pytest.mark.parametrize("kind", ["stdio", "http"])

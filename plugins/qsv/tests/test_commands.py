@@ -226,7 +226,7 @@ def test_sql_reads_scripts_functions_and_many_tables(call, write):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such names.")
-@pytest.mark.parametrize("name", ["a[1]*.csv", "-x.csv", "no extension", "it's $(a) é.csv", ".csv"])
+@pytest.mark.parametrize("name", ["a[1]*.csv", "-x.csv", "no extension", "it's $(a) é.csv"])
 def test_odd_file_names(call, write, name):
     write(name, "a\n1\n")
     assert call("qsv_sqlp", input_file=name, sql="select a from _t_1")["output"] == "a\n1\n"

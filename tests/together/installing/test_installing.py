@@ -12,13 +12,22 @@ import pytest
 from mcp import Client, StdioServerParameters
 from uv import find_uv_bin
 
-from environment import program
+from environment import PLUGINS, ROOT, program
 from mcp_host.cli.call import parse_pairs
 from mcp_host.cli.render import result_text
 from mcp_host.testing import ServerProcess
 
 CHART = {"path": "targets.xlsx#2025", "mark": "bar", "x": "region", "y": "target"}
 EAST = {"region": "East", "sum_target": 12950}
+
+# The Trino client is an extra, and icf's table is for when the tables package is there.
+IMPORT_ALL = """
+import importlib, pkgutil, sys
+package = importlib.import_module(sys.argv[1])
+for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+    if ".trino." not in module.name and module.name != "mcp_host_icf.driver":
+        importlib.import_module(module.name)
+"""
 
 
 def run(*words, cwd=None):
@@ -53,6 +62,18 @@ def test_pip_installs_chosen_plugins_from_a_git_url(clone, venv, examples, spawn
         "excel",
     ]
     assert server.call("create_chart", **CHART)["rows"][0] == EAST
+
+
+@pytest.mark.parametrize("project", PLUGINS, ids=lambda project: project.name)
+def test_each_package_has_all_that_it_imports_when_installed_alone(project, venv):
+    run(find_uv_bin(), "pip", "install", "--python", venv, f"{ROOT}[{project.name}]", cwd=venv)
+    run(program(venv, "python"), "-c", IMPORT_ALL, f"mcp_host_{project.name}")
+
+
+def test_the_host_alone_brings_no_data_library(venv):
+    run(find_uv_bin(), "pip", "install", "--python", venv, ROOT, cwd=venv)
+    installed = run(find_uv_bin(), "pip", "freeze", "--python", venv)
+    assert [name for name in ("re2", "chardet", "duckdb") if name in installed] == []
 
 
 def test_the_readmes_commands_work_in_a_fresh_clone(clone, console):
