@@ -234,6 +234,7 @@ class Beside:
 def test_the_standard_list_leaves_out_what_another_tool_does(serve):
     session, every = serve(Reports, Beside), ["host_status", "total", "twin", "only", "idle"]
     assert list(session.tools()) == ["host_status", "total", "only"]
+    assert session.tools()["total"]["outputSchema"]["properties"] == {"result": {"type": "integer"}}
     assert "twin" not in session.tools()["total"]["description"]
     assert session.call("twin") == session.call("idle") == {"result": 1}
     assert list(serve(Reports).tools()) == every

@@ -108,11 +108,9 @@ def build_catalog(
         _add_optional(catalog, owner, collected, findings, settings)
     catalog.hidden.extend(catalog.skipped)
     # Whoever chose one plugin, or the tools themselves, wants to see them all.
-    if (
-        settings.tool_list == "standard"
-        and len(working.keys() - {"host"}) > 1
-        and not settings.tools
-    ):
+    has_several = len(working.keys() - {"host"}) > 1
+    is_shortened = settings.tool_list == "standard" and has_several and not settings.tools
+    if is_shortened:
         catalog.unlisted.update(_unneeded(catalog, found, settings))
     listed = catalog.tools.keys() - catalog.unlisted
     for name, entry in catalog.tools.items():
@@ -120,6 +118,8 @@ def build_catalog(
         ordered = sorted(hints, key=lambda pair: pair[0] != entry.owner)
         own = [hint for _, hint in ordered if hint.on == name]
         description = with_guidance(entry.item.description, own, listed)
+        if is_shortened:
+            entry.shorten()
         catalog.tool_listings[name] = entry.listing(description, not settings.read_only)
     return catalog
 

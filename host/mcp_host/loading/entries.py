@@ -68,6 +68,12 @@ class ToolEntry(Entry[Tool]):
             if key in self._listing and not _is_object_schema(self._listing[key]):
                 raise ValueError(f'the {key} of "{tool.name}" must be a schema of "type": "object"')
 
+    def shorten(self) -> None:
+        """List only the top-level keys of its result, which a model will see whole anyway."""
+        if schema := self._listing.get("outputSchema"):
+            for name, part in schema.get("properties", {}).items():
+                schema["properties"][name] = {"type": part["type"]} if "type" in part else {}
+
     def _meta(self) -> dict[str, Any] | None:
         meta = dict(self.item.meta or {})
         if self.item.widget:

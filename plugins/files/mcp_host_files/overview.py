@@ -1,8 +1,9 @@
 """Every table in a folder, at a glance."""
 
 import os
+import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -13,14 +14,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_host import Context, Host
+from mcp_host import Cancelled, Context, Host
 from mcp_host_files.settings import Settings
 
 if TYPE_CHECKING:
-    from mcp_host_files.shapes import Shape, ShapeReader
+    from mcp_host_files.shapes import Shape
 
 _MOST_COLUMNS, _MOST_NOTES, _MOST_NAMES = 25, 3, 5
 _NOTE_CHARACTERS = 200
+_SHARE_OF_TIMEOUT = 1 / 8
 
 
 class Described(TypedDict):
@@ -46,7 +48,6 @@ class Overview:
         """Start here: every table in a folder and below (CSV, sheets, Parquet, JSON, archives),
         with its rows, columns, types and problems. Files of one shape share a pattern."""
         from mcp_host import tabular  # start-up needs none of it
-        from mcp_host_files.shapes import ShapeReader
 
         workspace, most = self.host.workspace, self.settings.max_described_files
         start = workspace.resolve(path)
@@ -58,11 +59,10 @@ class Overview:
         files = list(islice(walk, self.settings.max_entries))
         suffixes = tabular.table_suffixes()
         data = [f for f in files if f.suffix.lower() in suffixes and not f.name.startswith("~$")]
-        reader = ShapeReader(tabular.Tables(self.host))
         groups: dict[object, list[Shape]] = {}
         for done, file in enumerate(data[:most]):
             context.progress(done, len(data), f"Reading {file.name}")
-            for shape in _shapes(reader, file, workspace.display(file)):
+            for shape in _shapes(self.host, file, context):
                 groups.setdefault(_group_key(shape), []).append(shape)
         names: dict[str, list[str]] = {}
         for name in map(workspace.display, files):
@@ -83,14 +83,24 @@ class Overview:
         )
 
 
-def _shapes(reader: "ShapeReader", file: Path, name: str) -> Iterator["Shape"]:
+def _shapes(host: Host, file: Path, context: Context) -> list["Shape"]:
     """Whatever one file does, the others are described."""
-    from mcp_host_files.shapes import Shape
+    from mcp_host import tabular
+    from mcp_host_files.shapes import Shape, ShapeReader
 
+    seconds, own_context = host.timeout_seconds * _SHARE_OF_TIMEOUT, Context()
+    deadline = threading.Timer(seconds, own_context.cancel)
+    deadline.start()
     try:
-        yield from reader.shapes(file)
+        return list(ShapeReader(tabular.Tables(host, own_context)).shapes(file))
+    except Cancelled:
+        context.check_cancelled()
+        problem = f"Not read within {seconds:g} seconds. inspect_csv allows it longer."
     except Exception as error:
-        yield Shape(name, attention=[f"Unreadable: {str(error) or type(error).__name__}"])
+        problem = f"Unreadable: {str(error) or type(error).__name__}"
+    finally:
+        deadline.cancel()
+    return [Shape(host.workspace.display(file), attention=[problem])]
 
 
 def _group_key(shape: "Shape") -> object:

@@ -1,7 +1,9 @@
 """describe_files."""
 
 import gzip
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pytest
 
@@ -60,3 +62,14 @@ def test_it_pages(describe):
     result = describe({f"{n}.csv": f"c{n}\n1\n" for n in range(5)}, limit=2, offset=2)
     assert [entry["table"] for entry in result["tables"]] == ["2.csv", "3.csv"]
     assert (result["total"], result["has_more"]) == (5, True)
+
+
+def test_a_file_that_never_ends_is_listed_with_the_reason(serve, tmp_path):
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+        database.execute(f"CREATE VIEW v AS {endless}")
+    (tmp_path / "b.csv").write_text("n\n1\n")
+    session = serve(plugin, settings={"host.timeout_seconds": 16})
+    stuck, other = session.call("describe_files")["tables"]
+    assert stuck["attention"] == ["Not read within 2 seconds. inspect_csv allows it longer."]
+    assert (other["table"], other["rows"]) == ("b.csv", 1)

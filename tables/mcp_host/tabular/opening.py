@@ -83,7 +83,9 @@ class Opener:
         if not registry.driver_for(source.format).runs_in_worker:
             return function(source, self.limits, *arguments)
         task = f"Reading {source.file.name}"
-        return self.host.workers.run(function, source, self.limits, *arguments, task=task)
+        return self.host.workers.run(
+            function, source, self.limits, *arguments, task=task, context=self.context
+        )
 
     def progress(self, message: str) -> Progress:
         def report(done: int, total: int) -> None:

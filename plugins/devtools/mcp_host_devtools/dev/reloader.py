@@ -20,8 +20,7 @@ class Version:
     tools: list[dict[str, Any]]
     errors: dict[str, str]
     """By the name of the broken plugin."""
-    served: set[str]
-    """The names of the tools, listed or not."""
+    is_listed_whole: bool
 
     @property
     def tool_names(self) -> set[str]:
@@ -80,12 +79,9 @@ class Reloader:
         status = backend.request("tools/call", {"name": "host_status"}).get("structuredContent")
         if status is None or "truncation" in status:  # --tools hides it, or the budget cut it
             status = host_report(self._options)
-        errors, served = {}, set()
-        for plugin in status["plugins"]:
-            served.update(plugin.get("tools", ()))
-            if "error" in plugin:
-                errors[plugin["name"]] = plugin["error"]
-        return Version(tools, errors, served)
+        plugins = [plugin for plugin in status["plugins"] if plugin["state"] != "not_loaded"]
+        errors = {plugin["name"]: plugin["error"] for plugin in plugins if "error" in plugin}
+        return Version(tools, errors, is_listed_whole=len(plugins) <= 1)
 
     def _accept(self, backend: Backend) -> Version:
         """A plugin that was broken all along does not hold back work on another."""
@@ -99,7 +95,7 @@ class Reloader:
             return
         try:
             tools = self._version.tools
-            if self._version.served - self._version.tool_names:
+            if not self._version.is_listed_whole:
                 from mcp_host_devtools.connection import fetch_tools  # which loads the SDK
 
                 _name, tools = fetch_tools(with_every_tool(self._options))
