@@ -117,6 +117,9 @@ class Area(NamedTuple):
         bottom, right = min(self.bottom, other.bottom), min(self.right, other.right)
         return Area(top, left, bottom, right) if top <= bottom and left <= right else None
 
+    def offset(self, down: int, right: int) -> "Area":
+        return Area(self.top + down, self.left + right, self.bottom + down, self.right + right)
+
     def covers(self, other: "Area") -> bool:
         return self.overlap(other) == other
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcp_host.tabular import Format, Limits, Part, Rows
+from mcp_host.tabular import Cell, EditableFormat, EditReport, Limits, Part, Rows, TableEdit
 
 
-class Workbook(Format):
+class Workbook(EditableFormat):
     """Any of the formats: the file's content says which."""
 
     # Not a zip's signature: the host tells a workbook from an archive by its members.
@@ -30,8 +30,22 @@ class Workbook(Format):
         with open_book(path, limits) as book:
             return read_rows(book, part)
 
+    def has_formulas(self, path: Path, part: str, first: Cell, last: Cell, limits: Limits) -> bool:
+        from mcp_host_excel.jobs import has_formulas
+
+        return has_formulas(path, part, first, last, limits)
+
 
 class Xlsx(Workbook):
+    """Also an xlsm, whose content is the same."""
+
+    def edit(
+        self, path: Path, part: str, edit: TableEdit, target: Path, limits: Limits
+    ) -> EditReport:
+        from mcp_host_excel.jobs import edit_rows
+
+        return edit_rows(path, part, edit, target, limits)
+
     def write(self, path: Path, tables: Mapping[str, Rows]) -> None:
         from mcp_host_excel.writing.workbook import write_workbook
 

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
+from mcp_host import ToolError
 from mcp_host.tabular import Code, Value
 
 GENERAL = "General"
@@ -93,6 +94,13 @@ def meaning(code: str) -> Meaning:
         return Meaning(Shows.DURATION)
     is_clock = re.search("[hs]", codes) and not re.search("[dy]", codes)
     return Meaning(Shows.CLOCK if is_clock else Shows.DATE)
+
+
+def check_number_format(code: str) -> None:
+    """Excel does not open a file with a format that it cannot read."""
+    bare = re.sub(r'"[^"]*"|\\.|\[[^\]]*\]|[_*].', "", code)
+    if len(code) > 255 or bare.count(";") > 3 or re.search(r'["\[\]\\\x00-\x1f]', bare):
+        raise ToolError(f'{code[:80]!r} is no number format. Write one as in #,##0.00 or 0.0" kg".')
 
 
 def as_code(value: Value, shown: Meaning) -> Value:

@@ -13,7 +13,7 @@ from mcp_host.tabular import Limits, Rows
 from mcp_host.testing import check_plugin
 from mcp_host_excel import plugin
 from mcp_host_excel.drivers import Xlsx
-from mcp_host_excel.writing import workbook as writer
+from mcp_host_excel.writing import sheet as writer
 
 SALES = """zip,id,day,amount,note,worked,at
 00603,12345678901234567,2024-02-29,1234.5,=1+1,31:15:00,2024-01-01 10:00:00+02:00
@@ -23,10 +23,11 @@ SALES = """zip,id,day,amount,note,worked,at
 
 def test_it_keeps_the_contract_and_is_light(session):
     check_plugin(plugin)
-    assert len(json.dumps(session.tools()["create_workbook"], separators=",:")) < 900
+    sizes = {name: len(json.dumps(tool, separators=",:")) for name, tool in session.tools().items()}
+    assert sizes["create_workbook"] < 1100 and sizes["read_cells"] + sizes["edit_workbook"] < 5000
     code = "import sys, mcp_host_excel.plugin, mcp_host_excel.drivers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"xlsxwriter", "python_calamine", "olefile"} & {*loaded}
+    assert not {"xlsxwriter", "python_calamine", "olefile", "lxml", "formulon"} & {*loaded}
 
 
 def test_a_workbook_is_fit_to_send_and_reads_back(session, tables, tmp_path):
@@ -47,6 +48,41 @@ def test_a_workbook_is_fit_to_send_and_reads_back(session, tables, tmp_path):
         return [[c.parse(row[at]) for at, c in enumerate(table.columns)] for row in rows]
 
     assert values(tables.open("o.xlsx")) == values(tables.open("a.csv"))
+
+
+REPORT = """region,year,phone,people,cost,rate,share,note
+North,2023,1600597775,1200,€1234.5,12.5%,0.0000655,{}
+South,2024,1600597776,34000,€20.25,7%,0.123456789,short
+""".format("a long note " * 9)
+
+
+def test_a_report_has_a_title_totals_a_chart_and_formats_from_the_data(
+    session, opened, tables, tmp_path
+):
+    (tmp_path / "a.csv").write_text(REPORT, encoding="utf-8")
+    chart = {"type": "bar", "x": "region", "y": ["cost"]}
+    report = {"table": "a.csv", "title": "=Costs", "totals": True, "chart": chart}
+    other = {"table": "a.csv", "formats": {"people": "0.0"}, "totals": {"rate": "average"}}
+    session.call("create_workbook", output_file="o.xlsx", sheets={"R": report, "O": other})
+    sheet = opened()["R"]
+    assert (sheet["A1"].value, sheet["A1"].data_type, sheet.freeze_panes) == ("=Costs", "s", "A4")
+    formats = ["0", "0", "#,##0", '"€"#,##0.00', "0.0%", "#,##0.0000000"]
+    assert [cell.number_format for cell in sheet[4][1:7]] == formats
+    totals = ["Total", None, None, "=SUBTOTAL(109,D4:D5)", "=SUBTOTAL(109,E4:E5)", None, None, None]
+    assert [cell.value for cell in sheet[6]] == totals
+    assert sheet["H4"].alignment.wrap_text and len(sheet._charts) == 1
+    results = opened(results=True)
+    assert (results["R"]["E6"].value, results["O"]["F4"].value) == (1254.75, 0.0975)
+    assert results["O"]["D2"].number_format == "0.0"
+    assert tables.open("o.xlsx#R").row_count == 2
+
+
+def test_a_late_long_value_is_not_cut(session, opened, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n" + "1\n" * 1100 + "123456789012.125\n")
+    session.call("create_workbook", output_file="o.xlsx", sheets={"S": "a.csv"})
+    sheet = opened().active
+    assert sheet["A1102"].number_format == "#,##0.000"
+    assert sheet.column_dimensions["A"].width > len("123,456,789,012.125")
 
 
 PIECES = ["_x000D_", "_x005F", "_x0041", "\r", "\n", "\x01", " ", "=", "<r>", "</r>", "é😀", "&"]
@@ -88,6 +124,8 @@ def test_each_inputs_warnings_and_errors_name_its_own_options(session, tmp_path)
         ({"sheets": {}}, "is empty"),
         ({"sheets": {"S": "long.csv"}}, "32,767 characters"),
         ({"sheets": {"S": "tall.csv"}}, "too many rows"),
+        ({"sheets": {"S": {"table": "a.csv", "totals": ["b"]}}}, 'No column "b"'),
+        ({"sheets": {"S": {"table": "a.csv", "chart": {}}}}, "needs columns of numbers"),
         ({"options": {"X": {}}}, "is no sheet"),
         ({"output_file": "o.csv"}, "must end in .xlsx"),
         ({"output_file": "b.xlsx"}, "overwrite"),

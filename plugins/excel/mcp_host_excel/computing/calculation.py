@@ -45,7 +45,8 @@ def calculate(graph: Graph, wanted: Marks, also: Sequence[Place] = ()) -> Calcul
     calculation.doubts += [(span, "is part of a circular reference") for span in cycles]
     try:
         if spans:
-            _collect(calculation, engine.compute(excerpt(graph.document, spans, also)), spans)
+            with engine.compute(excerpt(graph.document, spans, also)) as computed:
+                _collect(calculation, computed, spans, list(graph.document.worksheets))
     except engine.EngineError as error:
         calculation.doubts += [(span, f"made the engine fail ({error})") for span in spans]
     return calculation
@@ -64,8 +65,8 @@ def obstacle(node: Node) -> str:
             return f"uses {function}, which is a macro or an unknown function"
         if not engine.can_compute(function):
             return f"uses {function}, which cannot be computed here"
-    if not node.run.has_results and _formats_by_a_cell(node):
-        return "gives TEXT a format from a cell, and has no stored result to test our engine on"
+    if _formats_by_a_cell(node):
+        return "gives TEXT its format from a cell, which cannot be computed reliably here"
     return ""
 
 
@@ -88,16 +89,18 @@ def _rounding(document: Document) -> str:
     return 'is in a workbook set to "precision as displayed", which cannot be computed here'
 
 
-def _collect(calculation: Calculation, computed: Document, spans: list[Span]) -> None:
+def _collect(
+    calculation: Calculation, computed: engine.Computed, spans: list[Span], sheets: list[str]
+) -> None:
+    cells: dict[str, set[Cell]] = defaultdict(set)
     for span in spans:
         sheet, area = span.place
-        calculation.values[sheet].update(dict.fromkeys(area.cells()))
+        cells[sheet].update(area.cells())
         if span.node.run.spills:
-            anchor = computed.sheet(sheet).cell(area.first)
-            formula = anchor and anchor.formula
-            spill = Area.parse(formula.attributes.get("ref", "")) if formula else None
-            calculation.spills[span.node] = spill = spill or Area.of(area.first)
-            calculation.values[sheet].update(dict.fromkeys(spill.cells()))
-    for sheet, values in calculation.values.items():
-        for cell, stored in computed.sheet(sheet).cells_at(values):
-            values[cell] = computed.raw(stored)
+            calculation.spills[span.node] = computed.spill(sheets.index(sheet), area.first)
+            cells[sheet].update(calculation.spills[span.node].cells())
+    for sheet, wanted in cells.items():
+        calculation.values[sheet] = computed.values(sheets.index(sheet), wanted)
+    for node, area in calculation.spills.items():
+        first = computed.value(sheets.index(node.sheet), area.first)
+        calculation.values[node.sheet][area.first] = first

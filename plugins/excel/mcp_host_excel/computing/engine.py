@@ -1,13 +1,15 @@
 """The formula engine. No other module knows which library it is."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
+from mcp_host.tabular import Cell
+from mcp_host_excel.areas import Area
 from mcp_host_excel.cell_values import ErrorValue, Raw
 from mcp_host_excel.package.archive import Package
 from mcp_host_excel.parts.document import Document
@@ -17,10 +19,28 @@ if TYPE_CHECKING:
 
 NOT_INSTALLED = "the formula engine is not installed (see host_status)"
 _FULLY_IMPLEMENTED = 0
+_MOST_ARGUMENTS = 255
 # They need more of a workbook than the engine is given.
 _LEFT_OUT = {"GETPIVOTDATA", "PHONETIC", "SHEET", "SHEETS"}
 # What Excel's files call the operators # and @.
 _OPERATORS = {"ANCHORARRAY", "SINGLE"}
+_ERRORS = {
+    0: "#NULL!", 1: "#DIV/0!", 3: "#REF!", 4: "#NAME?", 5: "#NUM!", 6: "#N/A", 8: "#SPILL!",
+    9: "#CALC!",
+}  # fmt: skip
+_BYTES_SAVED_IN_ONE_CALL = 1500
+# The fewest and the most, for common functions of which the engine does not say.
+_ARGUMENT_COUNTS = {
+    "IF": (2, 3), "IFERROR": (2, 2), "IFNA": (2, 2), "IFS": (2, 254), "AND": (1, 255),
+    "OR": (1, 255), "CHOOSE": (2, 255), "SWITCH": (3, 254), "VLOOKUP": (3, 4), "HLOOKUP": (3, 4),
+    "XLOOKUP": (3, 6), "LOOKUP": (2, 3), "INDEX": (2, 4), "MATCH": (2, 3), "XMATCH": (2, 4),
+    "OFFSET": (3, 5), "INDIRECT": (1, 2), "SUMIF": (2, 3), "SUMIFS": (3, 255), "COUNT": (1, 255),
+    "COUNTIF": (2, 2), "COUNTIFS": (2, 254), "AVERAGEIF": (2, 3), "AVERAGEIFS": (3, 255),
+    "MAXIFS": (3, 255), "MINIFS": (3, 255), "SUMPRODUCT": (1, 255), "RANK": (2, 3), "DATE": (3, 3),
+    "DAY": (1, 1), "MONTH": (1, 1), "YEAR": (1, 1), "EDATE": (2, 2), "EOMONTH": (2, 2),
+    "DATEDIF": (3, 3), "WEEKDAY": (1, 2), "TODAY": (0, 0), "NOW": (0, 0), "TEXT": (2, 2),
+    "VALUE": (1, 1), "TEXTJOIN": (3, 254), "FILTER": (2, 3), "SORT": (1, 4), "UNIQUE": (1, 3),
+}  # fmt: skip
 
 
 class EngineError(Exception):
@@ -45,11 +65,49 @@ def can_compute(function: str) -> bool:
     return found.availability == _FULLY_IMPLEMENTED and function not in _LEFT_OUT
 
 
-def compute(workbook: bytes) -> Document:
-    """The same workbook with a result in each formula."""
+def argument_counts(function: str) -> range:
+    """How many arguments a function takes, as far as the engine can tell."""
+    if function in _ARGUMENT_COUNTS:
+        return range(_ARGUMENT_COUNTS[function][0], _ARGUMENT_COUNTS[function][1] + 1)
+    found = _workbooks().function_metadata(function)
+    most = None if found is None else found.max_arity
+    return range(found.min_arity if found else 0, 1 + (_MOST_ARGUMENTS if most is None else most))
+
+
+class Computed:
+    """A workbook with a result in each formula. Sheets go by their place."""
+
+    def __init__(self, book: "Workbook", size: int) -> None:
+        self._book, self._size = book, size
+
+    def spill(self, sheet: int, anchor: Cell) -> Area:
+        found = self._book.spill_info(sheet, anchor.row - 1, anchor.column - 1)
+        height, width = (found.rows, found.cols) if found.engaged else (1, 1)
+        return Area(*anchor, anchor.row + height - 1, anchor.column + width - 1)
+
+    def value(self, sheet: int, cell: Cell) -> Raw:
+        found = self._book.get_value(sheet, cell.row - 1, cell.column - 1)
+        if found.error_code is not None:
+            return ErrorValue(_ERRORS.get(found.error_code, "#VALUE!"))
+        return next((v for v in (found.number, found.text, found.boolean) if v is not None), None)
+
+    def values(self, sheet: int, cells: Collection[Cell]) -> dict[Cell, Raw]:
+        """Many are read from a saved copy, which is quicker but has #VALUE! for newer errors."""
+        if len(cells) * _BYTES_SAVED_IN_ONE_CALL < self._size:
+            return {cell: self.value(sheet, cell) for cell in cells}
+        stored = self._saved.sheet(list(self._saved.worksheets)[sheet])
+        return {place: self._saved.raw(cell) for place, cell in stored.cells_at(cells)}
+
+    @cached_property
+    def _saved(self) -> Document:
+        return _saved(self._book)
+
+
+@contextmanager
+def compute(workbook: bytes) -> Iterator[Computed]:
     with _errors(), _workbooks().load(workbook) as book:
         book.recalc()
-        return _saved(book)
+        yield Computed(book, len(workbook))
 
 
 def with_formula(workbook: bytes, sheet: int, row: int, column: int, formula: str) -> Document:
@@ -74,7 +132,6 @@ def displayed(value: Raw, number_format: str, *, is_1904: bool) -> str:
 
 
 def _saved(book: "Workbook") -> Document:
-    # Asking for each value takes ten times as long as saving them all and reading that.
     return Document(Package(ZipFile(io.BytesIO(book.save()))))
 
 

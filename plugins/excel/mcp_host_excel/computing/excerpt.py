@@ -19,9 +19,10 @@ from mcp_host_excel.parts.document import SHARED_PARTS, Document
 from mcp_host_excel.parts.metadata import SPILL_METADATA
 from mcp_host_excel.parts.sheet import Sheet
 
-_CELL = rb'<c r="(%b)\d++"(?:[^>]*+(?<=/)>|.*?</c>)'
-_NOT_A_VALUE = re.compile(rb'<f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>)|\s[cv]m="\d+"(?=[^<>]*>)')
-_MOST_LISTED_COLUMNS = 100
+_CELL = rb'<c r="%b\d++"(?:[^>]*+(?<=/)>|.*?</c>)'
+_ANY_CELL = re.compile(_CELL % b"([A-Z]++)", re.DOTALL)
+_NOT_A_VALUE = re.compile(rb'<f\b[^>]*+(?:(?<=/)>|>[^<]*+</f>)| [cv]m="\d+"(?=[^<>]*>)')
+_FEW_ROWS, _MANY_COLUMNS = 500, 100
 
 
 def excerpt(document: Document, live: Iterable[Span], also: Sequence[Place] = ()) -> bytes:
@@ -49,41 +50,40 @@ def skeleton(document: Document) -> bytes:
 
 
 def _sheet_xml(sheet: Sheet, formulas: list[Span], read: set[Area]) -> bytes:
-    cells: dict[int, dict[bytes, bytes]] = defaultdict(dict)
-    areas = folded(read)
-    for area in areas:
-        pattern = re.compile(_CELL % _columns(area), re.DOTALL)
-        for number in sheet.row_numbers(area):
-            cells[number].update(
-                (cell[1], cell[0]) for cell in pattern.finditer(sheet.rows[number])
-            )
-    rows = {number: {k: _frozen(cell) for k, cell in row.items()} for number, row in cells.items()}
+    cells = _cells_in(sheet, folded(read))
+    live: dict[int, dict[bytes, bytes]] = defaultdict(dict)
     for span in formulas:
-        if span.node.run.kind:
-            _clear(rows, span.node.run.area)
-        for number, letters, cell in _formula_cells(span):
-            rows.setdefault(number, {})[letters] = cell
+        # An array's old results would be in the way of its new ones.
+        for row, column in span.node.run.area.cells() if span.node.run.kind else ():
+            live[row][column_letters(column).encode()] = b""
+        for row, letters, cell in _formula_cells(span):
+            live[row][letters] = cell
+    rows = []
+    for number in sorted(cells.keys() | live.keys()):
+        content = _NOT_A_VALUE.sub(b"", cells.get(number, b""))
+        if number in live:
+            by_column = {cell[1]: cell[0] for cell in _ANY_CELL.finditer(content)} | live[number]
+            content = b"".join(by_column.values())
+        hidden = b' hidden="1"' if sheet.is_hidden(number) else b""
+        rows.append(b'<row r="%d"%b>%b</row>' % (number, hidden, content))
     # SUBTOTAL tells the rows that a filter hides from those hidden by hand.
     filters = map(etree.tostring, sheet.root.iterfind("{*}autoFilter"))
-    return b"<sheetData>%b</sheetData>%b" % (b"".join(_rows_xml(sheet, rows)), b"".join(filters))
+    return b"<sheetData>%b</sheetData>%b" % (b"".join(rows), b"".join(filters))
 
 
-def _columns(area: Area) -> bytes:
-    if len(area.columns) > _MOST_LISTED_COLUMNS:
-        return b"[A-Z]++"
-    return "|".join(map(column_letters, area.columns)).encode()
-
-
-def _frozen(cell: bytes) -> bytes:
-    return _NOT_A_VALUE.sub(b"", cell) if b"<f" in cell or b'm="' in cell else cell
-
-
-def _clear(rows: dict[int, dict[bytes, bytes]], area: Area) -> None:
-    """An array's old results would be in the way of its new ones."""
-    letters = [column_letters(column).encode() for column in area.columns]
-    for number in rows.keys() & area.rows:
-        for column in letters:
-            rows[number].pop(column, None)
+def _cells_in(sheet: Sheet, areas: list[Area]) -> dict[int, bytes]:
+    """By row. Only of tall areas is it worth leaving out the other columns."""
+    tall = [
+        area for area in areas if len(area.rows) > _FEW_ROWS and len(area.columns) < _MANY_COLUMNS
+    ]
+    letters = {column_letters(column) for area in tall for column in area.columns}
+    in_columns = re.compile(_CELL % f"(?:{'|'.join(letters)})".encode(), re.DOTALL)
+    cells = {}
+    for number in {number for area in tall for number in sheet.row_numbers(area)}:
+        cells[number] = b"".join(in_columns.findall(sheet.rows[number]))
+    for number in {number for area in set(areas) - set(tall) for number in sheet.row_numbers(area)}:
+        cells[number] = sheet.rows[number].partition(b">")[2].rpartition(b"</row>")[0]
+    return cells
 
 
 def _formula_cells(span: Span) -> Iterator[tuple[int, bytes, bytes]]:
@@ -95,12 +95,6 @@ def _formula_cells(span: Span) -> Iterator[tuple[int, bytes, bytes]]:
     for row, formula in zip(range(top, top + len(span.offsets)), texts, strict=False):
         cell = (letters, row, of_cell, of_formula, text.to_xml(formula))
         yield row, letters, b'<c r="%b%d"%b><f%b>%b</f></c>' % cell
-
-
-def _rows_xml(sheet: Sheet, rows: Mapping[int, Mapping[bytes, bytes]]) -> Iterator[bytes]:
-    for number in sorted(rows):
-        hidden = b' hidden="1"' if sheet.is_hidden(number) else b""
-        yield b'<row r="%d"%b>%b</row>' % (number, hidden, b"".join(rows[number].values()))
 
 
 def _zipped(

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, product
@@ -117,6 +118,13 @@ class Graph:
         self._nodes: dict[str, list[Node]] = {}
         self._columns: dict[str, dict[int, list[Node]]] = {}
 
+    def of_twin(self, document: Document) -> "Graph":
+        """For a copy of the workbook, while that has the same formulas."""
+        self._index  # noqa: B018 - built now, so that both have it
+        twin = copy(self)
+        twin.document = document
+        return twin
+
     def nodes(self, sheet: str) -> list[Node]:
         if sheet not in self._nodes:
             runs = self.document.sheet(sheet).runs
@@ -168,7 +176,7 @@ class Graph:
             for span, source in self.readers(waiting.pop()):
                 if source.is_place:
                     continue
-                for part in [_with_chain(span, source)] if among is None else among.within(span):
+                for part in [with_chain(span, source)] if among is None else among.within(span):
                     new = marks.add(part)
                     found += new
                     waiting += (one.place for one in new)
@@ -192,7 +200,7 @@ class Graph:
         return _Index(self.all_nodes())
 
 
-def _with_chain(span: Span, source: Source) -> Span:
+def with_chain(span: Span, source: Source) -> Span:
     """In a running balance each cell reads the one above, so all the rest follow at once."""
     node, own = span.node, span.node.run.area
     above = Area(own.top - 1, own.left, own.top - 1, own.left)

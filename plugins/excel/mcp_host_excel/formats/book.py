@@ -1,7 +1,7 @@
 """An open workbook. calamine gives its values, and each format's subclass the rest."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -28,7 +28,7 @@ class NamedArea:
     """Either "table" or "range"."""
     sheet: str
     area: Area
-    column_names: Sequence[str] = ()
+    column_names: tuple[str, ...] = ()
     """Only for a table that shows no header row."""
     has_totals: bool = False
 

@@ -62,7 +62,7 @@ class XlsxBook(Book):
     def named_areas(self) -> list[NamedArea]:
         named = []
         for table in self.document.tables():
-            names = [] if table.has_header else table.column_names
+            names = () if table.has_header else tuple(table.column_names)
             named.append(
                 NamedArea(table.name, "table", table.sheet, table.area, names, table.has_totals)
             )

@@ -62,6 +62,8 @@ class Argument(NamedTuple):
     position: int
     call: int
     """Tells two calls of one function apart."""
+    is_bracket: bool = False
+    """It is in brackets of its own within that argument."""
 
 
 @dataclass
@@ -70,6 +72,8 @@ class Formula:
     operands: list[tuple[Operand, Argument]] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)
     """In capitals, without the prefixes that files give them."""
+    calls: list[tuple[str, int]] = field(default_factory=list)
+    """Each call's function, and its count of arguments."""
     symbols: set[str] = field(default_factory=set)
     """Its operators and numbers. A colon among them joins what is not simply two cells."""
 
@@ -115,9 +119,12 @@ def parse(text: str) -> Formula:
             if not token["function"].lower().startswith("_xlpm."):
                 formula.functions.add(name)
         elif symbol in "({":
-            calls.append(calls[-1])
+            calls.append(calls[-1]._replace(is_bracket=True))
         elif symbol in ")}" and len(calls) > 1:
-            calls.pop()
+            last = calls.pop()
+            if not last.is_bracket:
+                is_empty = text[: token.start()].rstrip().endswith("(")
+                formula.calls.append((last.function, 0 if is_empty else last.position + 1))
         elif symbol == ",":
             calls[-1] = calls[-1]._replace(position=calls[-1].position + 1)
         elif not token["text"]:

@@ -9,6 +9,7 @@ from mcp_host_excel.areas import (
     Area,
     column_letters,
     column_number,
+    quoted,
     unquoted,
 )
 
@@ -71,6 +72,12 @@ class Reference(NamedTuple):
     def is_fixed(self) -> bool:
         return all(edge.is_fixed for edge in (*self.rows, *self.columns))
 
+    def is_on(self, sheet: str, own_sheet: str) -> bool:
+        """Whether it names cells of this sheet alone, in a formula that stands on `own_sheet`."""
+        if not self.prefix:
+            return sheet == own_sheet
+        return unquoted(self.prefix[:-1]).casefold() == sheet.casefold()
+
     def copied(self, down: int, right: int) -> "Reference":
         rows = tuple(edge.moved(down) for edge in self.rows)
         return Reference(self.prefix, rows, tuple(edge.moved(right) for edge in self.columns))
@@ -84,6 +91,12 @@ class Reference(NamedTuple):
 def sheets_in(prefix: str) -> list[str]:
     """The sheet that a prefix names, or the first and the last of several."""
     return unquoted(prefix[:-1]).split(":") if prefix else []
+
+
+def prefix_for(sheets: list[str]) -> str:
+    if all(quoted(sheet) == sheet for sheet in sheets):
+        return ":".join(sheets) + "!"
+    return quoted(":".join(sheets)) + "!"
 
 
 def is_external(prefix: str) -> bool:

@@ -28,6 +28,13 @@ class Shift:
             return self.area._replace(bottom=MOST_ROWS)
         return self.area._replace(right=MOST_COLUMNS)
 
+    @property
+    def pushed_off(self) -> Area:
+        """What an insertion moves past the sheet's edge."""
+        if self.of_rows:
+            return self.moving._replace(top=MOST_ROWS - self.count + 1)
+        return self.moving._replace(left=MOST_COLUMNS - self.count + 1)
+
     def reversed(self) -> "Shift":
         return Shift(self.area, self.of_rows, not self.inserts)
 
@@ -58,6 +65,15 @@ class Shift:
             return rows and Area(rows[0], area.left, rows[1], area.right)
         columns = self.span(area.left, area.right)
         return columns and Area(area.top, columns[0], area.bottom, columns[1])
+
+    def moved_parts(self, area: Area) -> list[Area]:
+        """Where its cells go. An area that is only partly in line falls apart."""
+        if self.is_in_line(area) or not (self.of_rows and area.overlap(self.moving)):
+            return list(filter(None, [self.moved(area)]))
+        left, right = max(area.left, self.area.left), min(area.right, self.area.right)
+        middle = self.moved(area._replace(left=left, right=right))
+        parts = [area._replace(right=left - 1), middle, area._replace(left=right + 1)]
+        return [part for part in parts if part and part.left <= part.right]
 
     def moved_cell(self, cell: Cell) -> Cell | None:
         area = self.moved(Area.of(cell))

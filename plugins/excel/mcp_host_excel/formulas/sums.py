@@ -26,7 +26,7 @@ def own_column_addends(formula: str, cell: Cell) -> Addends:
     return tuple(addends) if len(addends) > 1 or ":" in arguments[0] else ()
 
 
-def total_rows(sums: Mapping[Cell, Addends]) -> Iterator[int]:
+def totals_among(sums: Mapping[Cell, Addends]) -> Iterator[Cell]:
     """Those of the sums that are not filled down, as a running balance is."""
     for (row, column), addends in sums.items():
         around = [sums.get(Cell(row + step, column), ()) for step in range(-2, 3)]
@@ -34,4 +34,4 @@ def total_rows(sums: Mapping[Cell, Addends]) -> Iterator[int]:
         # A sum from a fixed row needs three in a row: a total may stand right below a subtotal.
         grows = any(ends[at] == ends[at + 1] == ends[at + 2] for at in range(3))
         if not grows and addends not in (around[1], around[3]):
-            yield row
+            yield Cell(row, column)

@@ -29,6 +29,15 @@ def with_columns(brackets: str, rename: Callable[[str], str]) -> str:
     return _ITEM.sub(renamed, brackets)
 
 
+def without_at_sign(brackets: str) -> str:
+    if not brackets.startswith("[@"):
+        return brackets
+    columns = brackets[2:-1]
+    if not columns:
+        return "[#This Row]"
+    return f"[[#This Row],{columns if columns.startswith('[') else f'[{columns}]'}]"
+
+
 def escaped(column: str) -> str:
     return re.sub(r"[\[\]#'@]", r"'\g<0>", column)
 

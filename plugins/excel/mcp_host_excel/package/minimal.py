@@ -10,6 +10,7 @@ from mcp_host_excel.package.archive import CONTENT_TYPES, RELATIONSHIPS, SPREADS
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 _WORKBOOK = "workbook.xml"
+_USUAL_NAMES = {"sheetMetadata": "metadata.xml"}
 
 
 class MinimalPackage:
@@ -31,7 +32,7 @@ class MinimalPackage:
     def add(self, kind: str, content: bytes) -> None:
         """A part that a workbook has one of, such as its styles. Nothing, for no content."""
         if content:
-            self._add(_WORKBOOK, kind, f"{kind}.xml", content)
+            self._add(_WORKBOOK, kind, _USUAL_NAMES.get(kind, f"{kind}.xml"), content)
 
     def zipped(self, defined_names: str = "") -> bytes:
         workbook = (

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mcp_host_excel.areas import column_letters, column_number
+from mcp_host_excel.areas import Area, column_letters, column_number
 from mcp_host_excel.cell_values import ErrorValue, Raw
 from mcp_host_excel.parts import text
 from mcp_host_excel.parts.sheet_xml import attributes_of, spelled
@@ -25,6 +25,17 @@ class StoredFormula(NamedTuple):
     @property
     def kind(self) -> str:
         return self.attributes.get("t", "normal")
+
+    def unshared(self, text: str) -> "StoredFormula":
+        """With a text of its own."""
+        dropped = ("t", "ref", "si") if self.kind == "shared" else ()
+        return StoredFormula(text, {k: v for k, v in self.attributes.items() if k not in dropped})
+
+    def placed(self, area: Area) -> "StoredFormula":
+        """An array names the range that it fills."""
+        if "ref" not in self.attributes:
+            return self
+        return self._replace(attributes=self.attributes | {"ref": str(area)})
 
 
 class CellXml(NamedTuple):
@@ -50,6 +61,10 @@ class CellXml(NamedTuple):
         if not found:
             return None
         return StoredFormula(text.from_xml(found[2] or b""), attributes_of(found[1]))
+
+    @property
+    def formula_xml(self) -> bytes:
+        return found[0] if (found := _FORMULA.search(self.xml)) else b""
 
     @property
     def value_text(self) -> bytes:
@@ -82,8 +97,7 @@ class CellXml(NamedTuple):
     def with_value(self, value: Raw, *, is_result: bool = False) -> "CellXml":
         """Its formula stays."""
         kind, content = _value_xml(value, is_result)
-        if formula := _FORMULA.search(self.xml):
-            content = formula[0] + content
+        content = self.formula_xml + content
         tag = self.with_attributes(t=kind, vm=None).xml.partition(b">")[0].removesuffix(b"/")
         return CellXml(b"%b>%b</c>" % (tag, content) if content else tag + b"/>")
 

@@ -10,11 +10,11 @@ from itertools import groupby, islice
 from typing import IO
 
 from mcp_host.tabular import Cell
-from mcp_host_excel.areas import Area, column_number
+from mcp_host_excel.areas import Area
 from mcp_host_excel.package import xml
 from mcp_host_excel.package.xml import Element
-from mcp_host_excel.parts.cells import CellXml, RowXml, StoredFormula
-from mcp_host_excel.parts.runs import Run, find_runs
+from mcp_host_excel.parts.cells import CellXml, RowXml
+from mcp_host_excel.parts.runs import Run, find_runs, is_result
 from mcp_host_excel.parts.sheet_xml import SheetXml, attributes_of, with_prefix
 
 ORDER = (
@@ -30,7 +30,7 @@ ORDER = (
 
 _ROW_START = b'<row r="'
 _HIDDEN = re.compile(rb'[^>]*?(?:hidden="(?:1|true)"|\bht="0(?:\.0+)?")')
-_SHARED = re.compile(rb'<c r="([A-Z]++)\d++"[^>]*+>\s*+<f\b[^>]*?\bsi="(\d+)"')
+_SHARES_ITS_TEXT = re.compile(rb'<f\b[^>]*?\bsi="(\d+)"[^>/]*>[^<]')
 _ROWS_IN_A_CHUNK = 2000
 
 
@@ -127,44 +127,50 @@ class Sheet:
         by_row: dict[int, dict[int, CellXml]] = defaultdict(dict)
         for (number, column), cell in cells.items():
             by_row[number][column] = cell
-        rows, has_formulas = {}, False
+        rows, orphaned, keeps_runs = {}, set(), True
         for number, changes in by_row.items():
             row = self.row(number)
-            for column, cell in changes.items():
-                has_formulas |= b"<f" in cell.xml + row.cells.get(column, cell).xml
-                row.put(column, cell)
+            for column, new in changes.items():
+                old = row.cells.get(column, CellXml())
+                if old.formula_xml != new.formula_xml:
+                    keeps_runs = False
+                    orphaned.update(_SHARES_ITS_TEXT.findall(old.formula_xml))
+                elif old.formula_xml and self._has_result(old) != self._has_result(new):
+                    keeps_runs = False
+                row.put(column, new)
             rows[number] = row.xml(number)
-        runs = self._runs
+        runs = self.runs if orphaned else self._runs
         self.put_rows(rows)
-        self._runs = None if has_formulas else runs
+        if orphaned:
+            self._unshare(runs or [], {group.decode() for group in orphaned})
+        self._runs = runs if keeps_runs else None
+
+    def has_runs(self, runs: list[Run]) -> bool:
+        """Whether these, which it gave earlier, are still true."""
+        return runs is self._runs
 
     def put_rows(self, rows: Mapping[int, bytes], *, replace_all: bool = False) -> None:
+        if not (rows or replace_all):
+            return
         if replace_all:
             self.rows = {}
         self.rows.update(rows)
         if replace_all or len(self.rows) != len(self._numbers):
             self._numbers = sorted(self.rows)
-        self._has_new_rows |= bool(rows) or replace_all
+        self._has_new_rows = True
         self._runs = None
 
-    def unshare(self, area: Area) -> None:
-        """Give its own text to each cell that shares a formula with one in the area."""
-        rows = map(self.rows.__getitem__, self.row_numbers(area))
-        groups = {
-            group
-            for row in rows
-            for letters, group in _SHARED.findall(row)
-            if column_number(letters.decode()) in area.columns
-        }
-        if not groups:
-            return
+    def _has_result(self, cell: CellXml) -> bool:
+        return is_result(cell.xml.partition(b">")[0], cell.value_text, self._has_placeholders)
+
+    def _unshare(self, runs: list[Run], groups: set[str]) -> None:
+        """The cell that held the text of these shared formulas is gone, so each gets its own."""
         cells = {}
-        for run in self.runs:
+        for run in runs:
             for place, cell in self.cells(run.area):
                 formula = cell.formula
-                if formula and formula.attributes.get("si", "").encode() in groups:
-                    own = {k: v for k, v in formula.attributes.items() if k in ("ca", "aca")}
-                    cells[place] = cell.with_formula(StoredFormula(run.text_at(place.row), own))
+                if formula and formula.attributes.get("si") in groups:
+                    cells[place] = cell.with_formula(formula.unshared(run.text_at(place.row)))
         self.put(cells)
 
     @property

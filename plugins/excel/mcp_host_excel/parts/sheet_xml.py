@@ -19,6 +19,7 @@ FORMULA = re.compile(
 """A cell's column, row and attributes, and its formula's attributes, text and result."""
 ATTRIBUTE = re.compile(rb"""([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 
+_INHERITED = ("s", "customFormat", "ht", "customHeight", "outlineLevel")
 _BLOCK_BYTES = 1 << 18
 _SHEET_DATA = re.compile(rb"<(\w+:)?sheetData\b[^>]*?(/?)>")
 _TAG = re.compile(rb"<(row|c|f)(\s[^>]*?)?(/?)>")
@@ -95,6 +96,11 @@ def with_prefix(rows: bytes, prefix: bytes) -> bytes:
 def attributes_of(tag: bytes) -> dict[str, str]:
     """Their values stay escaped."""
     return {name.decode(): (a or b).decode() for name, a, b in ATTRIBUTE.findall(tag)}
+
+
+def inherited(of_row: bytes) -> bytes:
+    """Those of a row's attributes that a new row below it gets."""
+    return spelled({k: v for k, v in attributes_of(of_row).items() if k in _INHERITED})
 
 
 def spelled(attributes: dict[str, str]) -> bytes:

@@ -52,6 +52,16 @@ def select(book: Book, part: str) -> Selection:
     return Selection(choose_part(book.path.name, part, [*book.sheets, *areas]))
 
 
+def sheet_of(book: Book, part: str) -> str:
+    """The sheet on which the table that a reference means stands."""
+    if part:
+        return select(book, part).sheet
+    for sheet, is_hidden in book.sheets.items():
+        if not is_hidden and book.used_area(sheet):
+            return sheet
+    raise no_default_sheet(book)
+
+
 def other_sheets_notices(book: Book, chosen: str) -> list[Notice]:
     others = [sheet for sheet in book.sheets if sheet != chosen]
     if not others:

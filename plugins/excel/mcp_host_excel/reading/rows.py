@@ -8,8 +8,8 @@ from itertools import chain
 from mcp_host import ToolError
 from mcp_host.tabular import Cell, DeclaredTable, Grid, Rows, Value
 from mcp_host_excel.areas import Area, quoted
-from mcp_host_excel.formats.book import Book, Details
-from mcp_host_excel.formulas.sums import total_rows
+from mcp_host_excel.formats.book import Book, Details, NamedArea
+from mcp_host_excel.formulas.sums import totals_among
 from mcp_host_excel.number_formats import Meaning, Shows, as_code
 from mcp_host_excel.reading import parts, scattered
 from mcp_host_excel.reading.parts import Selection
@@ -27,6 +27,22 @@ def read_rows(book: Book, part: str) -> Rows:
             rows.notices += parts.other_sheets_notices(book, sheet)
             return rows
     raise parts.no_default_sheet(book)
+
+
+def filled_cells(
+    book: Book, sheet: str, details: Details, area: Area
+) -> Iterator[tuple[Cell, Value]]:
+    """Each cell's own value, or its error."""
+    used = book.used_area(sheet)
+    shared = used and used.overlap(area)
+    if not shared:
+        return
+    for number, row in zip(shared.rows, book.rows(sheet, shared), strict=True):
+        for column, value in enumerate(row, shared.left):
+            cell = Cell(number, column)
+            value = details.errors.get(cell) or details.corrections.get(cell, value)
+            if value not in (None, "") and cell not in details.uncomputed:
+                yield cell, value
 
 
 def _read(book: Book, selection: Selection) -> Rows | None:
@@ -67,8 +83,7 @@ def _grid(book: Book, sheet: str, details: Details, area: Area) -> Grid:
         for named in book.named_areas()
         if named.kind == "table" and named.sheet == sheet and named.area.overlap(area)
     ]
-    sums = {cell: addends for cell, addends in details.sums.items() if cell.column in area.columns}
-    totals = {*total_rows(sums), *(table.area.bottom for table in tables if table.has_totals)}
+    totals = _totals(details, tables, area)
     formats = {
         column: {row: shown for row, shown in by_row.items() if row in area.rows}
         for column, by_row in details.formats.items()
@@ -82,12 +97,25 @@ def _grid(book: Book, sheet: str, details: Details, area: Area) -> Grid:
         ],
         merged=[(part.first, part.last) for part in merged],
         hidden_rows=[row for row in details.hidden_rows if row in area.rows],
-        sum_rows=sorted(row for row in totals if row in area.rows),
+        sum_rows=sorted(totals),
+        sum_columns=totals,
         currencies=_mixed_currencies(formats),
         shown_scaled=_scales(formats),
         uncomputed={cell: cause for cell, cause in details.uncomputed.items() if area.holds(cell)},
         error_cells=list(filter(area.holds, details.errors)),
     )
+
+
+def _totals(details: Details, tables: list[NamedArea], area: Area) -> dict[int, list[int]]:
+    """The columns in which each row is marked as a total."""
+    cells = list(totals_among(details.sums))
+    for table in tables:
+        if table.has_totals:
+            cells += table.area._replace(top=table.area.bottom).cells()
+    totals: dict[int, list[int]] = {}
+    for row, column in filter(area.holds, cells):
+        totals.setdefault(row, []).append(column)
+    return totals
 
 
 def _mixed_currencies(formats: dict[int, dict[int, Meaning]]) -> dict[Cell, str]:

@@ -11,6 +11,7 @@ from mcp_host_excel.number_formats import GENERAL, TEXT
 
 # Before this day, programs disagree on which number stands for a date.
 _FIRST_DAY = datetime(1900, 3, 1)
+MOST_CHARACTERS = 32_767
 _DIGITS = 15
 _MOST_PLACES = 6
 
@@ -22,14 +23,13 @@ class Stored(NamedTuple):
     is_rounded: bool = False
 
 
-def store(value: Value, places: int = 0) -> Stored:
-    """`places` is how many decimals the numbers of its column show."""
+def store(value: Value) -> Stored:
     if isinstance(value, str):
         return Stored(value, TEXT)
     if isinstance(value, bool):
         return Stored(value)
     if isinstance(value, int | float | Decimal):
-        return _number(value, places)
+        return _number(value)
     if isinstance(value, datetime):
         return _moment(value)
     if isinstance(value, date):
@@ -45,14 +45,13 @@ def store(value: Value, places: int = 0) -> Stored:
     return Stored(str(value), TEXT)
 
 
+def is_too_long(text: str) -> bool:
+    """Excel counts in UTF-16, where an emoji is two characters."""
+    return 2 * len(text) > MOST_CHARACTERS and len(text.encode("utf-16-le")) > 2 * MOST_CHARACTERS
+
+
 def is_long_id(value: Value) -> bool:
     return type(value) is int and abs(value) >= 10**_DIGITS
-
-
-def decimal_places(value: Value) -> int:
-    """How many a number has. One with many was computed, and says nothing of its column."""
-    places = _places(value) if isinstance(value, float | Decimal) else 0
-    return places if places <= _MOST_PLACES else 0
 
 
 def _places(number: float | Decimal) -> int:
@@ -60,11 +59,11 @@ def _places(number: float | Decimal) -> int:
     return max(0, -exponent) if isinstance(exponent, int) else 0
 
 
-def _number(number: float | Decimal, column_places: int) -> Stored:
+def _number(number: float | Decimal) -> Stored:
     if is_long_id(number):
         return Stored(str(number))
-    if isinstance(number, int) and not column_places:
-        return Stored(number, "0")  # no separators: it may be a year or an id
+    if isinstance(number, int):
+        return Stored(number)
     nearest = float(number)
     if not math.isfinite(nearest) or (number and abs(nearest) < 1e-307):
         return Stored(str(number))
@@ -72,10 +71,7 @@ def _number(number: float | Decimal, column_places: int) -> Stored:
     is_rounded = Decimal(shown) != Decimal(str(number))
     if is_rounded and places <= _MOST_PLACES and isinstance(number, Decimal):
         return Stored(f"{number:f}")
-    if places > _MOST_PLACES or abs(nearest) >= 10**_DIGITS:
-        return Stored(float(shown), GENERAL, is_rounded)
-    number_format = f"#,##0.{'0' * max(places, column_places)}".rstrip(".")
-    return Stored(float(shown), number_format, is_rounded)
+    return Stored(float(shown), GENERAL, is_rounded)
 
 
 def _moment(moment: datetime) -> Stored:

@@ -1,0 +1,62 @@
+"""Storing new results in the formulas that an edit concerns."""
+
+from collections import defaultdict
+
+from mcp_host.tabular import Cell
+from mcp_host_excel.areas import Area, folded
+from mcp_host_excel.cell_values import ErrorValue, Raw, storable
+from mcp_host_excel.computing.graph import Marks, Place
+from mcp_host_excel.computing.results import Results, compute
+from mcp_host_excel.editing.edit import Edit
+from mcp_host_excel.parts.cells import CellXml
+
+
+def new_results(edit: Edit, also: Marks | None = None) -> Results:
+    """For all that depends on the changes so far."""
+    graph, wanted = edit.graph, also or Marks()
+    for place in edit.pending:
+        wanted.update(graph.formulas_in(place))
+    graph.mark_dependents([*edit.pending, *(span.place for span in wanted if not also)], wanted)
+    return compute(graph, wanted, edit.check, edit)
+
+
+def recompute(edit: Edit) -> None:
+    results = new_results(edit)
+    edit.pending = []
+    spills: dict[str, dict[Cell, Area]] = defaultdict(dict)
+    for node, area in results.spills.items():
+        spills[node.sheet][area.first] = area
+    for sheet in edit.document.worksheets:
+        withheld = results.withheld.get(sheet, {})
+        if values := results.values.get(sheet, {}) | dict.fromkeys(withheld):
+            _store(edit, sheet, values, spills[sheet])
+        kept = edit.withheld.items()
+        edit.withheld = {
+            p: why for p, why in kept if p.sheet != sheet or p.area.first not in values
+        }
+        edit.withheld |= {Place(sheet, Area.of(cell)): cause for cell, cause in withheld.items()}
+
+
+def _store(edit: Edit, sheet: str, values: dict[Cell, Raw], spills: dict[Cell, Area]) -> None:
+    document, cells, errors = edit.document, {}, []
+    for place, old in document.sheet(sheet).cells_at(values):
+        value, before = storable(values[place]), document.raw(old)
+        cell = _with_spill(old, spills[place]) if place in spills else old
+        if (type(value), value) != (type(before), before):
+            cell = cell.with_value(value, is_result=True)
+            if isinstance(value, ErrorValue):
+                errors.append(Area.of(place))
+        if cell != old:
+            cells[place] = cell
+        if value != values[place]:
+            edit.warnings.append(f"{sheet}!{Area.of(place)} gives {values[place]} in Excel.")
+    edit.put(sheet, cells)
+    edit.recomputed += (Place(sheet, area) for area in folded(map(Area.of, cells)))
+    edit.new_errors += (Place(sheet, area) for area in folded(errors))
+
+
+def _with_spill(cell: CellXml, area: Area) -> CellXml:
+    formula = cell.formula
+    if formula is None or formula.attributes.get("ref") == str(area):
+        return cell
+    return cell.with_formula(formula.placed(area))

@@ -1,0 +1,188 @@
+"""The csv tools' edits of one table: its cells change, and what stands beside it stays put."""
+
+from collections.abc import Mapping, Sequence
+
+from mcp_host import ToolError
+from mcp_host.tabular import Cell, TableEdit, Value
+from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS, Area, folded, qualified
+from mcp_host_excel.computing.graph import Place
+from mcp_host_excel.editing import guards
+from mcp_host_excel.editing.edit import Edit
+from mcp_host_excel.editing.ranges import DATA, RULES, remap_ranges
+from mcp_host_excel.editing.rewriting import Holder, rewrite_formulas
+from mcp_host_excel.editing.shifting import shift_cells
+from mcp_host_excel.editing.values import set_values
+from mcp_host_excel.formulas.formula import Operand, parse
+from mcp_host_excel.formulas.references import Reference
+from mcp_host_excel.formulas.shifts import Shift
+from mcp_host_excel.parts.cells import CellXml, RowXml
+from mcp_host_excel.parts.sheet_xml import inherited
+
+
+def edit_table(edit: Edit, sheet: str, wanted: TableEdit) -> None:
+    body = Area(*wanted.first, *wanted.last)
+    for table in edit.document.tables(sheet):
+        if table.area.overlap(body._replace(top=body.top - 1)):
+            body = body._replace(
+                left=min(body.left, table.area.left), right=max(body.right, table.area.right)
+            )
+    if wanted.cells:
+        _set_cells(edit, sheet, wanted.cells, spares_formulas=wanted.spares_formulas)
+    if wanted.appended_rows:
+        _append(edit, sheet, body, wanted.appended_rows)
+    if wanted.deleted_rows:
+        _delete(edit, sheet, body, wanted.deleted_rows)
+
+
+def _set_cells(
+    edit: Edit, sheet: str, cells: Mapping[Cell, Value], *, spares_formulas: bool
+) -> None:
+    values = dict(cells)
+    formulas = [cell for cell in cells if edit.graph.formula_at(sheet, cell)]
+    if spares_formulas:
+        for cell in formulas:
+            del values[cell]
+    if formulas:
+        first = qualified(sheet, Area.of(formulas[0]))
+        outcome = "were left as they are" if spares_formulas else "now hold a value instead"
+        edit.warnings.append(
+            f"{len(formulas):,} cell(s) with a formula, such as {first}, {outcome}."
+        )
+    # A table shows a merged label in each of its rows, and the sheet holds it once.
+    for merged in edit.document.sheet(sheet).merged:
+        if merged.first in values and merged.left == merged.right:
+            given = [values.pop(cell, None) for cell in merged.cells()]
+            if given.count(given[0]) < len(given) and isinstance(
+                edit.document.value(sheet, merged.first), str
+            ):
+                raise ToolError(
+                    f"{qualified(sheet, merged)} is one merged cell, and only some of its rows "
+                    "would change. Match all of them."
+                )
+            values[merged.first] = given[0]
+    set_values(edit, sheet, values)
+
+
+def _append(edit: Edit, sheet: str, body: Area, rows: Sequence[Mapping[int, Value]]) -> None:
+    stored = edit.document.sheet(sheet)
+    new = body._replace(top=body.bottom + 1, bottom=body.bottom + len(rows))
+    if new.bottom > MOST_ROWS:
+        raise ToolError(f"A sheet holds at most {MOST_ROWS:,} rows.")
+    below = stored.cells(new._replace(bottom=MOST_ROWS))
+    if any(not cell.is_empty for _, cell in below) and not _has_room(edit, sheet, new):
+        shift_cells(edit, sheet, _shift(edit, sheet, new, body, inserts=True))
+    else:
+        guards.check_writable(edit.document, sheet, set(new.cells()))
+    _grow(edit, sheet, body, new.bottom)
+    copied = _copy_last_row(edit, sheet, body, new) if body.top <= body.bottom else set()
+    values = {
+        Cell(number, column): value
+        for number, row in zip(new.rows, rows, strict=True)
+        for column, value in row.items()
+        if value is not None
+    }
+    if replaced := [cell for cell in values if cell.column in copied]:
+        edit.warnings.append(
+            f"{qualified(sheet, Area.of(replaced[0]))} got the value given, though the row above "
+            "has a formula there. Leave that column out to get the formula."
+        )
+    set_values(edit, sheet, values)
+
+
+def _has_room(edit: Edit, sheet: str, new: Area) -> bool:
+    """Whether a declared table has empty rows for them."""
+    is_free = all(cell.is_empty for _, cell in edit.document.sheet(sheet).cells(new))
+    return is_free and any(table.body.covers(new) for table in edit.document.tables(sheet))
+
+
+def _copy_last_row(edit: Edit, sheet: str, body: Area, new: Area) -> set[int]:
+    """Its formats and formulas. Return the columns that got a formula."""
+    stored, cells, with_formula = edit.document.sheet(sheet), {}, set()
+    height = inherited(stored.row(body.bottom).attributes)
+    absent = [number for number in new.rows if height and number not in stored.rows]
+    stored.put_rows({number: RowXml(height).xml(number) for number in absent})
+    for place, model in stored.cells(body._replace(top=body.bottom)):
+        span, formula = edit.graph.formula_at(sheet, place), model.formula
+        is_copied = span and formula and (not span.node.run.kind or span.node.run.area.size == 1)
+        for number in new.rows:
+            target = Cell(number, place.column)
+            cells[target] = model.cleared()
+            if is_copied and span and formula:
+                text = parse(span.node.run.text_at(place.row)).copied(number - place.row, 0)
+                cell = (
+                    CellXml().with_attributes(cm=model.attributes.get("cm")).with_style(model.style)
+                )
+                cells[target] = cell.with_formula(formula.unshared(text).placed(Area.of(target)))
+                with_formula.add(place.column)
+    edit.write(sheet, cells)
+    return with_formula
+
+
+def _grow(edit: Edit, sheet: str, body: Area, bottom: int) -> None:
+    """Each range that took in all the rows takes in the new ones too."""
+
+    def ends_with_it(area: Area) -> bool:
+        return area.bottom == body.bottom and bool(set(area.columns) & set(body.columns))
+
+    def grown(operand: Operand, holder: Holder) -> Operand:
+        if not (
+            isinstance(operand, Reference) and operand.rows and operand.is_on(sheet, holder.sheet)
+        ):
+            return operand
+        area = operand.area
+        if not (operand.is_range and ends_with_it(area)):
+            return operand
+        row = holder.cell.row if holder.cell and holder.sheet == sheet else 0
+        is_running = (
+            row in body.rows
+            and not operand.rows[-1].is_fixed
+            and holder.cell
+            and body.holds(holder.cell)
+        )
+        is_one_row = area.top == area.bottom and area.left < area.right
+        takes_all = area.top <= body.top and not is_running and not is_one_row
+        # The total right below also takes them in if it adds up only the last group.
+        is_total = row == bottom + 1 and not is_one_row
+        return operand.covering(area._replace(bottom=bottom)) if takes_all or is_total else operand
+
+    def grown_range(area: Area, tag: str) -> list[Area]:
+        grows = tag in DATA or (tag in RULES and area.overlap(body))
+        return [area._replace(bottom=bottom) if grows and ends_with_it(area) else area]
+
+    rewrite_formulas(edit, grown, recompute=True)
+    remap_ranges(edit.document, sheet, grown_range)
+    edit.formulas_changed()
+    edit.pending.append(Place(sheet, body._replace(top=body.bottom + 1, bottom=bottom)))
+
+
+def _delete(edit: Edit, sheet: str, body: Area, rows: Sequence[int]) -> None:
+    gone = set(rows)
+    _keep_merged_labels(edit, sheet, body, gone)
+    if gone >= set(body.rows):  # one empty row stays, so that totals and tables keep their ranges
+        first = edit.document.sheet(sheet).cells(body._replace(bottom=body.top))
+        set_values(edit, sheet, dict.fromkeys(dict(first)))
+        gone.remove(body.top)
+    for area in reversed(folded(body._replace(top=row, bottom=row) for row in gone)):
+        shift_cells(edit, sheet, _shift(edit, sheet, area, body, inserts=False))
+
+
+def _keep_merged_labels(edit: Edit, sheet: str, body: Area, gone: set[int]) -> None:
+    stored, cells = edit.document.sheet(sheet), {}
+    for merged in stored.merged:
+        if merged.top in gone and body.overlap(merged):
+            row, label = (
+                next((r for r in merged.rows if r not in gone), None),
+                stored.cell(merged.first),
+            )
+            if row and label and isinstance(edit.document.raw(label), str) and not label.formula:
+                cells[Cell(row, merged.left)] = label
+    edit.put(sheet, cells)
+
+
+def _shift(edit: Edit, sheet: str, rows: Area, body: Area, *, inserts: bool) -> Shift:
+    """Whole rows, unless something stands beside the table."""
+    beside = rows._replace(top=min(rows.top, body.bottom), left=1, right=MOST_COLUMNS)
+    cells = edit.document.sheet(sheet).cells(beside)
+    if any(not cell.is_empty and place.column not in body.columns for place, cell in cells):
+        return Shift(rows, of_rows=True, inserts=inserts)
+    return Shift(rows._replace(left=1, right=MOST_COLUMNS), of_rows=True, inserts=inserts)

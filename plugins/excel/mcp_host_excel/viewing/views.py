@@ -1,0 +1,152 @@
+"""From a call of read_cells to the view that answers it."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from mcp_host import ToolError
+from mcp_host.tabular import Layout
+from mcp_host_excel.areas import WHOLE_SHEET, Area, folded, qualified, quoted
+from mcp_host_excel.cell_values import in_reply
+from mcp_host_excel.computing.graph import Place
+from mcp_host_excel.computing.results import described
+from mcp_host_excel.editing.edit import Edit
+from mcp_host_excel.editing.requests import Scalar
+from mcp_host_excel.formats.book import Book, Details
+from mcp_host_excel.formats.xlsx import XlsxBook
+from mcp_host_excel.reading.parts import select
+from mcp_host_excel.viewing import tracing
+from mcp_host_excel.viewing.outline import outline
+from mcp_host_excel.viewing.pages import Page, size_of
+from mcp_host_excel.viewing.ranges import Reply, other_range, xlsx_range
+from mcp_host_excel.viewing.state import State
+from mcp_host_excel.viewing.text_cells import text_range
+
+_MORE_AREAS = re.compile(r"(?i)(![$A-Z\d:]+)((?:,[$A-Z\d:]+)+)$")
+
+
+@dataclass(frozen=True)
+class Request:
+    file: str
+    """The reference, without its part."""
+    part: str
+    show: Sequence[str]
+    trace: str | None
+    assume: Mapping[str, Scalar]
+    room: int
+    """The bytes that the reply's cells may take."""
+
+
+def view_text(layout: Layout, request: Request) -> Reply:
+    if request.trace or request.assume:
+        raise ToolError(f"{request.file} is text, so it has no formulas to trace or compute.")
+    areas = _areas(request.part) if request.part else [Area(1, 1, 10**12, WHOLE_SHEET.right)]
+    reply, page = text_range(layout, areas, request.room)
+    if request.show:
+        reply["warnings"].append("Text has no formats, notes or links.")
+    return _finished(reply, page, f"{request.file}#")
+
+
+def view_book(book: Book, details_of: Callable[[str], Details], request: Request) -> Reply:
+    if (request.trace or request.assume) and not isinstance(book, XlsxBook):
+        raise ToolError(
+            "trace and assume need formulas, which are read in xlsx and xlsm. Save it as one."
+        )
+    if request.trace and not request.part:
+        example = f"{request.file}#{quoted(next(iter(book.sheets)))}!B2"
+        raise ToolError(f"trace starts from a cell or a range, as in {example}.")
+    if not request.part:
+        if isinstance(book, XlsxBook) and request.assume:
+            return _without_empty(_all_changes(book, request))
+        return _without_empty(outline(book, details_of))
+    more = _MORE_AREAS.search(request.part)
+    selection = select(book, request.part[: more.start(2)] if more else request.part)
+    sheet, areas = (
+        selection.sheet,
+        [selection.area or WHOLE_SHEET, *_areas(more[2][1:] if more else "")],
+    )
+    if isinstance(book, XlsxBook):
+        reply, page = _view_xlsx(book, sheet, areas, request)
+    else:
+        reply, page = other_range(book, details_of(sheet), sheet, areas, request.room)
+    if page.rest and (used := book.used_area(sheet)):
+        page.rest = [area.overlap(used) or area for area in page.rest]
+    return _finished({"sheet": sheet, **reply}, page, f"{request.file}#{quoted(sheet)}!")
+
+
+def _view_xlsx(
+    book: XlsxBook, sheet: str, areas: list[Area], request: Request
+) -> tuple[Reply, Page]:
+    places, room = [Place(sheet, area) for area in areas], request.room
+    steps, has_more = (
+        tracing.trace(book.graph, places, request.trace) if request.trace else ([], False)
+    )
+    needed = [*places, *(place for _, place, _ in steps)]
+    state, before = State.present(book, needed), None
+    if request.assume:
+        edit = Edit(request.file, book.check, default_sheet=sheet)
+        state, before = State.assuming(edit, request.assume, needed), state
+    traced = []
+    for step in steps:
+        entry = tracing.described_step(state, step)
+        if room - size_of({"": entry}) < request.room // 4:
+            break
+        room -= size_of({"": entry})
+        traced.append(entry)
+    reply, page = xlsx_range(state, before, sheet, areas, request.show, room)
+    if request.trace:
+        reply[request.trace] = traced
+        reply["warnings"] += (
+            w for w in described(state.results.withheld) if w not in reply["warnings"]
+        )
+        if has_more or len(traced) < len(steps):
+            reply["warnings"].append(
+                "The trace goes on. To follow it, start from one of its last steps."
+            )
+    return reply, page
+
+
+def _all_changes(book: XlsxBook, request: Request) -> Reply:
+    """With no range, the cells of every sheet that the assumption changes."""
+    edit = Edit(request.file, book.check)
+    state = State.assuming(edit, request.assume, ())
+    changed = {s: [*cells, *state.results.withheld[s]] for s, cells in state.results.values.items()}
+    places = [
+        Place(s, area) for s, cells in changed.items() for area in folded(map(Area.of, cells))
+    ]
+    # Single cells come first, since they tend to be the totals.
+    places = [*edit.written, *sorted(places, key=lambda place: place.area.size)]
+    before, room = State.present(book, places), request.room
+    reply: Reply = {"cells": {}, "present": {}, "warnings": list(described(state.results.withheld))}
+    for sheet, area in places:
+        old, new = dict(before.values(sheet, area)), dict(state.values(sheet, area))
+        for cell in dict.fromkeys(chain(new, old)):
+            facts = {"cells": in_reply(new.get(cell)), "present": in_reply(old.get(cell))}
+            if facts["cells"] == facts["present"]:
+                continue
+            if (room := room - size_of(facts) - 2 * len(sheet.encode())) < 0:
+                reply["warnings"].append("More cells would change. Name a range to see them.")
+                return reply
+            for key, value in facts.items():
+                reply[key][qualified(sheet, Area.of(cell))] = value
+    return reply
+
+
+def _areas(text: str) -> list[Area]:
+    areas = [Area.parse(cells) for cells in text.split(",") if text]
+    if None in areas:
+        raise ToolError(f'"{text}" is no range. Write one as in A1:F20.')
+    return [area for area in areas if area]
+
+
+def _finished(reply: Reply, page: Page, start: str) -> Reply:
+    if page.rest:
+        reply["next"] = start + ",".join(area.short for area in page.rest)
+    return _without_empty(reply)
+
+
+def _without_empty(reply: dict[str, Any]) -> Reply:
+    always = ("cells", "warnings", "precedents", "dependents")
+    return {key: value for key, value in reply.items() if value or key in always}
