@@ -2,7 +2,6 @@
 
 from datetime import date
 
-import openpyxl
 import pytest
 import xlsxwriter
 
@@ -97,19 +96,6 @@ def test_inspect_lists_the_sheets(session, book):
     book([["who", "n"], ["a", 1]])
     parts = session.call("inspect_csv", path="b.xlsx")["sheets"]
     assert [(part["name"], part["rows"]) for part in parts] == [("Data", 2), ("Notes", 1)]
-
-
-def test_an_edit_goes_into_a_new_file(session, book, tmp_path):
-    book([["who", "n"], ["a", 1], ["b", 2]])
-    before = (tmp_path / "b.xlsx").read_bytes()
-    match = [{"column": "who", "operator": "=", "value": "b"}]
-    edit = {"path": "b.xlsx", "match": match, "set": {"n": 7}, "dry_run": False}
-    with pytest.raises(ToolError, match="sheets"):
-        session.call("update_rows", **edit, output_file="b.xlsx", overwrite=True)
-    session.call("update_rows", **edit, output_file="new.xlsx")
-    sheet = openpyxl.load_workbook(tmp_path / "new.xlsx").active
-    assert list(sheet.values) == [("who", "n"), ("a", 1), ("b", 7)]
-    assert (tmp_path / "b.xlsx").read_bytes() == before
 
 
 def test_a_missing_column_leads_to_the_other_sheets(session, tmp_path):

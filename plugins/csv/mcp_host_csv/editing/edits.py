@@ -12,6 +12,7 @@ from mcp_host_csv.editing.converting import Converter
 from mcp_host_csv.editing.labels import LabelKeeper
 from mcp_host_csv.editing.notations import Respelling
 from mcp_host_csv.editing.outputs import Output, Written, output
+from mcp_host_csv.editing.patching import Patcher, check_no_formulas
 from mcp_host_csv.editing.rewriting import Change, Editor, Rewriter
 from mcp_host_csv.editing.values import ValueFormatter
 from mcp_host_csv.filters import Filter, labels_in
@@ -38,6 +39,8 @@ class Edit:
     source: Input
     out: Output
     formatter: ValueFormatter
+    patcher: tabular.TableEditor | None
+    """Where the source is a workbook, of which only this table's cells change."""
     _scratch: Path
     _touched: set[int] = field(default_factory=set)
     """The columns with changed cells; all of them once a row comes or goes."""
@@ -50,6 +53,7 @@ class Edit:
         appended: Sequence[list[str]] = (),
         trim: bool = False,
         respelt: Mapping[int, Respelling] | None = None,
+        spares_formulas: bool = False,
     ) -> int:
         """Write the edited table, and return its number of rows."""
         every_column = range(len(self.source.layout.columns))
@@ -64,18 +68,21 @@ class Edit:
 
         if appended:
             self._touched.update(every_column)
-        writer: Rewriter | Converter = Converter(
-            self.source, self.out, self._scratch, respelt or {}
-        )
-        if _keeps_format(self.source, self.out):
-            writer = Rewriter(self.source, self.out, trim)
+        source, out, respelt = self.source, self.out, respelt or {}
+        writer: Rewriter | Patcher | Converter
+        if self.patcher:
+            writer = Patcher(source, out, self.patcher, respelt, spares_formulas=spares_formulas)
+        elif _keeps_format(source, out):
+            writer = Rewriter(source, out, trim)
+        else:
+            writer = Converter(source, out, self._scratch, respelt)
         count = writer.rewrite(noting, names or {}, appended)
         self.source.table.check_unchanged()
         return count
 
     def result(self, notices: Iterable[tabular.Notice | str] = ()) -> Written:
         source, formatter = self.source, self.formatter
-        is_copied = _keeps_format(source, self.out)
+        is_copied = self.patcher or _keeps_format(source, self.out)
         about_input = [*(source.table.warnings if is_copied else source.shown_notices()), *notices]
         about_input = [n for n in about_input if getattr(n, "code", "") != "totals"]
         own = [*self._totals_notices(), *formatter.warnings, *formatter.guard.notices()]
@@ -83,10 +90,13 @@ class Edit:
 
     def _totals_notices(self) -> Iterator[tabular.Notice]:
         table = self.source.table
-        if not table.totals:
+        origin = table.layout.origin
+        computed = origin.sum_rows if origin and self.patcher else ()
+        totals = [one for one in table.totals if table.layout.source_line(one.line) not in computed]
+        if not totals:
             return
-        places = ", ".join(table.layout.place(total.line) for total in table.totals[:5])
-        fact = f"{len(table.totals):,} row(s) of totals ({places} of the source) were left in place"
+        places = ", ".join(table.layout.place(total.line) for total in totals[:5])
+        fact = f"{len(totals):,} row(s) of totals ({places} of the source) were left in place"
         additive = tabular.Numbers | tabular.Times
         if any(isinstance(table.columns[at].notation, additive) for at in self._touched):
             advice = "Update it or delete it."
@@ -105,8 +115,15 @@ def editing(
             f'"{request.path}" is a pattern, and an edit takes one table. Name one file, or first '
             "save the stack with query_csv and output_file."
         )
-    name = request.output_file or _default_name(found, request.ending)
-    if not found.is_text_file and inputs.host.workspace.resolve(name) == found.file:
+    editor = tabular.TableEditor(inputs.host, found, inputs.tables(context).limits)
+    own_suffix = _own_suffix(found) if editor.edits_in_place else ""
+    name = request.output_file or _default_name(found, request.ending, own_suffix)
+    is_patched = bool(own_suffix) and Path(name).suffix.lower() in (
+        own_suffix,
+        found.path.suffix.lower(),
+    )
+    is_whole = found.is_text_file or (is_patched and found.path == found.file)
+    if not is_whole and inputs.host.workspace.resolve(name) == found.file:
         raise ToolError(
             f"An edit cannot replace {found.file.name}, which would lose all but this table, such "
             "as other sheets and styles. Name a new output_file."
@@ -118,6 +135,7 @@ def editing(
         overwrite=request.overwrite,
         policy=request.policy,
         dry_run=request.dry_run,
+        kept_format=found.format if is_patched else "",
     )
     with writing as out, inputs.host.cache.scratch() as scratch:
         source = inputs.open(
@@ -131,12 +149,13 @@ def editing(
                 f"{source.name} has other cells beside this table, which an edit of its lines "
                 "would harm. First save the table alone, with query_csv and output_file."
             )
-        uses = {} if is_copied else source.table.using_all(tabular.Use.SHOW)
+        if source.layout.origin and not is_patched:
+            check_no_formulas(source, editor)
+        uses = {} if is_copied or is_patched else source.table.using_all(tabular.Use.SHOW)
         shape = partial(_shape, appends=appends)
         tabular.ask_unless_settled([(source.table, uses)], shape)
-        yield Edit(
-            source, out, ValueFormatter.of(source, out.guard(writes_text=is_copied)), scratch
-        )
+        formatter = ValueFormatter.of(source, out.guard(writes_text=is_copied))
+        yield Edit(source, out, formatter, editor if is_patched else None, scratch)
 
 
 def _shape(tables: Sequence[tabular.Table], *, appends: bool) -> object:
@@ -159,9 +178,16 @@ def _keeps_format(source: Input, out: Output) -> bool:
     )
 
 
-def _default_name(source: tabular.Source, ending: str) -> str:
+def _own_suffix(source: tabular.Source) -> str:
+    """A workbook with macros opens only under its own."""
+    return ".xlsm" if source.path.suffix.lower() == ".xlsm" else f".{source.format}"
+
+
+def _default_name(source: tabular.Source, ending: str, own_suffix: str) -> str:
     """In the source's format where that can be written."""
     stem, suffix = source.path.stem, source.path.suffix
+    if own_suffix:
+        return f"output/{stem}-{ending}{own_suffix}"
     if source.part:
         stem += "-" + re.sub(r"\W+", "-", source.part).strip("-")
     if source.format != "csv":

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NotRequired, TextIO
+from tempfile import TemporaryDirectory
+from typing import Any, NotRequired, TextIO
 
 from typing_extensions import TypedDict
 
@@ -18,6 +19,8 @@ class Written(TypedDict):
     output_file: str
     file_written: bool
     sha256: NotRequired[str]
+    recomputed: NotRequired[list[dict[str, Any]]]
+    new_errors: NotRequired[list[str]]
     warnings: list[str]
 
 
@@ -36,6 +39,9 @@ class Output:
     format: tabular.OutputFormat
     file: tabular.Output | None
     policy: tabular.Policy
+    draft: Path | None = None
+    report: tabular.EditReport | None = None
+    """What an edit through the format did besides."""
     sha256: str = ""
     notices: list[tabular.Notice | str] = field(default_factory=list)
 
@@ -69,6 +75,13 @@ class Output:
         self._finish()
         return count
 
+    @contextmanager
+    def whole_file(self) -> Iterator[Path]:
+        """For a format that writes its file itself. In a dry run that is thrown away."""
+        with TemporaryDirectory() as folder:
+            yield self.draft or Path(folder, "draft")
+        self._finish()
+
     def check_rows(self, rows: int) -> None:
         if rows > self.limits.max_rows:
             raise self.limits.refusal(f"{self.name} would have {rows:,} rows", "max_rows")
@@ -76,10 +89,14 @@ class Output:
     def result(self, *notices: Iterable[tabular.Notice | str]) -> Written:
         every = [notice for group in (*notices, self.notices) for notice in group]
         written = Written(
-            output_file=self.name, file_written=bool(self.file), warnings=tabular.warnings(every)
+            output_file=self.name, file_written=bool(self.draft), warnings=tabular.warnings(every)
         )
-        if self.file:
+        if self.draft:
             written["sha256"] = self.sha256
+        if self.report:
+            written["warnings"] = [*self.report.warnings, *written["warnings"]]
+            written["recomputed"] = self.report.recomputed
+            written["new_errors"] = self.report.new_errors
         return written
 
     @contextmanager
@@ -92,9 +109,10 @@ class Output:
 
     def _finish(self) -> None:
         if self.file:
-            self.limits.check_size(self.name, self.file.draft.stat().st_size)
             self.notices += self.file.notices
-            with self.file.draft.open("rb") as stream:
+        if self.draft:
+            self.limits.check_size(self.name, self.draft.stat().st_size)
+            with self.draft.open("rb") as stream:
                 self.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
 
 
@@ -107,18 +125,28 @@ def output(
     overwrite: bool,
     policy: tabular.Policy,
     dry_run: bool = False,
+    kept_format: str = "",
 ) -> Iterator[Output]:
-    """Hold the destination's lock for the block. Read the source inside it: it may be the same."""
+    """Hold the destination's lock for the block. Read the source inside it: it may be the same.
+
+    `kept_format` is the source's, where that format writes the edited file itself.
+    """
     workspace, tables = inputs.host.workspace, inputs.tables(context)
     real = workspace.destination(path, overwrite=overwrite or dry_run)
-    name, output_format = workspace.display(real), tabular.OutputFormat.of(real.name)
+    tabular.check_not_open(real)
+    name = workspace.display(real)
+    output_format = tabular.OutputFormat.of(f"table.{kept_format}" if kept_format else real.name)
     out = Output(context, tables.limits, name, real, output_format, None, policy)
     if dry_run:
         if real.exists() and not overwrite:
             out.notices.append(f"{name} exists, so writing will need overwrite=true.")
         yield out
+    elif kept_format:
+        with workspace.write(path, overwrite=overwrite) as out.draft:
+            yield out
     else:
         with tables.output(path, overwrite=overwrite, formula_policy=policy) as out.file:
+            out.draft = out.file.draft
             yield out
 
 

@@ -10,6 +10,18 @@ from mcp_host_csv.arguments import ColumnType, Value, text_of
 from mcp_host_csv.inputs import Input
 
 
+class Supplied(str):
+    """The text of a JSON number or truth value, which a format with types stores as it came."""
+
+    value: bool | int | float
+
+    @classmethod
+    def of(cls, value: bool | int | float, text: str) -> Self:
+        supplied = cls(text)
+        supplied.value = value
+        return supplied
+
+
 @dataclass
 class ValueFormatter:
     columns: Sequence[tabular.Column]
@@ -26,8 +38,8 @@ class ValueFormatter:
         declared = {index(name) for name in source.options.column_types}
         return cls(source.table.columns, index, declared, source.options, guard)
 
-    def row(self, values: Mapping[str, Value]) -> list[str]:
-        texts = self.texts(values)
+    def row(self, values: Mapping[str, Value], *, may_omit: bool = False) -> list[str]:
+        texts = dict.fromkeys(range(len(self.columns) * may_omit), "") | self.texts(values)
         if absent := [column.name for at, column in enumerate(self.columns) if at not in texts]:
             raise ToolError(
                 f"A row lacks {', '.join(absent[:20])}. Give every column; null is empty."
@@ -46,10 +58,14 @@ class ValueFormatter:
         return texts
 
     def text(self, at: int, value: Value) -> str:
-        """A JSON number is written as the column writes that value."""
-        column, numbers = self.columns[at], self.columns[at].notation
-        if isinstance(value, bool) or not isinstance(value, int | float):
+        if not isinstance(value, int | float):
             return text_of(value)
+        is_number = not isinstance(value, bool)
+        return Supplied.of(value, self._number_text(at, value) if is_number else text_of(value))
+
+    def _number_text(self, at: int, value: float) -> str:
+        """As the column writes that value."""
+        column, numbers = self.columns[at], self.columns[at].notation
         number, suffix = Decimal(text_of(value)), ""
         if isinstance(numbers, tabular.Numbers) and numbers.unit == "%":
             number, suffix = number.scaleb(2), "%"

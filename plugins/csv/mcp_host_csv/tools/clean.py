@@ -52,7 +52,7 @@ def clean_csv(
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
 ) -> Cleaned:
-    """Apply operations in order to a copy, by default in output/. All other bytes stay.
+    """Apply operations in order to a copy, by default in output/. All else stays.
 
     Args:
         operations: columns defaults to all. fill puts value in empty cells, and fill_down the cell
@@ -74,7 +74,9 @@ def clean_csv(
         trims_all = any(op.operation == "trim_whitespace" and not op.columns for op in operations)
         trim = trims_all and source.layout.dialect.trim_spaces
         respelt = {step.at: step.respelling for step in plan.steps if step.respelling}
-        count = edit.apply(cleaner.edit, names=renamed, trim=trim, respelt=respelt)
+        count = edit.apply(
+            cleaner.edit, names=renamed, trim=trim, respelt=respelt, spares_formulas=True
+        )
     return Cleaned(
         input_rows=source.table.row_count,
         output_rows=count,

@@ -1,6 +1,8 @@
 """Making a new file from supplied rows."""
 
 import codecs
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Annotated
@@ -55,6 +57,10 @@ def create_csv(
             for at in set(range(len(columns))) - set(declared):
                 values = [value for row in rows or () for n, value in row.items() if index(n) == at]
                 described[at] = _column(columns[at], _kind_of(values), options)
+            for at, column in enumerate(described):
+                described[at] = _with_formats_in_use(column, [row[at] for row in table])
+            if policy == "preserve" and out.format.suffix == "xlsx":
+                out.notices += _formulas_notice(table)
             out.table(tabular.Cells(described, [table]))
     return Counted(row_count=len(table), **out.result(guard.notices()))
 
@@ -87,6 +93,21 @@ def _write_text(
     mark = "\ufeff" if codec in _MARKED else ""
     with out.text(tabular.Encoding(name, _MARKED.get(codec, codec), mark)) as stream:
         stream.writelines(lines)
+
+
+def _with_formats_in_use(column: tabular.Column, cells: list[str]) -> tabular.Column:
+    """A column of plain dates must get neither a time nor a zone from formats that none has."""
+    if not isinstance(column.notation, tabular.Dates):
+        return column
+    formats = column.notation.formats
+    used = [form for form in formats if any(map(tabular.Dates((form,)).parse, set(cells) - {""}))]
+    return replace(column, notation=tabular.Dates(tuple(used) or formats[-1:]))
+
+
+def _formulas_notice(rows: list[list[str]]) -> Iterator[tabular.Notice]:
+    if count := sum(cell.startswith("=") for row in rows for cell in row):
+        fact = f"{count:,} cell(s) that begin with = are text in a workbook, whatever the policy"
+        yield tabular.Notice("formulas", fact, "edit_workbook writes formulas.")
 
 
 def _kind_of(values: list[Value]) -> str:

@@ -54,11 +54,12 @@ def append_rows(
     column_types: ColumnTypes = None,
     options: ReadOptions = None,
 ) -> Appended:
-    """Add rows to a copy, by default in output/."""
+    """Add rows to a copy, by default in output/. In a workbook, omit columns of formulas."""
     options, policy = with_types(options, column_types), spreadsheet_formula_policy
     request = EditRequest(path, "appended", output_file, dry_run, overwrite, policy, options)
     with editing(inputs, context, request, appends=True) as edit:
-        count = edit.apply(appended=[edit.formatter.row(row) for row in rows])
+        may_omit = edit.patcher is not None
+        count = edit.apply(appended=[edit.formatter.row(row, may_omit=may_omit) for row in rows])
     return Appended(appended_rows=len(rows), row_count=count, **edit.result())
 
 
@@ -76,7 +77,7 @@ def update_rows(
     options: ReadOptions = None,
     sample_limit: Annotated[Count, Brief("How many changes to list.")] = 20,
 ) -> Updated:
-    """Set cells in matching rows of a copy, by default in output/. All other bytes stay."""
+    """Set cells in matching rows of a copy, by default in output/. All else stays."""
     options, policy = with_types(options, column_types), spreadsheet_formula_policy
     request = EditRequest(path, "updated", output_file, dry_run, overwrite, policy, options, match)
     most = inputs.page_size("sample_limit", sample_limit, 20)
