@@ -3,7 +3,7 @@
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
-from mcp_host.tabular import Value
+from mcp_host.tabular import Value, sheet_numbers
 from mcp_host_excel.number_formats import Shows, meaning
 
 
@@ -59,9 +59,9 @@ def shown_as(number: float, shows: Shows, *, is_1904: bool) -> Value:
 
 
 def in_reply(value: Value) -> str | int | float | bool | None:
-    """For JSON: a number to the 15 digits that Excel shows, and a date as ISO text."""
+    """For JSON: a number without its float noise, and a date as ISO text."""
     if isinstance(value, float | Decimal):
-        number = float(f"{value:.15g}")
+        number = float(sheet_numbers([float(value)])[0])
         return int(number) if number.is_integer() and abs(number) < 1e15 else number
     if isinstance(value, datetime):
         return value.isoformat(" ")

@@ -26,7 +26,9 @@ def add_chart(book: Any, writer: SheetWriter, wanted: Chart) -> None:
     title = wanted.title or f"{', '.join(columns[at].name for at in series)} by {columns[x].name}"
     # XlsxWriter would take a title such as Sheet1!A1 for a formula.
     chart.set_title({"name": title.replace("!", "!\u200b").lstrip("="), "name_font": {"size": 12}})
-    of_values = {"major_gridlines": _GRID, "line": {"none": True}}
+    first = columns[series[0]]
+    shown = first.given_format or first.default_format
+    of_values = {"major_gridlines": _GRID, "line": {"none": True}, "num_format": shown}
     if wanted.type == "bar":
         chart.set_x_axis(of_values)
         chart.set_y_axis({"reverse": True})

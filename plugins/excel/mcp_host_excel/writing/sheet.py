@@ -1,6 +1,7 @@
 """Writing one table as a sheet."""
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from itertools import chain, islice
 from typing import Any
 
@@ -98,6 +99,9 @@ class SheetWriter:
                 self._write_text(number, at, value, num_format=number_format)
             elif isinstance(value, bool):
                 self.sheet.write_boolean(number, at, value)
+            elif isinstance(original, date):  # under its header, and clear of the next column
+                style = self._style(num_format=number_format, align="left")
+                self.sheet.write_number(number, at, value, style)
             else:
                 self.sheet.write_number(number, at, value, self._style(num_format=number_format))
         return has_values
