@@ -14,7 +14,7 @@ from environment import ROOT
 HOME = ROOT / ".venv" / "windows"
 BASE, VENV = HOME / "python", HOME / "venv"
 PYTHON = VENV / "Scripts" / "python.exe"
-PLUGINS = ["csv", "duckdb[test]", "excel[test]", "files", "icf"]
+PLUGINS = ["csv", "duckdb[test]", "excel[test]", "files", "icf", "mount"]
 COMPILER = "x86_64-w64-mingw32-gcc"
 WINE = {
     "WINEPREFIX": str(HOME / "prefix"),
@@ -64,7 +64,14 @@ def install() -> None:
     """uv fetches what runs on Windows. Our own wheels go through pip, which makes the launchers."""
     uv, site = [sys.executable, "-m", "uv", "--quiet"], VENV / "Lib" / "site-packages"
     target = ["--python-platform=x86_64-pc-windows-msvc", "--python-version=3.11"]
-    projects = [".", "./tables", *(f"./plugins/{name}" for name in PLUGINS), "pip", "--group=test"]
+    projects = [
+        ".",
+        "./client",
+        "./tables",
+        *(f"./plugins/{name}" for name in PLUGINS),
+        "pip",
+        "--group=test",
+    ]
     run(*uv, "pip", "install", *target, "--target", site, "--no-sources", *projects)
     shutil.rmtree(HOME / "wheels", ignore_errors=True)
     for project in projects[:-2]:

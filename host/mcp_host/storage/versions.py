@@ -158,7 +158,8 @@ class VersionStore:
                 record["replaced"]["mtime_ns"] = slot.file(".tmp").stat().st_mtime_ns
                 slot.save(record)
                 os.replace(slot.file(".tmp"), slot.file(".pending"))
-            sync_file(slot.file(".pending"))
+            with suppress(PermissionError):  # on Windows, a program holds it: the rename says so
+                sync_file(slot.file(".pending"))
             sync_file(slot.file(".json"))
             sync_folder(self._folder)
             self._trim(spared)
