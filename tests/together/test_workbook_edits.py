@@ -100,6 +100,22 @@ def test_a_delete_leaves_what_stands_beside_the_table(session, orders, tmp_path)
     assert [cell.value for cell in sheet["I"]] == [None, "x", "y", "z", "w"]
 
 
+def test_scattered_rows_go_in_one_pass(session, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "b.xlsx") as book:
+        sheet = book.add_worksheet("Data")
+        sheet.write_row("A1", ["item", "n", "twice"])
+        for row in range(2, 603):
+            sheet.write_row(f"A{row}", ["ab"[row % 2], row, f"=B{row}*2"])
+        sheet.write_row("A603", ["Total", None, "=SUM(C2:C602)"])
+    call = {"path": "b.xlsx", "match": where("a"), "output_file": "o.xlsx", "dry_run": False}
+    reply = session.call("delete_rows", **call)
+    rows = list(sheet_of(tmp_path / "o.xlsx").values)
+    assert rows[1:-1] == [("b", 2 * row - 1, f"=B{row}*2") for row in range(2, 302)]
+    assert rows[-1] == ("Total", None, "=SUM(C2:C301)")
+    [total] = (one for one in reply["recomputed"] if one["cell"] == "Data!C302")
+    assert (total["old"], total["new"]) == (2 * sum(range(2, 603)), 2 * sum(range(3, 603, 2)))
+
+
 def test_cleaning_renames_a_declared_column_and_spares_formulas(session, orders, tmp_path):
     orders(declared=True)
     operations = [

@@ -1,11 +1,15 @@
 """edit_workbook: values, formulas and their results, formats, sorting, and refusals."""
 
 import re
+import sys
 from datetime import date, datetime
 
 import pytest
 
-from mcp_host import ToolError
+from mcp_host import Missing, ToolError
+from mcp_host.tabular import Limits
+from mcp_host_excel import jobs, plugin
+from mcp_host_excel.editing.requests import Operation
 
 SHEET = "xl/worksheets/sheet1.xml"
 ROWS = [
@@ -238,3 +242,27 @@ def test_locked_cells_arrays_merges_and_an_open_file_are_refused(book, edit, tmp
     (tmp_path / "~$b.xlsx").touch()
     with pytest.raises(ToolError, match="open in Excel"):
         edit(("clear", "Free!C1"), output_file="b.xlsx")
+
+
+def test_a_result_that_we_got_wrong_stays_away_in_later_calls(book, edit, session):
+    book([[1, ("=A1*2", 999), ("=A1*3", 3), ("=B1+C1", 5)]]).close()
+    edit(("set", "A1", values([2])))
+    edit(("set", "A1", values([3])), path="o.xlsx")
+    reply = session.call("read_cells", path="o.xlsx#Data")
+    assert reply["cells"] == {"A1": 3, "C1": 9}
+    assert "engine disagreed" in reply["warnings"][0]
+
+
+def test_without_the_engine_all_but_computing_works(orders, opened, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "formulon", None)
+    operations = [Operation("set", "Data!B2", values=[[1]]), Operation("insert_rows", "Data!3:3")]
+    report = jobs.edit_cells(tmp_path / "b.xlsx", "", operations, {}, tmp_path / "o.xlsx", Limits())
+    assert "not installed" in report.warnings[0]
+    assert [cell.value for cell in opened(results=True).active["D"]] == [
+        "cost",
+        None,
+        None,
+        6,
+        None,
+    ]
+    assert isinstance(plugin.mcp_detect()["excel.formulas"], Missing)

@@ -58,6 +58,8 @@ def obstacle(node: Node) -> str:
         return "is a data table, which cannot be computed here"
     if node.needs.is_linked:
         return "links to another workbook"
+    if node.run.is_distrusted:
+        return "lost its result in an edit, because our engine disagreed with the stored one"
     if not engine.is_installed():
         return f"cannot be computed, since {engine.NOT_INSTALLED}"
     for function in sorted(node.needs.functions):

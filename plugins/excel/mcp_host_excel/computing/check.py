@@ -13,6 +13,10 @@ from mcp_host_excel.computing.graph import Graph, Marks, Node, Place, Span
 _VOLATILE = {"NOW", "TODAY", "RAND", "RANDBETWEEN", "RANDARRAY"}
 
 
+class Disagreement(str):
+    """The cause of a doubt that only a stored result can show."""
+
+
 class History:
     """Where cells have moved since the workbook was saved. Here, nowhere."""
 
@@ -43,7 +47,7 @@ class Check:
                     if span.node.run.has_results:
                         yield from ((part, cause) for part in live.within(span))
                 for span in witnesses.get(place, ()):
-                    yield span, f"is like {qualified(*place)}, which {cause}"
+                    yield span, Disagreement(f"is like {qualified(*place)}, which {cause}")
 
     def _test(self, places: Iterable[Place]) -> None:
         wanted, document = Marks(), self.saved.document
@@ -57,7 +61,7 @@ class Check:
                 theirs, ours = document.raw(stored), values[sheet].get(cell)
                 is_placeholder = document.has_placeholders and not theirs
                 if not (is_placeholder or agree(theirs, storable(ours))):
-                    self._disagreements[Place(sheet, Area.of(cell))] = (
+                    self._disagreements[Place(sheet, Area.of(cell))] = Disagreement(
                         f"cannot be trusted: before any change, our engine gets "
                         f"{in_reply(ours)!r:.40} where the workbook has {in_reply(theirs)!r:.40}"
                     )

@@ -84,7 +84,7 @@ def _moved_box(box: Area, shift: Shift, *, resizes: bool) -> Area:
     if resizes and (moved := shift.moved(box)):
         return moved
     first = box.top if shift.of_rows else box.left
-    distance = (shift.span(first, first) or [shift.start])[0] - first
+    distance = (shift.span(first, first + shift.count) or [first])[0] - first
     return box.offset(distance, 0) if shift.of_rows else box.offset(0, distance)
 
 

@@ -5,10 +5,12 @@ from collections import defaultdict
 from mcp_host.tabular import Cell
 from mcp_host_excel.areas import Area, folded
 from mcp_host_excel.cell_values import ErrorValue, Raw, storable
+from mcp_host_excel.computing.check import Disagreement
 from mcp_host_excel.computing.graph import Marks, Place
 from mcp_host_excel.computing.results import Results, compute
 from mcp_host_excel.editing.edit import Edit
 from mcp_host_excel.parts.cells import CellXml
+from mcp_host_excel.parts.runs import DISTRUSTED
 
 
 def new_results(edit: Edit, also: Marks | None = None) -> Results:
@@ -30,6 +32,7 @@ def recompute(edit: Edit) -> None:
         withheld = results.withheld.get(sheet, {})
         if values := results.values.get(sheet, {}) | dict.fromkeys(withheld):
             _store(edit, sheet, values, spills[sheet])
+        _mark_distrusted(edit, sheet, withheld)
         kept = edit.withheld.items()
         edit.withheld = {
             p: why for p, why in kept if p.sheet != sheet or p.area.first not in values
@@ -53,6 +56,17 @@ def _store(edit: Edit, sheet: str, values: dict[Cell, Raw], spills: dict[Cell, A
     edit.put(sheet, cells)
     edit.recomputed += (Place(sheet, area) for area in folded(map(Area.of, cells)))
     edit.new_errors += (Place(sheet, area) for area in folded(errors))
+
+
+def _mark_distrusted(edit: Edit, sheet: str, withheld: dict[Cell, str]) -> None:
+    """Without its result, nothing else would keep the engine from computing it next time."""
+    places = [cell for cell, cause in withheld.items() if isinstance(cause, Disagreement)]
+    cells = {}
+    for place, cell in edit.document.sheet(sheet).cells_at(places):
+        if (formula := cell.formula) and (span := edit.graph.formula_at(sheet, place)):
+            marked = formula._replace(attributes=formula.attributes | DISTRUSTED)
+            cells[place] = cell.with_formula(marked.unshared(span.node.run.text_at(place.row)))
+    edit.put(sheet, cells)
 
 
 def _with_spill(cell: CellXml, area: Area) -> CellXml:

@@ -9,6 +9,7 @@ from mcp_host_excel.areas import Area, folded
 from mcp_host_excel.computing.graph import Place
 from mcp_host_excel.editing.edit import Edit
 from mcp_host_excel.formulas.formula import Operand, parse
+from mcp_host_excel.formulas.references import BROKEN
 from mcp_host_excel.package import xml
 from mcp_host_excel.package.archive import relationships_of
 from mcp_host_excel.package.xml import Element
@@ -78,7 +79,7 @@ def _rewrite_cells(edit: Edit, sheet: str, change: Change) -> list[Place]:
 
 
 def _new_texts(sheet: str, run: Run, change: Change) -> Iterator[tuple[Cell, str]]:
-    """Where a stretch of a run changes alike at both ends, it does so throughout."""
+    """A stretch of a run that changes alike at both ends does so throughout, unless to #REF!."""
     column, top = run.area.left, run.area.top
 
     def new_text(row: int) -> str:
@@ -88,7 +89,8 @@ def _new_texts(sheet: str, run: Run, change: Change) -> Iterator[tuple[Cell, str
     while stretches:
         first, last = stretches.pop()
         new = Run(Area(first, column, last, column), new_text(first), run.has_results)
-        if new.text_at(last) != new_text(last):
+        is_broken = new.text.count(BROKEN) > run.text.count(BROKEN)
+        if new.text_at(last) != new_text(last) or (is_broken and first < last):
             middle = (first + last) // 2
             stretches += [(first, middle), (middle + 1, last)]
         elif (new.text, new.text_at(last)) != (run.text_at(first), run.text_at(last)):

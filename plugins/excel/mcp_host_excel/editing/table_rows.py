@@ -1,10 +1,11 @@
 """The csv tools' edits of one table: its cells change, and what stands beside it stays put."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from mcp_host import ToolError
 from mcp_host.tabular import Cell, TableEdit, Value
-from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS, Area, folded, qualified
+from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS, Area, qualified
 from mcp_host_excel.computing.graph import Place
 from mcp_host_excel.editing import guards
 from mcp_host_excel.editing.edit import Edit
@@ -146,8 +147,10 @@ def _grow(edit: Edit, sheet: str, body: Area, bottom: int) -> None:
         return operand.covering(area._replace(bottom=bottom)) if takes_all or is_total else operand
 
     def grown_range(area: Area, tag: str) -> list[Area]:
-        grows = tag in DATA or (tag in RULES and area.overlap(body))
-        return [area._replace(bottom=bottom) if grows and ends_with_it(area) else area]
+        is_too_short = body.bottom <= area.bottom < bottom
+        holds_it = area.overlap(body._replace(top=body.top - (tag in DATA)))
+        grows = tag in DATA | RULES and holds_it and is_too_short
+        return [area._replace(bottom=bottom) if grows else area]
 
     rewrite_formulas(edit, grown, recompute=True)
     remap_ranges(edit.document, sheet, grown_range)
@@ -162,8 +165,11 @@ def _delete(edit: Edit, sheet: str, body: Area, rows: Sequence[int]) -> None:
         first = edit.document.sheet(sheet).cells(body._replace(bottom=body.top))
         set_values(edit, sheet, dict.fromkeys(dict(first)))
         gone.remove(body.top)
-    for area in reversed(folded(body._replace(top=row, bottom=row) for row in gone)):
-        shift_cells(edit, sheet, _shift(edit, sheet, area, body, inserts=False))
+    if gone:
+        shift = _shift(
+            edit, sheet, body._replace(top=min(gone), bottom=max(gone)), body, inserts=False
+        )
+        shift_cells(edit, sheet, replace(shift, only=tuple(sorted(gone))))
 
 
 def _keep_merged_labels(edit: Edit, sheet: str, body: Area, gone: set[int]) -> None:

@@ -1,6 +1,8 @@
 """Where cells go when rows or columns are inserted or deleted."""
 
-from dataclasses import dataclass
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mcp_host.tabular import Cell
 from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS, Area
@@ -12,6 +14,8 @@ class Shift:
     """The cells that come or go. Only cells in line with them move."""
     of_rows: bool
     inserts: bool
+    only: tuple[int, ...] = ()
+    """If not all the area's rows are deleted: those that are, in order."""
 
     @property
     def start(self) -> int:
@@ -36,20 +40,37 @@ class Shift:
         return self.moving._replace(left=MOST_COLUMNS - self.count + 1)
 
     def reversed(self) -> "Shift":
-        return Shift(self.area, self.of_rows, not self.inserts)
+        return replace(self, inserts=not self.inserts)
 
     def span(self, low: int, high: int) -> tuple[int, int] | None:
         """Where a run of rows or columns goes. None if nothing is left of it."""
-        start, count = self.start, self.count
         most = MOST_ROWS if self.of_rows else MOST_COLUMNS
-        if (low, high) == (1, most) or high < start:
+        if (low, high) == (1, most) or high < self.start:
             return low, high
         if self.inserts:
-            low, high = low + count * (low >= start), min(most, high + count)
+            low, high = (
+                low + self._inserted_before(low),
+                min(most, high + self._inserted_before(high)),
+            )
         else:
-            low = low if low < start else max(start, low - count)
-            high = high if high == most else max(start - 1, high - count)
+            low -= self._deleted_up_to(low - 1)
+            high -= 0 if high == most else self._deleted_up_to(high)
         return (low, high) if low <= high else None
+
+    def _deleted_up_to(self, number: int) -> int:
+        if self.only:
+            return bisect_right(self.only, number)
+        return min(self.count, max(0, number - self.start + 1))
+
+    def _inserted_before(self, number: int) -> int:
+        if self.only:
+            return bisect_right(self._gaps, number)
+        return self.count if number >= self.start else 0
+
+    @cached_property
+    def _gaps(self) -> list[int]:
+        """Where each of `only` was, in the numbering without them."""
+        return [row - earlier for earlier, row in enumerate(self.only)]
 
     def is_in_line(self, area: Area) -> bool:
         if self.of_rows:

@@ -7,9 +7,15 @@ from mcp_host.tabular import Cell
 from mcp_host_excel.areas import Area, column_number
 from mcp_host_excel.formulas.formula import Formula, parse
 from mcp_host_excel.parts import text
-from mcp_host_excel.parts.sheet_xml import FORMULA, attributes_of
+from mcp_host_excel.parts.sheet_xml import FORMULA, attributes_of, spelled
 
 ARRAY, DATA_TABLE = "array", "dataTable"
+DISTRUSTED = {"ca": "true"}
+"""On a formula whose result we removed because the engine gets it wrong.
+
+It tells Excel to compute the cell. Excel itself writes "1", so we know the mark for our own.
+"""
+_DISTRUSTED = spelled(DISTRUSTED)
 
 
 @dataclass(eq=False)
@@ -23,6 +29,7 @@ class Run:
     """ARRAY, DATA_TABLE or none."""
     spills: bool = False
     """An array whose size follows its result."""
+    is_distrusted: bool = False
 
     @property
     def formula(self) -> Formula:
@@ -54,6 +61,8 @@ class _Growing:
 
     def takes(self, row: int, attributes: bytes, content: bytes, has_result: bool) -> bool:
         if row != self.bottom + 1 or has_result != self.run.has_results:
+            return False
+        if not has_result and (_DISTRUSTED in attributes) != self.run.is_distrusted:
             return False
         self.below = self.below or self.run.formula.filled_down()
         expected = next(self.below)
@@ -96,6 +105,7 @@ class _Finder:
             return
         cell, attributes = Cell(row, column_number(letters.decode())), attributes_of(of_formula)
         run, shared = Run(Area.of(cell), text.from_xml(content), known), b"-"
+        run.is_distrusted = not known and _DISTRUSTED in of_formula
         if attributes.get("t") in (ARRAY, DATA_TABLE):
             run.kind, run.spills = attributes["t"], b' cm="' in tag
             run.area = Area.parse(attributes.get("ref", "")) or run.area
