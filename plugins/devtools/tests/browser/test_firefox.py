@@ -60,3 +60,6 @@ def test_a_chart_has_tooltips_and_a_table_sorts(firefox, background, tmp_path):
     find("#column-0").send_keys(Keys.ENTER)
     find("[aria-sort]")
     assert find("td").text == "adam"
+    find("#column-0").click()
+    find("[aria-sort=descending]")
+    assert find("td").text == "Zoe"

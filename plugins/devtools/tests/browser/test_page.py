@@ -40,7 +40,9 @@ def test_the_keyboard_alone_finds_runs_and_shows_the_log(page):
 
     page.keyboard.press("Escape")
     page.keyboard.press("5")
-    entry = page.locator(".log details", has_text="tools/call greet").first
+    entries = page.locator(".log details", has_text="tools/call greet")
+    expect(entries).to_have_count(2)
+    entry = entries.first
     expect(entry).to_contain_text(re.compile(r"ok[\d.]+ m?s"))
     entry.click()
     expect(entry).to_contain_text("Hello, Ada 12!")
