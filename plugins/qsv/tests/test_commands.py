@@ -13,6 +13,7 @@ from mcp_host_qsv.commands.reviewed import REVIEWED
 
 JOIN = {"columns1": "region", "input2": "bosses.csv", "columns2": "region"}
 # The command, its arguments, and a text that its output or its messages must hold.
+KEEP_MALFORMED = {"malformed_rows": "keep"}
 CASES = [
     ("apply operations", {"operations": "upper", "column": "region"}, "1,NORTH"),
     ("apply dynfmt", {"formatstr": "{id}-{zip}", "new_column": "key"}, ",1-01234"),
@@ -58,7 +59,7 @@ CASES = [
     ("rename", {"headers": ["a", "b", "c", "d"]}, "a,b,c,d\n1,"),
     ("replace", {"pattern": "North", "replacement": "N"}, "1,N,"),
     ("reverse", {}, "zip\n4,East"),
-    ("safenames", {"input_file": "ragged.csv"}, "a_b,c"),
+    ("safenames", {"input_file": "ragged.csv", "read_options": KEEP_MALFORMED}, "a_b,c"),
     ("sample", {"sample_size": 4, "seed": 1}, "2,South"),
     ("schema", {}, '"required"'),
     ("schema", {"polars": True}, '"fields"'),

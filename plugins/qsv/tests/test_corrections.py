@@ -16,9 +16,9 @@ def test_count_agrees_with_other_commands_on_stray_quotes(call, write):
     assert call("qsv_sqlp", input_file="p.csv", sql="select * from p")["row_count"] == 4
 
 
-def test_a_failed_query_names_the_cell_that_made_a_column_text(call, write):
+def test_a_sum_of_a_column_with_an_error_cell_is_a_question(call, write):
     write("e.csv", "n\n1\n2\n#DIV/0!\n")
-    with pytest.raises(ToolError, match=r'(?s)failed.*"#DIV/0!".*read_options.null_values'):
+    with pytest.raises(ToolError, match=r'"#DIV/0!".*read_options.unreadable_cells'):
         call("qsv_sqlp", input_file="e.csv", sql="select sum(n) from e")
 
 
@@ -38,46 +38,50 @@ def test_keys_of_several_columns_are_not_run_together(run, write):
 
 
 @pytest.mark.parametrize(
-    ("cells", "numeric", "warning"),
+    ("cells", "message"),
     [
-        ("25.01.2024 03.02.2024", False, "holds dates"),
-        ("01/02/2024 02/01/2024", False, "holds dates"),
-        ("9 10 ?", False, "holds numbers"),
-        ("9:05 10:05", False, "sorted as text"),
-        ("9:05 10:05", True, "not all numbers"),
-        ("2024-01-25 2023-02-03", False, None),
-        ("pear apple", False, None),
-        ("9 10", True, None),
+        ("25.01.2024 03.02.2024", "Use sqlp with ORDER BY"),
+        ("01/02/2024 02/01/2024", "ambiguous"),
+        ("9 10 ?", "unreadable_cells"),
+        ("9:05 10:05", "Use sqlp with ORDER BY"),
     ],
 )
-def test_a_sort_that_is_not_by_value_says_so(run, write, cells, numeric, warning):
+def test_a_sort_that_would_not_be_by_value_is_refused(run, write, cells, message):
     write("x.csv", "k,v\n" + "".join(f"x,{cell}\n" for cell in cells.split()))
-    warnings = run("sort", "x.csv", select="v", numeric=numeric)["warnings"]
-    assert warning in warnings[0] if warning else warnings == []
+    with pytest.raises(ToolError, match=message):
+        run("sort", "x.csv", select="v")
 
 
-def test_stats_says_where_its_range_may_leave_cells_out(call, write):
+@pytest.mark.parametrize("cells", ["2023-02-03 2024-01-25", "apple pear", "-3 9 10.5"])
+def test_a_sort_is_by_value(run, write, cells):
+    write("x.csv", "v\n" + "\n".join(reversed(cells.split())))
+    result = run("sort", "x.csv", select="v")
+    assert (result["output"].split()[1:], result["warnings"]) == (cells.split(), [])
+
+
+def test_stats_takes_every_cell_of_a_text_column_into_its_range(call, write, rows):
     write("x.csv", "zip,n\n90210,1\n01234,2\n")
-    [warning] = call("qsv_stats", input_file="x.csv")["warnings"]
-    assert "do not trust those for: zip." in warning
+    of_zip = rows(call("qsv_stats", input_file="x.csv"))[0]
+    assert (of_zip["min"], of_zip["max"], of_zip["avg_length"]) == ("01234", "90210", "")
     assert (
         call("qsv_sqlp", input_file="x.csv", sql="select max(zip) from x")["output"]
         == "zip\n90210\n"
     )
 
 
-def test_a_date_in_the_files_own_form_is_pointed_out_in_sql(call, write):
+def test_a_date_in_the_files_own_form_is_refused_in_sql(call, write):
     write("x.csv", "k;day\na;25.01.2024\nb;03.02.2023\n")
-    local = call("qsv_sqlp", input_file="x.csv", sql="select k from x where day > '01.01.2024'")
-    assert "'01.01.2024' must be in the form" in local["warnings"][0]
+    with pytest.raises(ToolError, match=r"write '01.01.2024' as in"):
+        call("qsv_sqlp", input_file="x.csv", sql="select k from x where day > '01.01.2024'")
     iso = call("qsv_sqlp", input_file="x.csv", sql="select k from x where day > '2024-01-01'")
     assert iso["output"] == "k\na\n"
 
 
-def test_diff_warns_of_text_that_moved_between_cells(run, write):
+def test_diff_refuses_text_that_moved_between_cells(run, write):
     write("old.csv", "id,debit,credit\n1,5,\n2,7,\n")
     write("new.csv", "id,debit,credit\n1,5,\n2,,7\n")
-    assert '"2", text moved' in run("diff", "old.csv", input_right="new.csv")["warnings"][0]
+    with pytest.raises(ToolError, match='"2", text moved'):
+        run("diff", "old.csv", input_right="new.csv")
     every = {"columns1": "1-3", "input2": "old.csv", "columns2": "1-3"}
     assert run("exclude", "new.csv", **every)["output"] == "id,debit,credit\n2,,7\n"
 
@@ -105,7 +109,7 @@ def test_frequency_ignores_case_in_a_column_without_exact_repeats(call, write):
 def test_commands_that_read_cells_themselves_warn_of_local_numbers(call, run, write):
     write("x.csv", "k;n\na;1.200\nb;2,5\n")
     write("small.json", '{"properties": {"n": {"type": "number", "maximum": 100}}}')
-    assert "misread them: n." in run("validate", "x.csv", json_schema="small.json")["warnings"][0]
+    assert "plain numbers: n." in run("validate", "x.csv", json_schema="small.json")["warnings"][0]
     steps = [
         {"command": "sqlp", "params": {"sql": "select * from _t_1"}},
         {"command": "template", "params": {"template": "{{ n|float * 2 }};"}},
@@ -202,12 +206,11 @@ def test_a_full_join_warns_of_empty_keys(call, write, sales):
     assert call("qsv_joinp", **join, input2="sales.csv")["warnings"] == []
 
 
-def test_doubtful_results_carry_a_warning(call, run, write, sales):
-    assert "sorted as text" in run("sort", "sales.csv", select="amount")["warnings"][0]
-    assert run("sort", "sales.csv", select="region")["warnings"] == []
+def test_commands_that_go_by_position_say_so(call, run, write):
     write("a.csv", "k,v\n1,a\n")
     write("b.csv", "v,k\nb,2\n")
-    assert "rowskey" in call("qsv_cat", subcommand="rows", input=["a.csv", "b.csv"])["warnings"][0]
+    with pytest.raises(ToolError, match="rowskey"):
+        call("qsv_cat", subcommand="rows", input=["a.csv", "b.csv"])
     write("a.jsonl", '{"a":1}\n{"a":2,"b":3}\n')
     assert "drops keys" in run("jsonl", "a.jsonl")["warnings"][0]
 
@@ -269,10 +272,11 @@ def test_patterns_match_letters_not_bytes(run, write):
     assert run("replace", "x.csv", pattern="^.", replacement="E")["output"] == "k\nEcole\n"
 
 
-def test_diff_warns_of_a_repeated_key(run, write):
+def test_diff_refuses_a_repeated_key(run, write):
     write("old.csv", "a,t\n1,x\n2,y\n")
     write("new.csv", "a,t\n1,x\n1,z\n2,y\n")
-    assert '"1" repeats' in run("diff", "old.csv", input_right="new.csv")["warnings"][0]
+    with pytest.raises(ToolError, match='"1" repeats'):
+        run("diff", "old.csv", input_right="new.csv")
     keyed = run("diff", "old.csv", input_right="new.csv", key="a,t")
     assert (keyed["output"], keyed["warnings"]) == ("diffresult,a,t\n+,1,z\n", [])
 

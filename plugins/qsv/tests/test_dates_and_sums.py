@@ -28,20 +28,20 @@ def test_a_column_with_odd_cells_is_read_in_one_order(run, write, cells, expecte
     assert formatted(run, write, cells, **options)[0] == expected
 
 
-def test_ambiguous_dates_follow_the_flag_or_are_called_a_guess(run, write):
-    days, warnings = formatted(run, write, "01/02/2024;03/04/2024")
-    assert days == "02 Jan 00;04 Mar 00"
-    assert "month first, which is a guess" in warnings
+def test_ambiguous_dates_follow_the_flag_or_are_a_question(run, write):
+    with pytest.raises(ToolError, match=r"ambiguous.*read_options.date_formats"):
+        formatted(run, write, "01/02/2024;03/04/2024")
     assert formatted(run, write, "01/02/2024", prefer_dmy=True)[0] == "01 Feb 00"
 
 
 def test_numbers_are_not_silently_taken_for_unix_times(run, write):
-    assert "seconds since 1970" in formatted(run, write, "45322;45323")[1]
+    with pytest.raises(ToolError, match="holds numbers, not dates"):
+        formatted(run, write, "45322;45323")
     assert formatted(run, write, "86400", ts_resolution="sec") == ("02 Jan 00", "")
 
 
 def test_dates_in_both_orders_are_refused(run, write):
-    with pytest.raises(ToolError, match="31/01/2024 is day first and 01/30/2024 is month first"):
+    with pytest.raises(ToolError, match="are ambiguous"):
         formatted(run, write, "31/01/2024;01/30/2024;01/02/2024")
 
 
@@ -72,8 +72,7 @@ def test_geoconvert_gets_plain_coordinates(run, write):
     formats = {"input_format": "csv", "output_format": "geojson"}
     result = run("geoconvert", "p.csv", latitude="lat", longitude="lon", **formats)
     [point] = json.loads(result["output"])["features"]
-    assert sorted(point["geometry"]["coordinates"]) == [11.58, 48.14]
-    assert "latitude first" in result["warnings"][-1]
+    assert point["geometry"]["coordinates"] == [11.58, 48.14]
 
 
 @pytest.fixture
@@ -81,9 +80,13 @@ def money(write):
     write("m.csv", "k,month,amount,units\na,x,0.10,1\na,x,0.20,2\n")
 
 
-@pytest.mark.parametrize(
-    ("agg", "warning"), [(None, "median"), ("smart", "median"), ("sum", "floats"), ("max", None)]
-)
+@pytest.mark.parametrize("agg", [None, "smart"])
+def test_pivotp_asks_how_to_combine_values(run, money, agg):
+    with pytest.raises(ToolError, match="Say how to combine them"):
+        run("pivotp", "m.csv", on_cols="month", index="k", values="amount", agg=agg)
+
+
+@pytest.mark.parametrize(("agg", "warning"), [("sum", "floats"), ("max", None)])
 def test_pivotp_says_how_values_were_combined(run, money, agg, warning):
     result = run("pivotp", "m.csv", on_cols="month", index="k", values="amount", agg=agg)
     assert [warning in text for text in result["warnings"]] == ([True] if warning else [])

@@ -52,15 +52,17 @@ def test_ambiguous_numbers_are_never_guessed_silently(call, write):
     query = {"input_file": "a.csv", "sql": "select sum(n) as n from a"}
     with pytest.raises(ToolError, match=r"ambiguous.*read_options\.decimal_separator"):
         call("qsv_sqlp", **query)
-    assert "ambiguous" in call("qsv_stats", input_file="a.csv")["warnings"][0]
+    with pytest.raises(ToolError, match="ambiguous"):
+        call("qsv_stats", input_file="a.csv")
     assert (
         call("qsv_sqlp", **query, read_options={"decimal_separator": ","})["output"] == "n\n3234\n"
     )
 
 
-def test_a_stray_cell_is_named(call, write, rows):
+def test_a_cell_that_is_no_number_is_a_question(call, write, rows):
     write("a.csv", "n\n1\n2\nlots\n")
-    assert '"lots"' in call("qsv_stats", input_file="a.csv")["warnings"][0]
+    with pytest.raises(ToolError, match='"lots"'):
+        call("qsv_stats", input_file="a.csv")
     result = call("qsv_stats", input_file="a.csv", read_options={"null_values": ["lots"]})
     assert rows(result)[0]["sum"] == "3"
 
@@ -91,17 +93,20 @@ def test_files_without_a_header(call, write):
 
 def test_warnings_about_the_file_are_passed_on(call, write):
     write("r.csv", "a,b\n1,2\n3\nTotal,2\n")
-    warnings = " ".join(call("qsv_count", input_file="r.csv")["warnings"])
+    result = call("qsv_count", input_file="r.csv", read_options={"malformed_rows": "keep"})
+    warnings = " ".join(result["warnings"])
     assert "line 3 has 1 of 2 cells" in warnings
     assert 'read_options.totals="keep"' in warnings
 
 
-def test_a_very_large_file_is_judged_by_its_start_and_says_so(start, write):
+def test_a_very_large_file_is_judged_by_its_start_once_the_caller_agrees(start, write):
     write("big.csv", "zip,n\n" + '01234,1\n"0\n1",1\n' * 500)
     call = start(max_scan_bytes=500).call
-    result = call("qsv_sqlp", input_file="big.csv", sql="select max(zip) z, sum(n) n from big")
+    query = {"input_file": "big.csv", "sql": "select first(zip) z, sum(n) n from big"}
+    with pytest.raises(ToolError, match="only its start"):
+        call("qsv_sqlp", **query)
+    result = call("qsv_sqlp", **query, read_options={"totals": "keep"})
     assert result["output"] == "z,n\n01234,1000\n"
-    assert "only its start" in result["warnings"][0]
 
 
 def test_a_json_number_has_a_decimal_point_whatever_its_neighbours(call, write):
@@ -112,7 +117,7 @@ def test_a_json_number_has_a_decimal_point_whatever_its_neighbours(call, write):
 def test_json_keeps_late_keys_digits_and_nesting(call, write):
     write("a.jsonl", '{"id":12345678901234567890}\n{"id":2,"at":{"x":1.10},"tags":["a",1]}\n')
     assert call("qsv_slice", input_file="a.jsonl", start=0)["output"] == (
-        'id,at.x,tags\n12345678901234567890,,\n2,1.10,"[""a"",1]"\n'
+        'id,at,tags\n12345678901234567890,,\n2,"{""x"":1.10}","[""a"",1]"\n'
     )
 
 
@@ -120,7 +125,7 @@ def test_json_keeps_late_keys_digits_and_nesting(call, write):
     ("name", "content", "message"),
     [
         ("a.jsonl", '{"a":1}\n{oops\n', "line 2"),
-        ("a.json", "[1, 2]", "not a list of objects"),
+        ("a.json", "[1, 2", "not valid JSON"),
         ("a.xlsx", b"PK\x03\x04 cut short", "a.xlsx (cannot be read|is damaged)"),
         ("a.csv.gz", gzip.compress(b"a\n1\n" * 99, mtime=0)[:-12], "damaged|unpacks to more"),
         ("a.zip", b"PK\x03\x04 cut short", "damaged"),
@@ -244,10 +249,11 @@ def test_a_pattern_is_one_table_without_the_output(call, write, tmp_path):
         assert gzip.decompress((tmp_path / "in/all.csv.gz").read_bytes()) == b"k,n\na,1.5\nb,2.25\n"
 
 
-def test_what_is_written_reads_back_and_formulas_are_pointed_out(call, write, tmp_path):
+def test_what_is_written_reads_back_and_formulas_are_escaped(call, write, tmp_path):
     write("a.csv", "k;n\n=a;3,625\nb;2,5\n")
     result = call("qsv_search", input_file="a.csv", regex="a", output_file="b.csv")
-    assert any("formula-like" in warning for warning in result["warnings"])
+    assert any("apostrophe" in warning for warning in result["warnings"])
+    assert "'=a" in (tmp_path / "b.csv").read_text()
     assert call("qsv_sqlp", input_file="b.csv", sql="select n from b")["output"] == "n\n3.625\n"
 
 
@@ -256,10 +262,11 @@ def test_keys_that_mislead_are_pointed_out(call, write):
         return " ".join(call("qsv_sqlp", input_file=file, sql=sql)["warnings"])
 
     write("p.csv", "k,period\na,2013.1\nb,2013.10\n")
-    assert '"2013.1" and "2013.10"' in warnings("p.csv", "select count(distinct period) from p")
+    with pytest.raises(ToolError, match=r'"2013.1" and "2013.10"'):
+        warnings("p.csv", "select count(distinct period) from p")
     assert "2013.10" not in warnings("p.csv", "select k, max(period) from p group by k")
     write("c.json", '[{"postCode": "A"}, {"postcode": "B"}]')
-    assert "only in case" in warnings("c.json", "select postcode from c")
+    assert "only in case" in warnings("c.json", "select * from c")
 
 
 def test_the_file_resource_takes_a_uri_a_name_or_an_absolute_path(start, sales):

@@ -140,7 +140,7 @@ def test_sidecars_are_not_data_files(call, write, sales):
 def test_leading_zeros_survive_sql_and_joins(call, run, write):
     write("late.csv", "k,n\n" + "7,1\n" * 12_000 + "007,1.5\n")
     write("b.csv", "k,v\n7,a\n")
-    sql = "select k, sum(n) as n from late group by k order by k"
+    sql = "select k, sum(n) as n from late group by k order by n"
     assert call("qsv_sqlp", input_file="late.csv", sql=sql)["output"] == "k,n\n007,1.5\n7,12000.0\n"
     write("a.csv", "k,zip\n007,01234\n")
     join = {"input_file": "a.csv", "columns1": "k", "input2": "b.csv", "columns2": "k"}

@@ -26,6 +26,8 @@ _IN_SQL = {
 def uses_of(call: Call, arguments: str, names: Sequence[str]) -> dict[str, Use]:
     """`arguments` is all that the caller wrote."""
     reads = Use.SHOW | Use.VALUE if input_mode(call) == "values" else Use.SHOW
+    if call.command == "datefmt" and (call.has("prefer_dmy") or "prefer_dmy" in call.switched_off):
+        reads = Use.SHOW  # the flag settles the order of day and month
     if call.command in ("count", "headers", "index"):
         return {}
     if call.command == "sqlp":

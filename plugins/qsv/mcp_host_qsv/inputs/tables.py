@@ -29,7 +29,7 @@ class PreparedTable:
     columns: list[ColumnInfo]
     row_count: int | None
     as_read: tabular.Table | None = None
-    """What it is a copy of, unless that is a step's output."""
+    """What it is a copy of. A step's output is read only where types matter."""
 
     def link_to(self, target: Path) -> None:
         link_or_copy(self.file, target)
@@ -97,7 +97,7 @@ class TablePreparer:
         if any(column.rewritten for column in found):
             file = folder / "typed.csv"
             self._rewrite(table, file, True)
-        return PreparedTable(file, found, table.row_count)
+        return PreparedTable(file, found, table.row_count, replace(table, wording=WORDING))
 
     def _rewrite(self, table: tabular.Table, target: Path, typed: bool) -> None:
         formatters = []

@@ -90,8 +90,12 @@ class StepRunner:
             notes: list[tabular.Notice | str] = []
             if each.mode == "values":
                 notes += about_values(step.original, step.argument_text(), prepared.columns, uses)
-            if table := prepared.as_read:
-                if len(staged) > 1 and each.source:
+            table = prepared.as_read
+            if table and not each.source:
+                unsettled = (doubt for doubt in table.doubts_met(uses) if doubt.code == "ambiguous")
+                doubts += table.worded(unsettled)
+            elif table and each.source:
+                if len(staged) > 1:
                     table = replace(table, wording=replace(table.wording, table=each.source.name))
                 notes += table.notices(uses)
                 if step.only_shows:

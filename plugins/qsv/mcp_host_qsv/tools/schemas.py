@@ -47,7 +47,6 @@ _FILES = {
     "sheet": _TEXT,
     "output_file": _TEXT,
     "overwrite": _SWITCH,
-    "spreadsheet_formula_policy": {"type": "string", "enum": ["escape", "reject", "preserve"]},
 }
 _WITHOUT_TABLE_OUTPUT = frozenset({"count", "headers", "index"})
 
@@ -61,8 +60,7 @@ RESULT = {
     },
 }
 _READ_OPTIONS = _OBJECT | {
-    "description": "Overrides detection in any qsv tool: delimiter, encoding, skip_rows, "
-    "skip_footer_rows, decimal_separator, null_values, date_formats."
+    "description": "In any qsv tool: the options that a question names, or delimiter, encoding..."
 }
 COMMAND = {
     "type": "object",
@@ -72,6 +70,7 @@ COMMAND = {
         "options": _OBJECT | {"description": 'Flags by name: {"select":"a","reverse":true}.'},
         **_FILES,
         "read_options": _READ_OPTIONS,
+        "spreadsheet_formula_policy": _TEXT | {"enum": ["escape", "reject", "preserve"]},
         "help": _SWITCH,
     },
     "required": ["command"],
@@ -99,7 +98,7 @@ def input_schema(command: str, usage: Usage | None) -> Schema:
     """Nothing is required, since `help` needs nothing. Without a usage the tool is hidden."""
     properties: Schema = dict(_FILES)
     if command in _WITHOUT_TABLE_OUTPUT:
-        del properties["overwrite"], properties["spreadsheet_formula_policy"]
+        del properties["overwrite"]
     if command in ("stats", "sqlp"):  # where messages most often ask for it
         properties["read_options"] = _OBJECT
     if usage:

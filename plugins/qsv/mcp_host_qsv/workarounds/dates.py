@@ -109,9 +109,8 @@ def _to_iso(cell: str, order: str) -> str:
     if order == _DAY_FIRST:
         month, day = day, month
     year_format = "%Y" if len(year) == 4 else "%y"
-    try:
-        moment = datetime.strptime(f"{year} {month} {day}", f"{year_format} %m %d")
-    except ValueError:
+    moment = tabular.Dates((f"{year_format}-%m-%d",)).parse(f"{year}-{month:0>2}-{day:0>2}")
+    if moment is None:
         return cell
     for time_format in _TIMES:
         with suppress(ValueError):

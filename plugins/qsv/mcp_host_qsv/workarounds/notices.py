@@ -141,9 +141,6 @@ def _about_statistics(call: Call, columns: Sequence[ColumnInfo]) -> Iterator[str
             f"Results are rounded to {_USUAL_ROUNDING} decimals, and these columns have more: "
             f"{_names(finer)}. Pass round={max(column.scale for column in finer)} to keep them."
         )
-    texts = [column for column in columns if column.kind == "string"]
-    if mixed := [column for column in texts if column.mostly == "numbers"]:
-        yield f"qsv leaves cells that look like numbers out of min and max: {_names(mixed)}."
 
 
 def check_diff(call: Call, left: Path, right: Path) -> None:

@@ -4,17 +4,23 @@ import csv
 import json
 import re
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from mcp_host import tabular
 from mcp_host_qsv.commands.calls import Call
 from mcp_host_qsv.commands.traits import POLARS
 from mcp_host_qsv.workarounds.sql import quote_name
+
+_NUMBER = re.compile(r"[-+]?(?!0\d)[\d.]+([eE][-+]?\d+)?")
 
 
 def fix_output(call: Call, output: Path, table: Path | None, messages: str) -> None:
     if call.command == "tojsonl" and table:
         _restore_nulls(output, table)
+    elif call.command in ("stats", "moarstats") and table and output.suffix == ".csv":
+        _restore_text_ranges(output, table)
     elif call.label == "to sqlite" and not call.has("dump"):
         database = output.parent / (call.text("sqlite") or call.text("destination"))
         _restore_sqlite_nulls(database, output.read_text(encoding="utf-8", errors="replace"))
@@ -22,6 +28,37 @@ def fix_output(call: Call, output: Path, table: Path | None, messages: str) -> N
         _quote_empty_rows(output)
     elif call.command == "blake3" and not call.has("raw"):  # it names the copies that it hashed
         output.write_bytes(re.sub(rb"\bin\d+/[^/\n]+/", b"", output.read_bytes()))
+
+
+def _restore_text_ranges(output: Path, table: Path) -> None:
+    """In a text column, stats leaves the numbers before the first other cell out of its ranges."""
+    with output.open(encoding="utf-8", errors="replace", newline="") as stream:
+        records = list(csv.DictReader(stream))
+    texts = {one["field"]: one for one in records if one.get("type") == "String" and "min" in one}
+    affected = _starting_with_numbers(table, set(texts))
+    for name in affected:
+        lengths = dict.fromkeys((key for key in texts[name] if key.endswith("_length")), "")
+        texts[name] |= lengths | {"min": min(_cells(table, name)), "max": max(_cells(table, name))}
+    if affected:
+        rows = [list(records[0]), *(list(record.values()) for record in records)]
+        output.write_text(tabular.delimited_text(rows), encoding="utf-8", newline="")
+
+
+def _starting_with_numbers(table: Path, names: set[str]) -> list[str]:
+    first_cells: dict[str, str] = {}
+    with table.open(encoding="utf-8", errors="replace", newline="") as stream:
+        rows = csv.DictReader(stream)
+        names = names.intersection(rows.fieldnames or ())
+        while len(first_cells) < len(names) and (row := next(rows, None)):
+            first_cells = {name: row[name] for name in names if row[name]} | first_cells
+    return [name for name, cell in first_cells.items() if _NUMBER.fullmatch(cell)]
+
+
+def _cells(table: Path, name: str) -> Iterator[str]:
+    with table.open(encoding="utf-8", errors="replace", newline="") as stream:
+        rows = csv.reader(stream)
+        at = next(rows).index(name)
+        yield from (row[at] for row in rows if row and row[at])
 
 
 def _restore_nulls(output: Path, table: Path) -> None:
