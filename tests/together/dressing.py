@@ -9,7 +9,7 @@ from decimal import Decimal
 
 HEADER = ["region", "item", "day", "amount", "rate"]
 REGION, ITEM, DAY, AMOUNT, RATE = range(5)
-GERMAN_MONTHS = "Januar Februar März April Mai Juni".split()
+GERMAN_MONTHS = ["Januar", "Februar", "März", "April", "Mai", "Juni"]
 FIRST_DAY, LEAST_RATE = date(2024, 2, 15), Decimal("0.1")
 
 
@@ -179,7 +179,8 @@ def survey_header(sheet):
 
 
 def torn_row(sheet):
-    sheet.after.setdefault(1, []).append([*sheet.rows[1][:ITEM], "nut", "large", *sheet.rows[1][DAY:]])
+    whole = sheet.rows[1]
+    sheet.after.setdefault(1, []).append([whole[REGION], "nut", "large", *whole[DAY:]])
 
 
 # One of each group at most, in this order.

@@ -86,7 +86,7 @@ def test_the_tutorial_builds_runs_and_passes_its_own_tests(tmp_path, tmp_path_fa
 def test_the_manuals_format_is_read_by_every_tool(spawn, tmp_path, tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
     example = r"`(ini_format.py)`:\n\n```python\n(.*?)```\n\n```toml\n.*?\n(.*?)```"
-    [(name, code, point)] = re.findall(example, read("docs/plugin-api.md"), re.DOTALL)
+    [(name, code, point)] = re.findall(example, read("docs/tables-api.md"), re.DOTALL)
     (site / name).write_text(code)
     (info := site / "ini_format-1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: ini-format\nVersion: 1\n")

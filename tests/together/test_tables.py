@@ -87,9 +87,9 @@ def test_every_format_gives_one_answer_and_leaves_nothing_behind(call, sql, form
     assert sorted(tmp_path.rglob("*")) == before
 
 
-def test_nested_json_keeps_its_shape_in_sql_and_points_to_the_records(call, sql, formats):
-    assert sql("SELECT page, len(data) FROM t", "api.json") == [[1, 3]]
-    assert "#data" in sql.warnings
+def test_the_records_in_a_json_object_are_one_table_in_every_tool(call, sql, formats):
+    assert sql("SELECT count(*) FROM t", "api.json") == [[3]]
+    assert 'under "data"' in sql.warnings
     assert call("inspect_csv", path="api.json")["row_count"] == 3
 
 
@@ -118,12 +118,13 @@ def test_names_that_differ_only_in_case_are_never_confused(sql, write, name):
 
 
 @pytest.mark.parametrize("path", ["r.csv", "r*.csv"])
-def test_grouping_by_labels_that_are_written_once_warns(call, sql, write, path):
+def test_grouping_by_labels_that_are_written_once_asks(call, sql, write, path):
     write("r.csv", "Costs /  / depot,amount / Leeds,5 / ,7 / ,1 / Gent,20 / ,4 / Total,37")
-    result = call("summarize_csv", path=path, group_by=["depot"], aggregations=SUM)
-    assert "fill_down" in result["warnings"][0]
-    sql("SELECT depot, sum(amount) FROM t GROUP BY 1", path)
-    assert "fill_down" in sql.warnings
+    with pytest.raises(ToolError, match="fill_down"):
+        call("summarize_csv", path=path, group_by=["depot"], aggregations=SUM)
+    with pytest.raises(ToolError, match="fill_down"):
+        sql("SELECT depot, sum(amount) FROM t GROUP BY 1", path)
+    assert sql("SELECT sum(amount) FROM t", path) == [[37]]
 
 
 @pytest.mark.parametrize("cells", ["a,,b,,a,,", ",a,,b,,", "a,,b,,c,d,e,f", "a,,,,"])
@@ -184,7 +185,7 @@ def test_limits_refuse_at_once(serve, write, tmp_path):
         ("cut.csv.gz", "damaged|unpacks to more"),
         ("../*.csv", "outside"),
         ("*.tsv", "No file matches"),
-        ("a.csv#Sheet1", "one table"),
+        ("a.csv#Sheet1", "is text, so it has no"),
     ]:
         with pytest.raises(ToolError, match=message):
             call("inspect_csv", path=path)
@@ -216,9 +217,8 @@ def test_rows_that_alone_would_be_ambiguous_are_written_so_that_they_are_not(cal
 def test_an_edit_takes_the_format_of_its_output_and_spares_other_sources(call, formats, tmp_path):
     one = {"match": [{"column": "id", "operator": "=", "value": 1}], "dry_run": False}
     call("update_rows", path="r[1].csv", set={"amount": "soon"}, output_file="o.tsv", **one)
-    assert (tmp_path / "o.tsv").read_text("utf-8") == TEXT.replace(",", "\t").replace(
-        "1.25", "soon"
-    )
+    expected = TEXT.replace(",", "\t").replace("1.25", "soon").replace("=x", "'=x")
+    assert (tmp_path / "o.tsv").read_text("utf-8") == expected
     result = call("update_rows", path="a.parquet", set={"amount": 0.5}, **one)
     assert duckdb.sql(
         f"SELECT sum(amount)::DOUBLE FROM '{tmp_path / result['output_file']}'"
@@ -289,9 +289,9 @@ def test_durations_add_up(call, sql, write):
 
 def test_mixed_currencies_are_not_added(call, sql, write):
     write("t.csv", "who,amount / a,5 EUR / b,$6")
-    with pytest.raises(ToolError, match=r"mixes the units \$, EUR"):
+    with pytest.raises(ToolError, match=r'question.*"\$6"'):
         call("summarize_csv", path="t.csv", aggregations=SUM)
-    with pytest.raises(ToolError, match="mixes the units"):
+    with pytest.raises(ToolError, match="depends on a question"):
         sql("SELECT sum(amount) FROM t", "t.csv")
 
 

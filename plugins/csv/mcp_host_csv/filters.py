@@ -119,8 +119,8 @@ def _is_exact_text(field: Field, value: Value) -> bool:
 
 
 def _ordering(field: Field, name: str, value: Value, fields: Fields) -> str:
+    field = fields.get(field.column.name, Use.SUM if _is_number(value) else Use.ORDER)
     column, typed = field.column, _parse(field, value)
-    fields.get(column.name, Use.SUM if _is_number(value) else Use.ORDER)
     if column.periods:
         numbers = period_numbers(column.periods, text_of(value))
         wanted = numbers[text_of(value)]

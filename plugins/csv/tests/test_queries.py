@@ -33,6 +33,7 @@ def column(result, name):
         (where("amount", "not_null"), "1234"),
         (where("code", "=", "007"), "15"),
         (where("code", "=", 7), "3"),
+        (where("code", ">", 9), "4"),
         (where("region", "in", ["East", "North"]), "134"),
         (where("region", "in", []), ""),
         (where("region", "not_in", ["East", "North"]), "25"),
@@ -231,14 +232,6 @@ def test_text_that_looks_like_values_is_not_ordered_without_a_question(call, wri
 def test_month_names_are_ordered_by_time(call, write, cells):
     path = write("k,v\n" + "".join(f"x,{cell}\n" for cell in reversed(cells.split())))
     assert column(call("query_csv", path=path, sort=[{"column": "v"}]), "v") == cells.split()
-
-
-def test_codes_are_compared_as_numbers_once_they_are_declared_so(call, sales):
-    above_nine = {"path": sales, "filters": [where("code", ">", 9)]}
-    with pytest.raises(ToolError, match="to read them as numbers"):
-        call("query_csv", **above_nine)
-    result = call("query_csv", **above_nine, options={"column_types": {"code": "decimal"}})
-    assert column(result, "id") == ["4"]
 
 
 def test_an_export_reads_back_as_it_was(call, write):

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
+from pydantic_core import SchemaSerializer, core_schema
+
 from mcp_host.errors import ToolError
 
 # What was left out of an answer comes first, then how values and the file were read.
@@ -25,7 +27,7 @@ _MOST_ALIKE = 3
 
 @dataclass(frozen=True)
 class Notice:
-    """A fact. `str` gives its sentence.
+    """A fact. `str` gives its sentence, and so does a tool's result that holds it.
 
     In `advice`, `{options}` stands for the argument that takes reading options, and `{value}` for
     `value` as JSON. Users' text belongs in `fact` and `value`, which are never expanded.
@@ -40,6 +42,10 @@ class Notice:
     column: str = ""
     lines: Sequence[int] = ()
     options_argument: str = "options"
+
+    __pydantic_serializer__ = SchemaSerializer(
+        core_schema.any_schema(serialization=core_schema.to_string_ser_schema())
+    )
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "lines", tuple(self.lines))

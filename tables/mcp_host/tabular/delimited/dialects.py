@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from mcp_host.tabular.notices import Notice
@@ -94,13 +95,14 @@ def detect_dialect(sample: str, suffix: str, options: Options) -> tuple[Dialect,
 
 def _best(lines: list[str], suffix: str, dialect: Dialect) -> str:
     content = [line for line in lines if line.strip() and not line.startswith(("#", "```"))]
+    blocks = [list(run) for is_text, run in groupby(lines, _has_text) if is_text]
     content = content or lines
     if _is_one_column_with_commas(content):
         return ";"
     usual = "\t" if suffix.lower() in (".tsv", ".tab") else ","
     # Commas abound inside numbers and prose, so another delimiter that fits as well wins.
     candidates = [d for d in "\t;|," if d not in (dialect.quotechar, dialect.escapechar)]
-    scores = {d: _score(content, replace(dialect, delimiter=d)) for d in candidates}
+    scores = {d: _score(content, blocks, replace(dialect, delimiter=d)) for d in candidates}
     best = max(candidates, key=scores.__getitem__)
     if scores[best][0] > 0:
         return best
@@ -128,7 +130,18 @@ def _splits(lines: list[str], dialect: Dialect) -> bool:
     return dialect.delimiter != "," and any(len(row) > 1 for row in dialect.reader(lines))
 
 
-def _score(lines: list[str], dialect: Dialect) -> tuple[float, bool]:
+def _has_text(line: str) -> bool:
+    return bool(line.strip())
+
+
+def _rows_of_other_tables(blocks: list[list[str]], dialect: Dialect, width: int) -> int:
+    """Those in blocks between blank lines that split evenly, though not at this width."""
+    tables = (Counter(map(len, dialect.reader(block))) for block in blocks if len(block) > 1)
+    even = (widths for widths in tables if len(widths) == 1)
+    return sum(widths.total() for widths in even if not widths.keys() & {1, width})
+
+
+def _score(lines: list[str], blocks: list[list[str]], dialect: Dialect) -> tuple[float, bool]:
     """The share of rows at the commonest width, less a penalty for quotes left in cells."""
     rows = [row for row in replace(dialect, trim_spaces=True).reader(lines) if row]
     widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -146,8 +159,9 @@ def _score(lines: list[str], dialect: Dialect) -> tuple[float, bool]:
     torn = sum(any(cell.count(quote) % 2 for cell in row) for row in rows) if quote else 0
     # Title lines above the table cost less than rows that do not fit it.
     title_credit = first / 2 if count > 1 else 0
-    share = (count + title_credit) / len(rows)
-    if len(table[0]) != width:
+    others = _rows_of_other_tables(blocks, dialect, width)
+    share = min(1, (count + others + title_credit) / len(rows))
+    if len(table[0]) != width and not others:
         share *= 0.95
     return share * (1 - 0.5 * torn / len(rows)), width > 2
 

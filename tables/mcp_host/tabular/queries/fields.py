@@ -70,6 +70,8 @@ class Fields:
 
     def get(self, name: str, use: Use = Use.VALUE) -> Field:
         column = self.table.column(name)
+        if use == Use.SUM and column.as_numbers:
+            column, use = column.as_numbers, Use.VALUE
         self.uses[column.name] = self.uses.get(column.name, Use(0)) | use
         self.has_source_line |= column is SOURCE_LINE
         return Field(column, f"c{self.table.index(name)}")

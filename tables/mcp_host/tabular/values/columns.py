@@ -64,6 +64,8 @@ class Column:
     """What matters even where the cells are only shown."""
     own_doubts: tuple[Doubt, ...] = ()
     """Those besides `rival`."""
+    as_numbers: "Column | None" = None
+    """For text whose every cell is a number, such as codes: what arithmetic takes it for."""
     periods: tuple[str, ...] = ()
     """In a column of text such as Q1 2024: each distinct cell, in the order of time."""
     has_some_values: bool = False

@@ -72,6 +72,8 @@ def _column(
         and (stats.days or {".", ","} & {*"".join(stats.numbers)})
     ):
         column = replace(column, has_some_values=True)
+    if column.notation is None and 0 < stats.filled == sum(stats.numbers.values()):
+        column = replace(column, as_numbers=_as_declared_numbers(base, stats, origin, evidence))
     doubts = [] if choice else mixed_cell_doubts(column, stats)
     if declared.kind:
         column = replace(column, one_spelling=True)
@@ -80,6 +82,13 @@ def _column(
     if origin.may_be_swapped and options.swap_day_month is None:
         doubts += date_inference.half_swapped_doubts(column, stats)
     return replace(column, own_doubts=(*column.own_doubts, *doubts)) if doubts else column
+
+
+def _as_declared_numbers(
+    base: Column, stats: ColumnStats, origin: ColumnOrigin, evidence: FileEvidence
+) -> Column | None:
+    column = number_inference.as_numbers(base, replace(stats, declared=True), origin, evidence)
+    return column if column.is_typed and not column.doubts else None
 
 
 def _null_values(options: Options) -> tuple[str, ...]:
