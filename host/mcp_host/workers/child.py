@@ -46,13 +46,15 @@ def _answers_to(request: bytes) -> Iterator[bytes]:
         deadline = min(job.timeout_seconds + _GRACE_SECONDS, threading.TIMEOUT_MAX)
         faulthandler.dump_traceback_later(deadline, exit=True)
         result = job.function(*job.arguments)
-        for item in result if job.streams else [result]:
-            yield pickle.dumps((Outcome.ITEM, item))
-        end = pickle.dumps((Outcome.DONE, None))
+        if job.streams:
+            for item in result:
+                yield pickle.dumps((Outcome.ITEM, item))
+            result = None
+        end = pickle.dumps((Outcome.DONE, result))
     except BaseException as error:
         end = pickle.dumps((Outcome.FAILED, _portable(error)))
-    faulthandler.cancel_dump_traceback_later()
     yield end
+    faulthandler.cancel_dump_traceback_later()
 
 
 def _portable(error: BaseException) -> Exception:

@@ -15,12 +15,15 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
-from typing import IO, Any, Self, TypeVar
+from typing import IO, TYPE_CHECKING, Any, Self, TypeVar
 
 from mcp_host.context import Context, check_cancelled
 from mcp_host.errors import ToolError
 from mcp_host.storage.cache import Cache
 from mcp_host.workers.messages import Job, Outcome, receive, send
+
+if TYPE_CHECKING:
+    import psutil
 
 T = TypeVar("T")
 
@@ -93,6 +96,8 @@ class Workers:
                 idle.append(worker)
         if outcome is Outcome.FAILED:
             raise value
+        if not job.streams:
+            yield value
 
     def _take(self, idle: "list[_Worker]") -> "_Worker":
         with suppress(IndexError):
@@ -135,6 +140,7 @@ class _Worker:
         self._answers: SimpleQueue[bytes] = SimpleQueue()
         self._room = threading.Semaphore(2)
         self._pid = 0
+        self._measured: psutil.Process | None = None
         self._measured_at = 0.0
         started: Future[subprocess.Popen[bytes]] = Future()
         with ExitStack() as stack:
@@ -152,6 +158,7 @@ class _Worker:
 
     def send(self, request: bytes) -> None:
         assert self._process.stdin
+        self._measured_at = time.monotonic()
         with suppress(OSError):  # `receive` tells that the worker has ended
             send(self._process.stdin, request)
 
@@ -170,7 +177,9 @@ class _Worker:
 
         self._measured_at = time.monotonic()
         with suppress(psutil.Error):
-            return psutil.Process(self._pid or self._process.pid).memory_info().rss / 2**20
+            if self._pid:
+                self._measured = self._measured or psutil.Process(self._pid)
+                return self._measured.memory_info().rss / 2**20
         return 0
 
     def close(self) -> None:

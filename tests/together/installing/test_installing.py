@@ -73,7 +73,7 @@ def test_each_package_has_all_that_it_imports_when_installed_alone(project, venv
 def test_the_host_alone_brings_no_data_library(venv):
     run(find_uv_bin(), "pip", "install", "--python", venv, ROOT, cwd=venv)
     installed = run(find_uv_bin(), "pip", "freeze", "--python", venv)
-    assert [name for name in ("re2", "chardet", "duckdb") if name in installed] == []
+    assert [name for name in ("google-re2", "chardet", "duckdb") if name in installed] == []
 
 
 def test_the_readmes_commands_work_in_a_fresh_clone(clone, console):
