@@ -1,7 +1,7 @@
 """What the tools have a worker do. The last workbook stays open in it, for the next call."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,15 @@ from mcp_host_excel.editing.finishing import finish
 from mcp_host_excel.editing.operations import apply
 from mcp_host_excel.editing.requests import Operation, Pasted
 from mcp_host_excel.editing.table_rows import edit_table
-from mcp_host_excel.formats.book import Book, Details
 from mcp_host_excel.formats.xlsx import XlsxBook
 from mcp_host_excel.reading.opening import load_book, reporting_damage
 from mcp_host_excel.reading.parts import sheet_of
-from mcp_host_excel.viewing.views import Request, view_book, view_text
+from mcp_host_excel.viewing.views import Request, Viewed, view_book, view_text
 
 
 def view(path: Path, identity: object, limits: Limits, request: Request) -> dict[str, Any]:
     with reporting_damage(path):
-        return view_book(*_opened(path, identity, limits), request)
+        return view_book(_opened(path, identity, limits), request)
 
 
 def view_delimited(layout: Layout, request: Request) -> dict[str, Any]:
@@ -70,9 +69,8 @@ def has_formulas(path: Path, part: str, first: Cell, last: Cell, limits: Limits)
 
 
 @lru_cache(maxsize=1)
-def _opened(path: Path, _identity: object, limits: Limits) -> tuple[Book, Callable[[str], Details]]:
-    book = load_book(path, limits)
-    return book, cache(book.details)
+def _opened(path: Path, _identity: object, limits: Limits) -> Viewed:
+    return Viewed(load_book(path, limits))
 
 
 def _editable(path: Path, limits: Limits) -> XlsxBook:

@@ -141,6 +141,8 @@ def test_assume_gives_other_values_beside_the_present_ones(model, cells, tmp_pat
     reply = cells("b.xlsx#Data!B2:C3", assume={"Rate": 100, "B2": 1})
     assert reply["cells"] == {"B2": 1, "C2": 100, "B3": 3, "C3": 300}
     assert reply["present"] == {"B2": 2, "C2": 20, "C3": 30}
+    again = cells("b.xlsx#Data!B2:C3", assume={"Rate": 10, "B2": "x"})
+    assert again["cells"] == {"B2": "x", "C2": "#VALUE!", "B3": 3, "C3": 30}
     everywhere = cells("b.xlsx", assume={"Data!C2": 0})
     assert everywhere["cells"] == {"Data!C2": 0, "Sum!A1": 30}
     assert cells("b.xlsx#Sum!A1")["cells"] == {"A1": 50}

@@ -30,6 +30,7 @@ class Calculation:
     values: dict[str, dict[Cell, Raw]] = field(default_factory=lambda: defaultdict(dict))
     spills: dict[Node, Area] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
+    computed: engine.Computed | None = None
 
 
 def calculate(graph: Graph, wanted: Marks, also: Sequence[Place] = ()) -> Calculation:
@@ -45,8 +46,9 @@ def calculate(graph: Graph, wanted: Marks, also: Sequence[Place] = ()) -> Calcul
     calculation.doubts += [(span, "is part of a circular reference") for span in cycles]
     try:
         if spans:
-            with engine.compute(excerpt(graph.document, spans, also)) as computed:
-                _collect(calculation, computed, spans, list(graph.document.worksheets))
+            workbook = excerpt(graph.document, spans, also)
+            calculation.computed = engine.Computed(workbook, list(graph.document.worksheets))
+            _collect(calculation, calculation.computed, spans)
     except engine.EngineError as error:
         calculation.doubts += [(span, f"made the engine fail ({error})") for span in spans]
     return calculation
@@ -91,18 +93,16 @@ def _rounding(document: Document) -> str:
     return 'is in a workbook set to "precision as displayed", which cannot be computed here'
 
 
-def _collect(
-    calculation: Calculation, computed: engine.Computed, spans: list[Span], sheets: list[str]
-) -> None:
+def _collect(calculation: Calculation, computed: engine.Computed, spans: list[Span]) -> None:
     cells: dict[str, set[Cell]] = defaultdict(set)
     for span in spans:
         sheet, area = span.place
         cells[sheet].update(area.cells())
         if span.node.run.spills:
-            calculation.spills[span.node] = computed.spill(sheets.index(sheet), area.first)
+            calculation.spills[span.node] = computed.spill(sheet, area.first)
             cells[sheet].update(calculation.spills[span.node].cells())
     for sheet, wanted in cells.items():
-        calculation.values[sheet] = computed.values(sheets.index(sheet), wanted)
+        calculation.values[sheet] = computed.values(sheet, wanted)
     for node, area in calculation.spills.items():
-        first = computed.value(sheets.index(node.sheet), area.first)
+        first = computed.value(node.sheet, area.first)
         calculation.values[node.sheet][area.first] = first

@@ -1,9 +1,9 @@
 """The formula engine. No other module knows which library it is."""
 
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 from zipfile import ZipFile
@@ -75,39 +75,51 @@ def argument_counts(function: str) -> range:
 
 
 class Computed:
-    """A workbook with a result in each formula. Sheets go by their place."""
+    """A workbook with a result in each formula. It holds the engine's memory while it lives."""
 
-    def __init__(self, book: "Workbook", size: int) -> None:
-        self._book, self._size = book, size
+    def __init__(self, workbook: bytes, sheets: list[str]) -> None:
+        self._size, self._places = len(workbook), {name: at for at, name in enumerate(sheets)}
+        self._saved: Document | None = None
+        with _errors():
+            self._book = _workbooks().load(workbook)
+            self._book.recalc()
 
-    def spill(self, sheet: int, anchor: Cell) -> Area:
-        found = self._book.spill_info(sheet, anchor.row - 1, anchor.column - 1)
+    def change(self, inputs: Iterable[tuple[str, Cell, Raw]]) -> None:
+        """Compute it again with other values in some cells."""
+        book, self._saved = self._book, None
+        for sheet, cell, value in inputs:
+            place = self._place(sheet, cell)
+            if value is None:
+                book.set_blank(*place)
+            elif isinstance(value, str):
+                book.set_text(*place, value)
+            elif isinstance(value, bool):
+                book.set_bool(*place, value)
+            else:
+                book.set_number(*place, value)
+        book.recalc()
+
+    def spill(self, sheet: str, anchor: Cell) -> Area:
+        found = self._book.spill_info(*self._place(sheet, anchor))
         height, width = (found.rows, found.cols) if found.engaged else (1, 1)
         return Area(*anchor, anchor.row + height - 1, anchor.column + width - 1)
 
-    def value(self, sheet: int, cell: Cell) -> Raw:
-        found = self._book.get_value(sheet, cell.row - 1, cell.column - 1)
+    def value(self, sheet: str, cell: Cell) -> Raw:
+        found = self._book.get_value(*self._place(sheet, cell))
         if found.error_code is not None:
             return ErrorValue(_ERRORS.get(found.error_code, "#VALUE!"))
         return next((v for v in (found.number, found.text, found.boolean) if v is not None), None)
 
-    def values(self, sheet: int, cells: Collection[Cell]) -> dict[Cell, Raw]:
+    def values(self, sheet: str, cells: Collection[Cell]) -> dict[Cell, Raw]:
         """Many are read from a saved copy, which is quicker but has #VALUE! for newer errors."""
         if len(cells) * _BYTES_SAVED_IN_ONE_CALL < self._size:
             return {cell: self.value(sheet, cell) for cell in cells}
-        stored = self._saved.sheet(list(self._saved.worksheets)[sheet])
-        return {place: self._saved.raw(cell) for place, cell in stored.cells_at(cells)}
+        self._saved = self._saved or _saved(self._book)
+        stored = self._saved.sheet(sheet).cells_at(cells)
+        return {place: self._saved.raw(cell) for place, cell in stored}
 
-    @cached_property
-    def _saved(self) -> Document:
-        return _saved(self._book)
-
-
-@contextmanager
-def compute(workbook: bytes) -> Iterator[Computed]:
-    with _errors(), _workbooks().load(workbook) as book:
-        book.recalc()
-        yield Computed(book, len(workbook))
+    def _place(self, sheet: str, cell: Cell) -> tuple[int, int, int]:
+        return self._places[sheet], cell.row - 1, cell.column - 1
 
 
 def with_formula(workbook: bytes, sheet: int, row: int, column: int, formula: str) -> Document:

@@ -9,6 +9,7 @@ from mcp_host_excel.areas import Area, folded, qualified
 from mcp_host_excel.cell_values import Raw
 from mcp_host_excel.computing.calculation import Calculation, Doubt, calculate
 from mcp_host_excel.computing.check import Check, History
+from mcp_host_excel.computing.engine import Computed
 from mcp_host_excel.computing.graph import Graph, Marks, Node, Place
 
 _MOST_PASSES = 10
@@ -23,6 +24,8 @@ class Results:
     """By sheet: why each of these cells has no value."""
     spills: dict[Node, Area] = field(default_factory=dict)
     """What each formula that spills now fills."""
+    computed: Computed | None = None
+    """The engine's copy, if it was asked for."""
 
 
 def without_results(graph: Graph, places: Iterable[Place]) -> Marks:
@@ -30,13 +33,21 @@ def without_results(graph: Graph, places: Iterable[Place]) -> Marks:
     return Marks(span for span in spans if not span.node.run.has_results)
 
 
-def compute(graph: Graph, wanted: Marks, check: Check, history: History | None = None) -> Results:
+def compute(
+    graph: Graph,
+    wanted: Marks,
+    check: Check,
+    history: History | None = None,
+    *,
+    keeps_engine: bool = False,
+) -> Results:
     """`check` has the workbook as it was saved, and `graph` as it is now."""
     if not wanted:
         return Results()
     calculation = _settled(graph, wanted)
+    results, withheld = Results(computed=calculation.computed if keeps_engine else None), Marks()
+    calculation.computed = None  # the check needs as much memory again
     doubts = [*calculation.doubts, *check.doubts(graph, calculation.live, history or History())]
-    results, withheld = Results(), Marks()
     for span, cause in _with_dependents(graph, calculation, doubts, withheld):
         for sheet, area in (part.place for part in wanted.within(span)):
             results.withheld[sheet].update(dict.fromkeys(area.cells(), cause))

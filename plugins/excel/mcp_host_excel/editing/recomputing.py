@@ -7,23 +7,22 @@ from mcp_host_excel.areas import Area, folded
 from mcp_host_excel.cell_values import ErrorValue, Raw, storable
 from mcp_host_excel.computing.check import Disagreement
 from mcp_host_excel.computing.graph import Marks, Place
-from mcp_host_excel.computing.results import Results, compute
+from mcp_host_excel.computing.results import compute
 from mcp_host_excel.editing.edit import Edit
 from mcp_host_excel.parts.cells import CellXml
 from mcp_host_excel.parts.runs import DISTRUSTED
 
 
-def new_results(edit: Edit, also: Marks | None = None) -> Results:
-    """For all that depends on the changes so far."""
-    graph, wanted = edit.graph, also or Marks()
-    for place in edit.pending:
-        wanted.update(graph.formulas_in(place))
-    graph.mark_dependents([*edit.pending, *(span.place for span in wanted if not also)], wanted)
-    return compute(graph, wanted, edit.check, edit)
+def outdated(edit: Edit) -> Marks:
+    """The formulas that need new results after the changes so far."""
+    graph = edit.graph
+    marks = Marks(span for place in edit.pending for span in graph.formulas_in(place))
+    graph.mark_dependents([*edit.pending, *(span.place for span in marks)], marks)
+    return marks
 
 
 def recompute(edit: Edit) -> None:
-    results = new_results(edit)
+    results = compute(edit.graph, outdated(edit), edit.check, edit)
     edit.pending = []
     spills: dict[str, dict[Cell, Area]] = defaultdict(dict)
     for node, area in results.spills.items():

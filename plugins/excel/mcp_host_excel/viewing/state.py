@@ -1,20 +1,15 @@
 """An xlsx workbook's values as they are, or as they would be under other inputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
 from itertools import groupby
 
-from mcp_host import ToolError
 from mcp_host.tabular import Cell, Value
 from mcp_host_excel.areas import Area
 from mcp_host_excel.cell_values import Raw
 from mcp_host_excel.computing.graph import Graph, Place
 from mcp_host_excel.computing.results import Results, compute, without_results
-from mcp_host_excel.editing.edit import Edit
-from mcp_host_excel.editing.recomputing import new_results
-from mcp_host_excel.editing.requests import Scalar
-from mcp_host_excel.editing.values import cells_for
 from mcp_host_excel.formats.xlsx import XlsxBook
 from mcp_host_excel.parts.cells import CellXml
 
@@ -30,21 +25,6 @@ class State:
         """Good for these places."""
         missing = without_results(book.graph, places)
         return cls(book.graph, compute(book.graph, missing, book.check))
-
-    @classmethod
-    def assuming(cls, edit: Edit, inputs: Mapping[str, Scalar], places: Sequence[Place]) -> "State":
-        for reference, value in inputs.items():
-            sheet, area = edit.place(reference)
-            if area.size > 1:
-                raise ToolError(f'assume takes single cells, and "{reference}" is {area.short}.')
-            formula = edit.graph.formula_at(sheet, area.first)
-            if formula and formula.place.area.size > 1:
-                raise ToolError(
-                    f"{reference} is part of an array formula. Assume its inputs instead."
-                )
-            edit.write(sheet, cells_for(edit.document, sheet, {area.first: value}))
-        results = new_results(edit, without_results(edit.graph, places))
-        return cls(edit.graph, results)
 
     def cells(self, sheet: str, area: Area) -> Iterator[tuple[Cell, CellXml, Raw]]:
         """Those that the sheet has or a spill reaches, in order, each with its value."""

@@ -1,8 +1,9 @@
 """From a call of read_cells to the view that answers it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -14,10 +15,11 @@ from mcp_host_excel.computing.graph import Place
 from mcp_host_excel.computing.results import described
 from mcp_host_excel.editing.edit import Edit
 from mcp_host_excel.editing.requests import Scalar
-from mcp_host_excel.formats.book import Book, Details
+from mcp_host_excel.formats.book import Book
 from mcp_host_excel.formats.xlsx import XlsxBook
 from mcp_host_excel.reading.parts import select
 from mcp_host_excel.viewing import tracing
+from mcp_host_excel.viewing.assuming import Assumptions
 from mcp_host_excel.viewing.outline import outline
 from mcp_host_excel.viewing.pages import Page, size_of
 from mcp_host_excel.viewing.ranges import Reply, other_range, xlsx_range
@@ -39,6 +41,15 @@ class Request:
     """The bytes that the reply's cells may take."""
 
 
+class Viewed:
+    """An open workbook, with what is worth keeping from one call to the next."""
+
+    def __init__(self, book: Book) -> None:
+        self.book = book
+        self.details_of = cache(book.details)
+        self.assumptions = Assumptions()
+
+
 def view_text(layout: Layout, request: Request) -> Reply:
     if request.trace or request.assume:
         raise ToolError(f"{request.file} is text, so it has no formulas to trace or compute.")
@@ -49,7 +60,8 @@ def view_text(layout: Layout, request: Request) -> Reply:
     return _finished(reply, page, f"{request.file}#")
 
 
-def view_book(book: Book, details_of: Callable[[str], Details], request: Request) -> Reply:
+def view_book(viewed: Viewed, request: Request) -> Reply:
+    book, details_of = viewed.book, viewed.details_of
     if (request.trace or request.assume) and not isinstance(book, XlsxBook):
         raise ToolError(
             "trace and assume need formulas, which are read in xlsx and xlsm. Save it as one."
@@ -59,7 +71,7 @@ def view_book(book: Book, details_of: Callable[[str], Details], request: Request
         raise ToolError(f"trace starts from a cell or a range, as in {example}.")
     if not request.part:
         if isinstance(book, XlsxBook) and request.assume:
-            return _without_empty(_all_changes(book, request))
+            return _without_empty(_all_changes(book, viewed.assumptions, request))
         return _without_empty(outline(book, details_of))
     more = _MORE_AREAS.search(request.part)
     selection = select(book, request.part[: more.start(2)] if more else request.part)
@@ -68,7 +80,7 @@ def view_book(book: Book, details_of: Callable[[str], Details], request: Request
         [selection.area or WHOLE_SHEET, *_areas(more[2][1:] if more else "")],
     )
     if isinstance(book, XlsxBook):
-        reply, page = _view_xlsx(book, sheet, areas, request)
+        reply, page = _view_xlsx(book, viewed.assumptions, sheet, areas, request)
     else:
         reply, page = other_range(book, details_of(sheet), sheet, areas, request.room)
     if page.rest and (used := book.used_area(sheet)):
@@ -77,7 +89,7 @@ def view_book(book: Book, details_of: Callable[[str], Details], request: Request
 
 
 def _view_xlsx(
-    book: XlsxBook, sheet: str, areas: list[Area], request: Request
+    book: XlsxBook, assumptions: Assumptions, sheet: str, areas: list[Area], request: Request
 ) -> tuple[Reply, Page]:
     places, room = [Place(sheet, area) for area in areas], request.room
     steps, has_more = (
@@ -87,7 +99,7 @@ def _view_xlsx(
     state, before = State.present(book, needed), None
     if request.assume:
         edit = Edit(request.file, book.check, default_sheet=sheet)
-        state, before = State.assuming(edit, request.assume, needed), state
+        state, before = assumptions.state(edit, request.assume, needed), state
     traced = []
     for step in steps:
         entry = tracing.described_step(state, step)
@@ -108,11 +120,12 @@ def _view_xlsx(
     return reply, page
 
 
-def _all_changes(book: XlsxBook, request: Request) -> Reply:
+def _all_changes(book: XlsxBook, assumptions: Assumptions, request: Request) -> Reply:
     """With no range, the cells of every sheet that the assumption changes."""
     edit = Edit(request.file, book.check)
-    state = State.assuming(edit, request.assume, ())
-    changed = {s: [*cells, *state.results.withheld[s]] for s, cells in state.results.values.items()}
+    state = assumptions.state(edit, request.assume, ())
+    results = state.results
+    changed = {s: [*results.values[s], *results.withheld[s]] for s in book.sheets}
     places = [
         Place(s, area) for s, cells in changed.items() for area in folded(map(Area.of, cells))
     ]
