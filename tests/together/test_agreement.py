@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from mcp_host import ToolError
+from mcp_host.tabular import loading
 
 ROWS = [["007", "Zoë"], ["07", 'a "b"'], ["7", "two\nlines"], ["70", "x"]]
 CLEAN = 'code,name,amount\n007,Zoë,1234.50\n07,"a ""b""",-0.25\n7,"two\nlines",\n70,x,3\n'
@@ -98,15 +99,13 @@ def test_text_that_looks_like_values_is_ordered_by_time_or_not_at_all(
 
 
 def test_a_file_is_scanned_once_for_all_engines(data_plugins, tmp_path, monkeypatch):
-    from mcp_host.tabular import table
-
-    scans, survey_file = [], table.survey_file
+    scans, read_file = [], loading.read_file
 
     def counted(request, progress):
         scans.append(request.path.name)
-        return survey_file(request, progress)
+        return read_file(request, progress)
 
-    monkeypatch.setattr(table, "survey_file", counted)
+    monkeypatch.setattr(loading, "read_file", counted)
     (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
     call = data_plugins().call
     call("inspect_csv", path="a.csv")

@@ -13,7 +13,9 @@ from uv import find_uv_bin
 import mcp_host
 import reference
 from environment import ROOT
+from mcp_host import tabular
 from mcp_host.loading.plugin import HOOKS
+from mcp_host.tabular import queries
 
 PAGES = [
     ROOT / "README.md",
@@ -49,6 +51,12 @@ def test_every_hook_is_tested_and_every_public_name_documented():
         for name in (*HOOKS, *mcp_host.__all__)
         if not re.search(rf"`[^`\n]*\b{name}\b[^`\n]*`", manual)
     ] == []
+
+
+def test_every_name_of_the_tables_package_is_documented():
+    manual = read("docs/tables-api.md")
+    names = [*tabular.__all__, *queries.__all__]
+    assert [name for name in names if not re.search(rf"`[^`\n]*\b{name}\b", manual)] == []
 
 
 def test_every_link_leads_somewhere():

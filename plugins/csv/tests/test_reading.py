@@ -1,9 +1,10 @@
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-from mcp_host import ToolError, tabular
+from mcp_host import ToolError
 from mcp_host.testing import check_plugin
 from mcp_host_csv import plugin
 
@@ -124,7 +125,7 @@ def test_wrong_names_get_the_near_one(call, sales):
 
 
 def test_a_format_without_its_driver_names_the_package(call, write):
-    if tabular.has_driver("xlsx"):
+    if find_spec("mcp_host_excel"):
         pytest.skip("the excel package is installed")
     with pytest.raises(ToolError, match=r"mcp-host-excel.*Save it as CSV"):
         call("inspect_csv", path=write(b"PK\x03\x04", "book.xlsx"))

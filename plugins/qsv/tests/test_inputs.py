@@ -13,7 +13,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mcp_host import ToolError
-from mcp_host.tabular import has_driver
 
 TARGETS = Path(__file__).parents[3] / "examples" / "data" / "targets.xlsx"
 MESSY = {
@@ -147,7 +146,6 @@ def test_workbooks_are_written_and_read_by_sheet(call, write, sales, kind):
     first = call("qsv_slice", input_file=book, start=0)
     assert first["output"] == sales.read_text()
     assert "other" in first["warnings"][0]
-    assert ("mcp-host-excel" in first["warnings"][-1]) != has_driver(kind)
     for choice in ({"sheet": "OTHER"}, {"sheet": "-1"}, {"input_file": f"{book}#other"}):
         assert call("qsv_slice", **{"input_file": book} | choice, start=0)["output"] == "x\ny\n"
     assert (
@@ -158,7 +156,6 @@ def test_workbooks_are_written_and_read_by_sheet(call, write, sales, kind):
             call("qsv_command", command=command, input_file=book, sheet="othr")
 
 
-@pytest.mark.skipif(has_driver("xlsx"), reason="This is about qsv's own conversion.")
 def test_numbers_typed_as_text_in_a_workbook_are_not_guessed(call, write):
     write("t.csv", 'n,m\nx,x\n10.800,"2,5"\n9.500,"1,25"\n')
     call("qsv_command", command="to xlsx", input_file="t.csv", output_file="t.xlsx")

@@ -21,7 +21,6 @@ from .formats.drivers import Code as Code
 from .formats.drivers import DeclaredTable as DeclaredTable
 from .formats.drivers import Format as Format
 from .formats.drivers import Grid as Grid
-from .formats.drivers import Nested as Nested
 from .formats.drivers import Part as Part
 from .formats.drivers import Rows as Rows
 from .formats.drivers import Value as Value
@@ -34,7 +33,6 @@ from .formats.editing import check_not_open as check_not_open
 from .formats.parquet import Parquet as Parquet
 from .formats.parquet import duckdb_reads_exactly as duckdb_reads_exactly
 from .formats.references import Source as Source
-from .formats.registry import has_driver as has_driver
 from .formats.registry import table_suffixes as table_suffixes
 from .formats.sheet_numbers import sheet_numbers as sheet_numbers
 from .key_checks import KeyCheck as KeyCheck

@@ -46,6 +46,8 @@ class Reading:
     """The table is read in this way until the doubt is settled."""
     is_likely: bool = True
     """If not, it is offered, but a different answer under it is no reason to ask."""
+    is_evident: bool = False
+    """The file shows it well enough, so it is taken without asking."""
     takes_rival: bool = False
     """It is the column's `rival` notation, so trying it needs no second scan."""
 

@@ -15,6 +15,7 @@ from mcp_host.tabular.notices import Notice, excerpt, listed, seriousness
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.read_request import ReadRequest
 from mcp_host.tabular.reading import FileReading, read_file
+from mcp_host.tabular.reports.cells import filled
 from mcp_host.tabular.reports.total_words import has_total_word
 from mcp_host.tabular.row_doubts import malformed_fact, row_doubts
 from mcp_host.tabular.table import SOURCE_LINE, Table
@@ -116,24 +117,26 @@ def _key(request: ReadRequest) -> str:
     )
 
 
-def about_other_tables(file: str, sheet: str, regions: Sequence[Region]) -> Notice:
+def about_other_tables(file: str, sheet: str, regions: Sequence[Region]) -> list[Notice]:
+    """A lone text, such as a title, is no table."""
     [chosen] = [region for region in regions if region.is_read]
-    others = sorted((one for one in regions if not one.is_read), key=lambda one: -one.size)
-    shown = [f"{file}#{region.part(sheet)} {excerpt(region.header, 40)}" for region in others]
-    fact = f"Read {chosen.name or chosen.area}, and not {listed(shown, 4)}"
-    return Notice("more_tables", fact, lines=[region.area.top for region in others])
+    others = [one for one in regions if not one.is_read and (one.size or filled(one.header) > 1)]
+    others.sort(key=lambda one: -one.size)
+    shown = [f"{file}#{region.part(sheet)} {excerpt(region.header, 30)}" for region in others]
+    fact = f"Read {chosen.name or chosen.area}, and not {listed(shown, 3)}"
+    return [Notice("more_tables", fact, lines=[one.area.top for one in others])] if others else []
 
 
 def _notices(reading: FileReading, request: ReadRequest) -> Iterator[Notice]:
     layout, scan = reading.layout, reading.scan
     if len(layout.regions) > 1:
         sheet = layout.origin.sheet if layout.origin else ""
-        yield about_other_tables(request.file or layout.name, sheet, layout.regions)
+        yield from about_other_tables(request.file or layout.name, sheet, layout.regions)
     if scan.malformed_count:
         fate = "were left out" if layout.drops_malformed else "were read as far as they fit"
         lines = [layout.source_line(line) for line, _ in scan.malformed]
         yield Notice("malformed", malformed_fact(reading, fate), lines=lines)
-    if scan.blank_rows:
+    if scan.blank_rows and not layout.origin:  # a sheet's empty rows are only spacing
         yield Notice("blank_rows", f"Skipped {scan.blank_rows:,} blank row(s)")
     for code, indexes, what in (
         ("filled_down", layout.filled_down, "Empty cells took the value above"),

@@ -23,6 +23,8 @@ FACTS = (
     "format_limits", "options",
 )  # fmt: skip
 _MOST_ALIKE = 3
+_MARGINS = ("title", "units", "skipped_rows")
+_KEEPING_MARGINS = ("skip_rows", "notes", "header_rows")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Notice:
     table: str = ""
     column: str = ""
     lines: Sequence[int] = ()
+    only_with: tuple[str, ...] = ()
+    """If there are any, it bears only on calls that use one of these columns."""
     options_argument: str = "options"
 
     __pydantic_serializer__ = SchemaSerializer(
@@ -123,6 +127,17 @@ def condensed(notices: Iterable[Notice]) -> list[Notice]:
             fact = f"The same kind of warning holds for {len(rest):,} more file(s): {files}"
             kept.append(Notice(code, fact, column=column))
     return kept
+
+
+def briefly(notices: Sequence[Notice]) -> list[Notice]:
+    """With one notice for all the text around a table, if there are several."""
+    margins = [one for one in notices if one.code in _MARGINS and one.option in _KEEPING_MARGINS]
+    lines = sorted(line for notice in margins for line in notice.lines)
+    if len(margins) < 2 or not lines:
+        return list(notices)
+    fact = f"Titles or notes were left out, as in row {listed(lines, 4)}. A preview lists them"
+    others = [notice for notice in notices if notice not in margins]
+    return [*others, Notice("skipped_rows", fact, lines=lines)]
 
 
 def listed(items: Sequence[object], most: int = 5, separator: str = ", ") -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from mcp_host.errors import ToolError
 from mcp_host.storage.identity import FileIdentity
 from mcp_host.tabular.areas import Area, Region
+from mcp_host.tabular.delimited.naming import NO_HEADER
 from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.formats import driving, registry
 from mcp_host.tabular.formats.conversion import Conversion, cached_conversion
@@ -46,9 +47,18 @@ class Opener:
         if source.is_text_file and source.file.is_relative_to(self.host.cache.folder):
             options = _as_saved_result(options)
         request = replace(request, options=options, file=source.name_without_part)
+        table = self._open_chosen(source, request, header)
+        readings = (reading for doubt in table.layout.doubts for reading in doubt.readings)
+        if evident := next((reading for reading in readings if reading.is_evident), None):
+            settled = replace(request, options=options.updated(evident.options))
+            table = self._open_chosen(source, settled, header)
+            return replace(table, warnings=(*table.warnings, NO_HEADER))
+        return table
+
+    def _open_chosen(self, source: Source, request: ReadRequest, header: Sequence[str]) -> Table:
         table = self._open_part(source, request)
         regions = _with_own_size(table)
-        if not regions or not options.chooses_table or _is_range(source):
+        if not regions or not request.options.chooses_table or _is_range(source):
             return table
         chosen = max(regions, key=lambda one: (_has_header(one, header), one.size, one.is_read))
         if chosen.is_read:
@@ -56,8 +66,8 @@ class Opener:
         sheet = table.layout.origin.sheet if table.layout.origin else ""
         table = self._open_part(source.with_part(chosen.part(sheet)), request)
         regions = [region._replace(is_read=region is chosen) for region in regions]
-        notice = about_other_tables(request.file, sheet, regions)
-        return replace(table, warnings=(notice, *table.warnings))
+        notices = about_other_tables(request.file, sheet, regions)
+        return replace(table, warnings=(*notices, *table.warnings))
 
     def open_converted(self, file: Path, conversion: Conversion, request: ReadRequest) -> Table:
         request = replace(request, path=file, origin=conversion.origin)

@@ -95,12 +95,14 @@ def _read(request: ReadRequest, layout: Layout, progress: Progress | None) -> Fi
     reading = FileReading(layout, scan, set(asked))
     if looks_for_notes:
         _leave_out_repeated_headers(reading)
+    if looks_for_notes and not options.header_rows:
+        _look_for_more_header(reading)
     if looks_for_totals:
         _leave_out_totals(reading, request, progress)
     if reading.left_out != {line for line in expected if line in asked or _holds(layout, line)}:
         reading.scan = _scan(request, layout, reading.left_out, progress)
-    if layout.is_report:
-        _look_at_first_rows(reading, request)
+    if layout.is_report and options.fill_down is None:
+        _look_for_labels_once(reading)
     if options.skip_lines is not None:
         reading.doubtful_rows = []
     reading.notices += _about_asked_rows(layout, skipped, options.hidden_rows)
@@ -219,24 +221,28 @@ def _first_rows(reading: FileReading) -> tuple[Sequence[int], Rows]:
     return (), ()
 
 
-def _look_at_first_rows(reading: FileReading, request: ReadRequest) -> None:
-    layout, options, column_stats = reading.layout, request.options, reading.scan.column_stats
-    may_lack_labels = options.fill_down is None and any(
-        s.has_empty_cells for s in column_stats[:-1]
-    )
-    may_continue = layout.header and options.notes == "drop" and not options.header_rows
-    may_continue = may_continue and any(0 < stats.text < stats.filled for stats in column_stats)
-    if not (may_lack_labels or may_continue):
+def _look_for_more_header(reading: FileReading) -> None:
+    layout = reading.layout
+    if not any(0 < stats.text < stats.filled for stats in reading.scan.column_stats):
         return
     lines, rows = _first_rows(reading)
-    further = (
-        headers.further_header_rows(layout.own_cells(layout.header), rows) if may_continue else 0
-    )
-    for line, cells in zip(lines[:further], rows, strict=False):
-        reading.doubtful_rows.append(DoubtfulRow(line, cells, "more of the header"))
-    if may_lack_labels:
+    count = headers.further_header_rows(layout.own_cells(layout.header), rows)
+    further = list(zip(lines[:count], rows, strict=False))
+    is_evident = any(headers.is_evidently_header(row, rows[count:]) for row in rows[:count])
+    if is_evident and layout.origin:
+        advice = f"{{options}}.header_rows={count + 1} joins them to the names."
+        what = "continue the header"
+        reading.notices.append(rows_notice(layout, "skipped_rows", what, further, advice))
+        reading.left_out.update(lines[:count])
+    else:
+        reading.doubtful_rows += [DoubtfulRow(*row, "more of the header") for row in further]
+
+
+def _look_for_labels_once(reading: FileReading) -> None:
+    if any(stats.has_empty_cells for stats in reading.scan.column_stats[:-1]):
         doubtful = {row.line for row in reading.doubtful_rows}
-        data = [cells for line, cells in zip(lines, rows, strict=True) if line not in doubtful]
+        rows = zip(*_first_rows(reading), strict=True)
+        data = [cells for line, cells in rows if line not in doubtful]
         reading.labels_once = group_labels.columns_written_once(data)
 
 

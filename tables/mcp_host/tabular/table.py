@@ -15,7 +15,7 @@ from mcp_host.tabular.doubts import Doubt, Use, Uses, question
 from mcp_host.tabular.formats.cell_text import typed_rows
 from mcp_host.tabular.formats.drivers import Rows
 from mcp_host.tabular.formats.references import Source
-from mcp_host.tabular.notices import Notice, Wording
+from mcp_host.tabular.notices import Notice, Wording, briefly
 from mcp_host.tabular.reports.findings import Total
 from mcp_host.tabular.reports.names import fold, position_of
 from mcp_host.tabular.sql import sql_plain_file
@@ -74,7 +74,10 @@ class Table:
         """The facts that bear on a call which uses these columns."""
         used = (column for column in self.columns if column.name in uses)
         of_columns = (column_notices(column, uses[column.name]) for column in used)
-        return list(map(self.wording.word, chain(self.warnings, *of_columns)))
+        general = [n for n in self.warnings if not n.only_with or uses.keys() & n.only_with]
+        if len(uses) < len(self.columns):
+            general = briefly(general)
+        return list(map(self.wording.word, chain(general, *of_columns)))
 
     @property
     def doubts(self) -> list[Notice]:

@@ -31,7 +31,8 @@ _UNICODE = ("ascii", "utf-8", "utf-16-le", "utf-16-be")
 _REPORTED_NAMES = {"ascii": "utf-8", "iso8859-1": "latin-1"}
 # Files that are called Shift JIS come from Windows, which has more letters and keeps the backslash.
 _AS_WINDOWS_WRITES = {"shift_jis": "cp932"}
-_ACCENTED_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][@-z\x80-\xff]*")
+# The second byte of an East Asian letter may be any from @ to ~.
+_ACCENTED_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff](?:[@-{}~\x80-\xff]|(?<=[\x81-\x9f])\|)*")
 _CHUNK_BYTES = 1 << 18
 
 

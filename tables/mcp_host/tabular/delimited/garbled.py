@@ -24,7 +24,7 @@ _ALPHABETS = [
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ÿ]"
 _SIGN = "[\x80-\x9fƒˆ‰†‡‹›˜¡¢£¤¥¦§¨©¬¯±³¶¸¹¼½¾¿×÷]"
 _NOT_WESTERN = re.compile(
-    rf"[^\x00-\x7f\xa0…–—•]{{4}}|[À-ÿ]{{3}}|{_LETTER}{_SIGN}{_LETTER}|[a-z][¹¿¥£\x80-\x9f]"
+    rf"[^\x00-\x7f\xa0…–—•]{{4}}|^[À-ÿ]{{3}}|{_LETTER}{_SIGN}{_LETTER}|[a-z][¹¿¥£\x80-\x9f]"
     rf"|^[£¥¯³][a-zÀ-ÿ]{{2}}|[\x80-\x9f]{_LETTER}|[ìòù][a-z]|[A-Za-z][ºª][a-z]{{2}}"
 )
 _TURKISH_OR_CZECH = re.compile("[ðýþÐÝÞ]")
@@ -64,10 +64,16 @@ def _odd_words(words: Sequence[bytes], encoding: str) -> list[bytes]:
 def _guess(words: Sequence[bytes]) -> str | None:
     import chardet
 
-    found = chardet.detect(b" ".join(words), include_encodings=_CANDIDATES, compat_names=False)
-    if found["encoding"] is None:
-        return None
-    return re.sub(r"^cp(?=125\d)", "windows-", codecs.lookup(found["encoding"]).name)
+    sample = b" ".join(words)
+    found = chardet.detect_all(sample, True, include_encodings=_CANDIDATES, compat_names=False)
+    names = [codecs.lookup(one["encoding"]).name for one in found if one["encoding"]]
+    best = next((name for name in names if _gives_letters(sample, name)), next(iter(names), None))
+    return best and re.sub(r"^cp(?=125\d)", "windows-", best)
+
+
+def _gives_letters(sample: bytes, encoding: str) -> bool:
+    others = re.sub("[\x00-\x7f]", "", sample.decode(encoding, "replace"))
+    return sum(map(str.isalpha, others)) >= 0.8 * len(others)
 
 
 def _shown(words: Sequence[bytes], encoding: str) -> str:

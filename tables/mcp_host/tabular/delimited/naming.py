@@ -12,6 +12,8 @@ from mcp_host.tabular.reports import headers
 from mcp_host.tabular.reports.cells import Rows, filled
 from mcp_host.tabular.reports.names import renamed, unique_names
 
+NO_HEADER = Notice("names", "The first row is data", "{options}.header_rows=1 makes it the header.")
+
 
 def with_columns(layout: Layout, body: Rows, options: Options, *, is_quoted: bool) -> Layout:
     """`body` is the first rows. `is_quoted` if they and the header begin with a quote."""
@@ -29,7 +31,8 @@ def with_columns(layout: Layout, body: Rows, options: Options, *, is_quoted: boo
     if not names:
         notes.append(Notice("empty", f"{layout.name} is empty"))
     if _may_lack_header(layout, options) and headers.looks_like_data(cells, body):
-        doubts.append(_header_doubt(layout, names))
+        is_data = layout.origin is not None and headers.starts_its_columns(cells, body)
+        doubts.append(_header_doubt(layout, names, is_data=is_data))
     return replace(
         layout,
         columns=tuple(names),
@@ -99,7 +102,9 @@ def _names(cells: list[str], width: int, options: Options, notes: list[Notice]) 
         cells = options.column_names
     names, replaced = unique_names(cells)
     if replaced:
-        notes.append(Notice("names", f"Empty or repeated headers became {listed(replaced, 3)}"))
+        fact = f"Empty or repeated headers became {listed(replaced, 3)}"
+        made_up = tuple(name for name, cell in zip(names, cells, strict=True) if name != cell)
+        notes.append(Notice("names", fact, only_with=made_up))
     return renamed(names, options.rename)
 
 
@@ -108,13 +113,13 @@ def _may_lack_header(layout: Layout, options: Options) -> bool:
     return bool(layout.header) and layout.is_report and not (is_declared or options.header_rows)
 
 
-def _header_doubt(layout: Layout, names: list[str]) -> Doubt:
+def _header_doubt(layout: Layout, names: list[str], *, is_data: bool) -> Doubt:
     as_data: dict[str, Any] = {"header_mode": "none"}
     if layout.rows_above_header and not (layout.origin and layout.regions):
         as_data["skip_rows"] = layout.rows_above_header
     readings = (
         Reading("if it is the header", {"header_rows": 1}, is_current=True),
-        Reading("if it is data", as_data),
+        Reading("if it is data", as_data, is_evident=is_data),
         Reading("if it is data, to keep these names", as_data | {"column_names": names}),
     )
     return Doubt("header", f"The header looks like data: {excerpt(layout.header)}", readings)

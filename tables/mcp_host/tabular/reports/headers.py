@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
+from operator import or_
 
 from mcp_host.tabular.notices import Notice, excerpt, listed
 from mcp_host.tabular.options import Options
@@ -30,6 +31,7 @@ _UNIT = (
     r"|kph|kn|rpm|pp[mb]|dB|psi|kcal|pcs|Stk\.?|Stück|count|units?|hours?|percent|UTC|[ymdYMD./-]{6,}"
 )
 _UNITS = re.compile(rf"\[.+\]|\([^\d].*\)|(?:in )?(?:{_UNIT})(?:[/·* ](?:{_UNIT})|\^?-?[123²³])*")
+_SURVEY_TEXT = re.compile(r"^\{|\w \w.*\?$")
 _LABEL_NAMES = re.compile(r"(?i).*(id|name|key|code|no|nr|number|index|date|region|city|item|type)")
 
 
@@ -71,9 +73,17 @@ def _find_header(rows: Rows) -> int:
             return used[0] + top
         # A header may lack the name of R's row labels, but a comment has commas only by chance.
         narrowest = width if rows[at][0].startswith("#") else width - 1
+        if not after_gap and _is_torn(rows[at], above, below):
+            continue
         if len(rows[at]) >= narrowest and _is_header(rows[at], above, below, after_gap):
             return at
     return _first_row_of_names(rows, used)
+
+
+def _is_torn(row: Row, above: Rows, below: Rows) -> bool:
+    """Whether an unquoted delimiter makes it wider than all the rows around it."""
+    widths = set(map(len, [*above, *below[:3]]))
+    return bool(below) and len(widths) == 1 and 1 < max(widths) < len(row)
 
 
 def _first_row_of_names(rows: Rows, used: list[int]) -> int:
@@ -101,17 +111,28 @@ def further_header_rows(header: Row, body: Rows) -> int:
     return 0
 
 
+def is_evidently_header(row: Row, below: Rows) -> bool:
+    """Of a row that looks like more of the header: whether it cannot be a row of data."""
+    return is_units_row(row, below) or _lacks_label(row, below)
+
+
+def _lacks_label(row: Row, below: Rows) -> bool:
+    return filled(row) > 1 and not row[0].strip() and all(cells[0].strip() for cells in below[:5])
+
+
 def _continues_header(header: Row, row: Row, below: Rows) -> bool:
     if any(is_value(row, at) for at in range(len(row))) or any(map(is_status, row)):
         return False
     typed = value_columns(row, below)
     named = [at for at in typed if at < len(header) and is_word(row[at])]
-    if any(not header[at].strip() for at in named):
+    if any(not header[at].strip() for at in named) or (named and _lacks_label(row, below)):
         return True
     if not named or len(named) < len(typed):
         return False
     is_alike = any(fold(a) == fold(b) != "" for a, b in zip(row, header, strict=False))
-    return len({row[at] for at in named}) > 1 or row[named[0]].startswith("{") or is_alike
+    return (
+        len({row[at] for at in named}) > 1 or bool(_SURVEY_TEXT.search(row[named[0]])) or is_alike
+    )
 
 
 def heads_values(row: Row, below: Rows) -> bool:
@@ -227,6 +248,19 @@ def looks_like_data(header: Sequence[str], below: Rows) -> bool:
     alike = bool(typed) and all(is_value(header, at) for at in typed)
     numbers_columns = _counts_up(header) and not _counts_up(below[0])
     return alike and not numbers_columns and not _names_periods(header, typed, below)
+
+
+def starts_its_columns(row: Row, below: Rows) -> bool:
+    """Whether each of its values is repeated just below, or begins a count such as 71, 72, 73."""
+    typed = value_columns(row, below)
+    columns = [[cells[at] for cells in (row, *below[:3]) if at < len(cells)] for at in typed]
+    repeats = [len(cells) > 1 and cells[0] == cells[1] for cells in columns]
+    counts = [len(cells) > 2 and _is_run(cells) for cells in columns]
+    return all(map(or_, repeats, counts)) and (any(counts) or len(columns) > 1)
+
+
+def _is_run(cells: Row) -> bool:
+    return all(map(str.isdecimal, cells)) and all(int(b) - int(a) == 1 for a, b in pairwise(cells))
 
 
 def _counts_up(row: Row) -> bool:

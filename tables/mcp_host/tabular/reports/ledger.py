@@ -126,6 +126,15 @@ class Ledger:
             if self.additive and self._numbers[0][at] is None
         )
 
+    def opens_group(self, figures: Figures) -> bool:
+        """Whether they are the sums of some rows below this one."""
+        following = Sums.of([[] for _ in self._numbers])
+        for at in range(self._at + 1, min(len(self._rows), self._at + _LOOK_BACK)):
+            following += self._sums(at, at + 1)
+            if figures.are_total_of(following, is_marked=True):
+                return True
+        return False
+
     def take_out_heading(self, figures: Figures) -> tuple[int, Row, Position] | None:
         """A row above with the same figures, if those between add up to them. It then counts no
         more. Return its line, its cells, and the position after it."""

@@ -20,6 +20,8 @@ _FLOAT_ERROR = 1e-11
 # Rounded parts drift from their total, but a total that is further off than this is another number.
 _MOST_DRIFT = 0.005
 _LEAST_PARTS = 3
+_LARGE_SUM = 20
+_NEARLY_ZERO = 1e-6
 _LEAST_UNMARKED_STEPS = 1000
 
 
@@ -107,19 +109,23 @@ class Figures:
             if at not in sums and closed.counts[at] and not self._is_derived(at, closed, sums):
                 column = self._columns[at]
                 scale = column.notation.scale if isinstance(column.notation, Numbers) else 0
+                scale = max(scale, round(-math.log10(self._steps[at])))
                 return column, Decimal(f"{value - closed.values[at]:.{min(scale, 9)}f}")
         return None
 
     def are_unmarked_total_of(self, rest: Sums) -> bool:
-        """Small numbers add up by chance, so beside figures that do not, a sum must be long."""
+        """Small numbers add up by chance, so beside figures that do not, a sum must be large."""
         sums = [
             at
             for at in self._values
-            if rest.non_zeros[at] >= _LEAST_PARTS and self._is_sum(at, rest, _LEAST_UNMARKED_STEPS)
+            if rest.non_zeros[at] >= _LEAST_PARTS
+            and abs(self._values[at]) > _NEARLY_ZERO
+            and self._is_sum(at, rest, _LEAST_UNMARKED_STEPS)
         ]
-        is_long = any(abs(self._values[at]) >= 100 * self._last_digit(at) for at in sums)
-        is_telling = any(self._values[at] for at in sums)
-        return is_long or (is_telling and self.are_total_of(rest, is_marked=False))
+        is_large = any(
+            abs(self._values[at]) >= _LARGE_SUM * _finest_step(self._columns[at]) for at in sums
+        )
+        return is_large or (bool(sums) and self.are_total_of(rest, is_marked=False))
 
     def outweigh(self, others: Sequence[Sequence[Number]]) -> bool:
         """Whether some figure is so large beside these cells that it could be the sum of many."""
@@ -130,10 +136,6 @@ class Figures:
                 return True
         return False
 
-    def _last_digit(self, at: int) -> float:
-        """The size of its last digit other than zero, since round numbers add up by chance too."""
-        return 10.0 ** int(Decimal(f"{self._values[at]:.15g}").normalize().as_tuple().exponent)
-
     def are_total_of(self, closed: Sums, *, is_marked: bool) -> bool:
         """Some are sums, and any others are what a total row has instead: a mean or a rate."""
         if not closed.rows:
@@ -143,7 +145,7 @@ class Figures:
         telling = sum(self._values[at] != 0 for at in sums)
         if others and not telling:
             return False
-        if is_marked and closed.rows > 1 and telling >= max(2, len(others)):
+        if is_marked and closed.rows > 1 and telling >= 2:
             return True  # no accident, whatever the others are
         return bool(sums) and all(self._is_derived(at, closed, sums) for at in others)
 

@@ -199,7 +199,9 @@ class _Search:
             return
         if is_declared or (label and figures and self._says_total(row, previous)):
             start = ledger.nearest_start(figures)
-            self._take(row._replace(difference=ledger.difference(figures, start)), start)
+            if not (is_declared and ledger.opens_group(figures)):
+                row = row._replace(difference=ledger.difference(figures, start))
+            self._take(row, start)
             return
         if label:
             self._misses.append(row)
@@ -274,7 +276,8 @@ class _Search:
         if not figures or words.is_balance_label(_label_of(first)):
             return
         if totals and totals[0].line == first.line:
-            totals[0] = first._replace(difference=self._ledger.difference_from_all(figures))
+            if len(totals) == 1:
+                totals[0] = first._replace(difference=self._ledger.difference_from_all(figures))
             return
         rest = self._ledger.all_but(first.cells)
         if first.label is None:
