@@ -4,6 +4,7 @@ import csv
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -90,7 +91,10 @@ def queries(book: Path, large: Path) -> None:
     unseen = copies(book, "query")
     with start(book.parent, "duckdb") as server:
         query(server, book)
-        jobs = {"ours": lambda: query(server, unseen.pop()), "bare": partial(bare_read, book)}
+        jobs: dict[str, Callable[[], object]] = {
+            "ours": lambda: query(server, unseen.pop()),
+            "bare": partial(bare_read, book),
+        }
         first = interleave(jobs, ROUNDS)
         compare("first query, against python-calamine", first["ours"], first["bare"], 2.5)
 

@@ -1,1 +1,1 @@
-"""Workbooks as tables: drivers for their formats, and a tool that writes several sheets."""
+"""Workbooks in layers: a package, its parts, computed results, and the tables and edits on top."""

@@ -65,14 +65,17 @@ def test_text_formats_notes_and_links(book, cells):
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(900, 8), (3, 4000)])
-def test_a_long_range_pages_and_loses_no_cell(book, cells, rows, columns):
-    book([[row * columns + at for at in range(columns)] for row in range(rows)]).close()
-    path, values = "b.xlsx#Data", []
+@pytest.mark.parametrize("path", ["b.xlsx#Data", "a.csv"])
+def test_a_long_range_pages_and_loses_no_cell(book, cells, tmp_path, path, rows, columns):
+    table = [[row * columns + at for at in range(columns)] for row in range(rows)]
+    book(table).close()
+    (tmp_path / "a.csv").write_text("\n".join(",".join(map(str, row)) for row in table))
+    values = []
     while path:
         reply = cells(path)
         assert "truncation" not in reply
         path, values = reply.get("next"), values + list(reply["cells"].values())
-    assert values == list(range(rows * columns))
+    assert list(map(int, values)) == list(range(rows * columns))
 
 
 def test_a_small_range_is_a_small_reply(book, cells):

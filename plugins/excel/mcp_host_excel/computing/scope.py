@@ -100,10 +100,8 @@ class Scope:
             found = self._in_table(operand, sheet, run)
             if found is None or found.is_guess:
                 return operand
-            rows, columns = (
-                (found.top, found.bottom),
-                (Edge(found.left, True), Edge(found.right, True)),
-            )
+            rows = found.top, found.bottom
+            columns = Edge(found.left, True), Edge(found.right, True)
             corners = 1 if found.top == found.bottom and found.left == found.right else 2
             return Reference(f"{quoted(found.sheet)}!", rows[:corners], columns[:corners])
 

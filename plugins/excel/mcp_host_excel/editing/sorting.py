@@ -33,10 +33,8 @@ def sort_rows(edit: Edit, sheet: str, area: Area, by: Sequence[str], header: boo
     has_header = names_header if header is None else header
     for table in edit.document.tables(sheet):
         if table.area.overlap(area) and table.area.top == area.top:
-            has_header, area = (
-                table.has_header,
-                area._replace(bottom=min(area.bottom, table.body.bottom)),
-            )
+            has_header = table.has_header
+            area = area._replace(bottom=min(area.bottom, table.body.bottom))
     area = area._replace(top=area.top + has_header)
     _check_sortable(edit, sheet, area)
     rows = [row for row in area.rows if not stored.is_hidden(row)]

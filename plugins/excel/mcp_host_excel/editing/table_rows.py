@@ -6,15 +6,12 @@ from dataclasses import replace
 from mcp_host import ToolError
 from mcp_host.tabular import Cell, TableEdit, Value
 from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS, Area, qualified
-from mcp_host_excel.computing.graph import Place
 from mcp_host_excel.editing import guards
 from mcp_host_excel.editing.edit import Edit
-from mcp_host_excel.editing.ranges import DATA, RULES, remap_ranges
-from mcp_host_excel.editing.rewriting import Holder, rewrite_formulas
+from mcp_host_excel.editing.growing import grow_ranges
 from mcp_host_excel.editing.shifting import shift_cells
 from mcp_host_excel.editing.values import set_values
-from mcp_host_excel.formulas.formula import Operand, parse
-from mcp_host_excel.formulas.references import Reference
+from mcp_host_excel.formulas.formula import parse
 from mcp_host_excel.formulas.shifts import Shift
 from mcp_host_excel.parts.cells import CellXml, RowXml
 from mcp_host_excel.parts.sheet_xml import inherited
@@ -53,9 +50,8 @@ def _set_cells(
     for merged in edit.document.sheet(sheet).merged:
         if merged.first in values and merged.left == merged.right:
             given = [values.pop(cell, None) for cell in merged.cells()]
-            if given.count(given[0]) < len(given) and isinstance(
-                edit.document.value(sheet, merged.first), str
-            ):
+            is_label = isinstance(edit.document.value(sheet, merged.first), str)
+            if is_label and len(set(given)) > 1:
                 raise ToolError(
                     f"{qualified(sheet, merged)} is one merged cell, and only some of its rows "
                     "would change. Match all of them."
@@ -74,7 +70,7 @@ def _append(edit: Edit, sheet: str, body: Area, rows: Sequence[Mapping[int, Valu
         shift_cells(edit, sheet, _shift(edit, sheet, new, body, inserts=True))
     else:
         guards.check_writable(edit.document, sheet, set(new.cells()))
-    _grow(edit, sheet, body, new.bottom)
+    grow_ranges(edit, sheet, body, new)
     copied = _copy_last_row(edit, sheet, body, new) if body.top <= body.bottom else set()
     values = {
         Cell(number, column): value
@@ -98,64 +94,24 @@ def _has_room(edit: Edit, sheet: str, new: Area) -> bool:
 
 def _copy_last_row(edit: Edit, sheet: str, body: Area, new: Area) -> set[int]:
     """Its formats and formulas. Return the columns that got a formula."""
-    stored, cells, with_formula = edit.document.sheet(sheet), {}, set()
+    stored, with_formula = edit.document.sheet(sheet), set()
+    cells: dict[Cell, CellXml] = {}
     height = inherited(stored.row(body.bottom).attributes)
     absent = [number for number in new.rows if height and number not in stored.rows]
     stored.put_rows({number: RowXml(height).xml(number) for number in absent})
     for place, model in stored.cells(body._replace(top=body.bottom)):
         span, formula = edit.graph.formula_at(sheet, place), model.formula
-        is_copied = span and formula and (not span.node.run.kind or span.node.run.area.size == 1)
-        for number in new.rows:
-            target = Cell(number, place.column)
-            cells[target] = model.cleared()
-            if is_copied and span and formula:
-                text = parse(span.node.run.text_at(place.row)).copied(number - place.row, 0)
-                cell = (
-                    CellXml().with_attributes(cm=model.attributes.get("cm")).with_style(model.style)
-                )
-                cells[target] = cell.with_formula(formula.unshared(text).placed(Area.of(target)))
-                with_formula.add(place.column)
+        targets = [Cell(number, place.column) for number in new.rows]
+        if not (span and formula) or span.place.area.size > 1:
+            cells |= dict.fromkeys(targets, model.cleared())
+            continue
+        with_formula.add(place.column)
+        empty = model.cleared().with_attributes(cm=model.attributes.get("cm"))
+        texts = parse(span.node.run.text_at(place.row)).filled_down()
+        for target, text in zip(targets, texts, strict=False):
+            cells[target] = empty.with_formula(formula.unshared(text).placed(Area.of(target)))
     edit.write(sheet, cells)
     return with_formula
-
-
-def _grow(edit: Edit, sheet: str, body: Area, bottom: int) -> None:
-    """Each range that took in all the rows takes in the new ones too."""
-
-    def ends_with_it(area: Area) -> bool:
-        return area.bottom == body.bottom and bool(set(area.columns) & set(body.columns))
-
-    def grown(operand: Operand, holder: Holder) -> Operand:
-        if not (
-            isinstance(operand, Reference) and operand.rows and operand.is_on(sheet, holder.sheet)
-        ):
-            return operand
-        area = operand.area
-        if not (operand.is_range and ends_with_it(area)):
-            return operand
-        row = holder.cell.row if holder.cell and holder.sheet == sheet else 0
-        is_running = (
-            row in body.rows
-            and not operand.rows[-1].is_fixed
-            and holder.cell
-            and body.holds(holder.cell)
-        )
-        is_one_row = area.top == area.bottom and area.left < area.right
-        takes_all = area.top <= body.top and not is_running and not is_one_row
-        # The total right below also takes them in if it adds up only the last group.
-        is_total = row == bottom + 1 and not is_one_row
-        return operand.covering(area._replace(bottom=bottom)) if takes_all or is_total else operand
-
-    def grown_range(area: Area, tag: str) -> list[Area]:
-        is_too_short = body.bottom <= area.bottom < bottom
-        holds_it = area.overlap(body._replace(top=body.top - (tag in DATA)))
-        grows = tag in DATA | RULES and holds_it and is_too_short
-        return [area._replace(bottom=bottom) if grows else area]
-
-    rewrite_formulas(edit, grown, recompute=True)
-    remap_ranges(edit.document, sheet, grown_range)
-    edit.formulas_changed()
-    edit.pending.append(Place(sheet, body._replace(top=body.bottom + 1, bottom=bottom)))
 
 
 def _delete(edit: Edit, sheet: str, body: Area, rows: Sequence[int]) -> None:
@@ -166,9 +122,8 @@ def _delete(edit: Edit, sheet: str, body: Area, rows: Sequence[int]) -> None:
         set_values(edit, sheet, dict.fromkeys(dict(first)))
         gone.remove(body.top)
     if gone:
-        shift = _shift(
-            edit, sheet, body._replace(top=min(gone), bottom=max(gone)), body, inserts=False
-        )
+        around = body._replace(top=min(gone), bottom=max(gone))
+        shift = _shift(edit, sheet, around, body, inserts=False)
         shift_cells(edit, sheet, replace(shift, only=tuple(sorted(gone))))
 
 
@@ -176,10 +131,8 @@ def _keep_merged_labels(edit: Edit, sheet: str, body: Area, gone: set[int]) -> N
     stored, cells = edit.document.sheet(sheet), {}
     for merged in stored.merged:
         if merged.top in gone and body.overlap(merged):
-            row, label = (
-                next((r for r in merged.rows if r not in gone), None),
-                stored.cell(merged.first),
-            )
+            row = next((number for number in merged.rows if number not in gone), None)
+            label = stored.cell(merged.first)
             if row and label and isinstance(edit.document.raw(label), str) and not label.formula:
                 cells[Cell(row, merged.left)] = label
     edit.put(sheet, cells)

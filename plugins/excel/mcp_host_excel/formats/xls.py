@@ -1,6 +1,8 @@
 """xls: a stream of records, as [MS-XLS] describes them."""
 
+import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import IntEnum
 from itertools import chain, dropwhile, takewhile
 from pathlib import Path
@@ -62,7 +64,9 @@ class XlsBook(Book):
         self._offsets: list[int] = []
         if not self.is_encrypted:
             self._read_globals()
-            self._check_shared_texts()
+            # calamine reads a table that some programs get wrong. The memory limit still holds.
+            with suppress(IndexError, struct.error):
+                self._check_shared_texts()
 
     def details(self, sheet: str) -> Details:
         details = Details()

@@ -48,10 +48,8 @@ class Shift:
         if (low, high) == (1, most) or high < self.start:
             return low, high
         if self.inserts:
-            low, high = (
-                low + self._inserted_before(low),
-                min(most, high + self._inserted_before(high)),
-            )
+            low += self._inserted_before(low)
+            high = min(most, high + self._inserted_before(high))
         else:
             low -= self._deleted_up_to(low - 1)
             high -= 0 if high == most else self._deleted_up_to(high)

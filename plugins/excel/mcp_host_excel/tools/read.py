@@ -1,11 +1,13 @@
 """The tool that shows a workbook's cells."""
 
+import re
 from typing import Any, Literal
 
 from mcp_host import Context, Host, ToolError, tabular
 from mcp_host_excel.editing.requests import Scalar
 
 WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
+_SEVERAL_RANGES = re.compile(r"(?i)(.*#(?:.*!)?[$A-Z\d:]+),([$A-Z\d:]*\d[$A-Z\d:,]*)")
 _OTHER_KEYS_BYTES = 1500
 
 
@@ -33,10 +35,12 @@ def read_cells(
     from mcp_host_excel.viewing.views import Request
 
     tables = tabular.Tables(host, context)
-    source = one_file(tables, path)
+    several = _SEVERAL_RANGES.fullmatch(path)
+    source = one_file(tables, several[1] if several else path)
+    more = several[2].split(",") if several else []
     file = source.name.removesuffix(f"#{source.part}")
     room = max(1, host.max_result_bytes - 2 * _OTHER_KEYS_BYTES) // 2
-    request = Request(file, source.part, show or (), trace, assume or {}, room)
+    request = Request(file, source.part, more, show or (), trace, assume or {}, room)
     task = f"Reading {file}"
     if source.format == "csv":
         layout = tabular.detect(source.path, tabular.Options(), tables.limits)

@@ -7,6 +7,7 @@ from typing import Any
 from mcp_host_excel.areas import qualified
 from mcp_host_excel.cell_values import in_reply
 from mcp_host_excel.computing.graph import Graph, Marks, Place, Span, with_chain
+from mcp_host_excel.viewing.pages import size_of
 from mcp_host_excel.viewing.ranges import like_blocks, shown_formula
 from mcp_host_excel.viewing.state import State
 
@@ -18,15 +19,32 @@ Step = tuple[int, Place, Span | None]
 """How far a range is from the start, and its formula if it has one throughout."""
 
 
-def trace(graph: Graph, start: Sequence[Place], direction: str) -> tuple[list[Step], bool]:
+def trace(graph: Graph, start: Sequence[Place], direction: str | None) -> tuple[list[Step], bool]:
     """The nearest steps, and whether there are more."""
+    if direction is None:
+        return [], False
     walk = _precedents if direction == "precedents" else _dependents
     steps = list(islice(walk(graph, start), MOST_STEPS + 1))
     near = [step for step in steps[:MOST_STEPS] if step[0] <= MOST_DEPTH]
     return near, len(near) < len(steps)
 
 
-def described_step(state: State, step: Step) -> dict[str, Any]:
+def described_steps(
+    state: State, steps: Sequence[Step], room: int
+) -> tuple[list[dict[str, Any]], int]:
+    """As many as fit, and the bytes that they take."""
+    entries, used = [], 0
+    for step in steps:
+        entry = _described(state, step)
+        size = size_of({"step": entry})
+        if used + size > room:
+            break
+        entries.append(entry)
+        used += size
+    return entries, used
+
+
+def _described(state: State, step: Step) -> dict[str, Any]:
     depth, place, span = step
     entry: dict[str, Any] = {"range": qualified(*place), "depth": depth}
     if span:

@@ -1,13 +1,12 @@
 """From a call of read_cells to the view that answers it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from typing import Any
 
-from mcp_host import ToolError
+from mcp_host import ToolError, tabular
 from mcp_host.tabular import Layout
 from mcp_host_excel.areas import WHOLE_SHEET, Area, folded, qualified, quoted
 from mcp_host_excel.cell_values import in_reply
@@ -26,7 +25,7 @@ from mcp_host_excel.viewing.ranges import Reply, other_range, xlsx_range
 from mcp_host_excel.viewing.state import State
 from mcp_host_excel.viewing.text_cells import text_range
 
-_MORE_AREAS = re.compile(r"(?i)(![$A-Z\d:]+)((?:,[$A-Z\d:]+)+)$")
+_MOST_LINES = 10**9
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,8 @@ class Request:
     file: str
     """The reference, without its part."""
     part: str
+    more: Sequence[str]
+    """Further ranges of the same sheet."""
     show: Sequence[str]
     trace: str | None
     assume: Mapping[str, Scalar]
@@ -53,7 +54,7 @@ class Viewed:
 def view_text(layout: Layout, request: Request) -> Reply:
     if request.trace or request.assume:
         raise ToolError(f"{request.file} is text, so it has no formulas to trace or compute.")
-    areas = _areas(request.part) if request.part else [Area(1, 1, 10**12, WHOLE_SHEET.right)]
+    areas = list(map(_area, [request.part or "A1:", *request.more]))
     reply, page = text_range(layout, areas, request.room)
     if request.show:
         reply["warnings"].append("Text has no formats, notes or links.")
@@ -73,12 +74,8 @@ def view_book(viewed: Viewed, request: Request) -> Reply:
         if isinstance(book, XlsxBook) and request.assume:
             return _without_empty(_all_changes(book, viewed.assumptions, request))
         return _without_empty(outline(book, details_of))
-    more = _MORE_AREAS.search(request.part)
-    selection = select(book, request.part[: more.start(2)] if more else request.part)
-    sheet, areas = (
-        selection.sheet,
-        [selection.area or WHOLE_SHEET, *_areas(more[2][1:] if more else "")],
-    )
+    selection = select(book, request.part)
+    sheet, areas = selection.sheet, [selection.area or WHOLE_SHEET, *map(_area, request.more)]
     if isinstance(book, XlsxBook):
         reply, page = _view_xlsx(book, viewed.assumptions, sheet, areas, request)
     else:
@@ -91,32 +88,21 @@ def view_book(viewed: Viewed, request: Request) -> Reply:
 def _view_xlsx(
     book: XlsxBook, assumptions: Assumptions, sheet: str, areas: list[Area], request: Request
 ) -> tuple[Reply, Page]:
-    places, room = [Place(sheet, area) for area in areas], request.room
-    steps, has_more = (
-        tracing.trace(book.graph, places, request.trace) if request.trace else ([], False)
-    )
+    places = [Place(sheet, area) for area in areas]
+    steps, has_more = tracing.trace(book.graph, places, request.trace)
     needed = [*places, *(place for _, place, _ in steps)]
     state, before = State.present(book, needed), None
     if request.assume:
         edit = Edit(request.file, book.check, default_sheet=sheet)
         state, before = assumptions.state(edit, request.assume, needed), state
-    traced = []
-    for step in steps:
-        entry = tracing.described_step(state, step)
-        if room - size_of({"": entry}) < request.room // 4:
-            break
-        room -= size_of({"": entry})
-        traced.append(entry)
-    reply, page = xlsx_range(state, before, sheet, areas, request.show, room)
+    traced, used = tracing.described_steps(state, steps, request.room * 3 // 4)
+    reply, page = xlsx_range(state, before, sheet, areas, request.show, request.room - used)
     if request.trace:
         reply[request.trace] = traced
-        reply["warnings"] += (
-            w for w in described(state.results.withheld) if w not in reply["warnings"]
-        )
+        warnings = [*reply["warnings"], *described(state.results.withheld)]
         if has_more or len(traced) < len(steps):
-            reply["warnings"].append(
-                "The trace goes on. To follow it, start from one of its last steps."
-            )
+            warnings.append("The trace goes on. To follow it, start from one of its last steps.")
+        reply["warnings"] = list(dict.fromkeys(warnings))
     return reply, page
 
 
@@ -147,11 +133,12 @@ def _all_changes(book: XlsxBook, assumptions: Assumptions, request: Request) -> 
     return reply
 
 
-def _areas(text: str) -> list[Area]:
-    areas = [Area.parse(cells) for cells in text.split(",") if text]
-    if None in areas:
+def _area(text: str) -> Area:
+    """Text may have more lines than a sheet has rows."""
+    area = tabular.Area.parse(text)
+    if area is None:
         raise ToolError(f'"{text}" is no range. Write one as in A1:F20.')
-    return [area for area in areas if area]
+    return Area(area.top, area.left, area.bottom or _MOST_LINES, area.right or WHOLE_SHEET.right)
 
 
 def _finished(reply: Reply, page: Page, start: str) -> Reply:
