@@ -1,6 +1,7 @@
 """Growth at ten times the size in columns, groups and files; then comparing, and a chart."""
 
 import tempfile
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -49,12 +50,34 @@ def many_files(folder: Path, count: int) -> None:
         (folder / f"{number}.csv").write_text(f"day,amount\n{rows}")
 
 
+def spaced(folder: Path, rows: int) -> None:
+    lines = (f"Name {n % 977},{n % 991}.5\n\n" for n in range(rows))
+    (folder / "t.csv").write_text("k,amount\n\n" + "".join(lines))
+
+
+def named_total(folder: Path, rows: int) -> None:
+    lines = (f"{'Name' if n % 3 else 'Total Fitness'} {n},{n * 7 % 991}\n" for n in range(rows))
+    (folder / "t.csv").write_text("k,amount\n" + "".join(lines))
+
+
+def zipped(folder: Path, count: int) -> None:
+    many_files(folder, count)
+    with zipfile.ZipFile(folder / "t.zip", "w") as archive:
+        for file in folder.glob("*.csv"):
+            archive.write(file, file.name)
+
+
+REFERENCES: dict[Writer, str] = {many_files: "*.csv", zipped: "t.zip#*.csv"}
 SHAPES: list[tuple[str, Writer, int, str, dict[str, Any]]] = [
     ("an unclosed quote, MB", unclosed, 5, "preview_csv", {}),
     ("query_csv, columns", partial(wide, rows=3), 1000, "query_csv", {}),
     ("profile, columns", wide, 20, "inspect_csv", {"profile": True, "sample_rows": 0}),
     ("query_files, columns", wide, 300, "query_files", {"query": "FROM t LIMIT 1"}),
     ("median, groups", grouped, 100_000, "summarize_csv", MEDIANS),
+    ("a blank line after each row", spaced, 5000, "summarize_csv", {"aggregations": SUM}),
+    ("labels that start with Total", named_total, 10_000, "summarize_csv", {"aggregations": SUM}),
+    ("compare_csv, columns", wide, 100, "compare_csv", {"key_columns": ["c1"]}),
+    ("a pattern, zip members", zipped, 150, "summarize_csv", {"aggregations": SUM}),
     ("a pattern, files", many_files, 100, "summarize_csv", {"aggregations": SUM}),
 ]
 
@@ -65,12 +88,19 @@ def measure_growth(server: ServerProcess, root: Path) -> None:
         for count in [*times] * 3:
             folder = Path(tempfile.mkdtemp(dir=root))
             write(folder, count)
-            path = str(folder / "*.csv" if write is many_files else folder / "t.csv")
-            where = {"files": {"t": path}} if tool == "query_files" else {"path": path}
+            where = _inputs(tool, str(folder / REFERENCES.get(write, "t.csv")))
             call = partial(server.call, tool, **where, **arguments)
             wait_until_idle(server)
             times[count].append(seconds(partial(_refused, call) if write is unclosed else call))
         compare(f"{label}: {10 * size:,} to {size:,}", times[10 * size], times[size], 12)
+
+
+def _inputs(tool: str, path: str) -> dict[str, Any]:
+    if tool == "compare_csv":
+        changed = Path(path).with_name("changed.csv")
+        changed.write_text(Path(path).read_text().replace(",17,", ",18,", 1))
+        return {"left_path": path, "right_path": str(changed)}
+    return {"files": {"t": path}} if tool == "query_files" else {"path": path}
 
 
 def _refused(call: Callable[[], object]) -> None:

@@ -56,7 +56,8 @@ class ShapeReader:
 
     def _read(self, shape: Shape) -> Shape:
         reference = f"{shape.file}#{shape.part}" if shape.part else shape.file
-        return _of_table(shape, self.tables.open(reference))
+        [source] = self.tables.find(reference)
+        return _of_table(shape, self.tables.glance(source))
 
     def _unread(self, shape: Shape, part: tabular.Part) -> Shape:
         """For a large file of another format: what its driver knows without the rows."""

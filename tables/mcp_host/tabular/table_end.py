@@ -1,5 +1,6 @@
 """Ending a layout where its table ends: before the notes below it, or before the next table."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from mcp_host.tabular.delimited.row_scan import Scan
 from mcp_host.tabular.reports.endings import Line, find_ending, trimmed
 
 _MOST_IN_A_RUN = 4
+_DOUBLE_SPACED = 0.9
 
 
 def with_ending(layout: Layout, runs: Iterable[Sequence[Line]], scan: Scan | None = None) -> Layout:
@@ -48,14 +50,27 @@ def lines_of(layout: Layout, block: Block) -> list[Line]:
     return [Line(number, layout.own_cells(cells)) for number, cells in block.numbered_rows()]
 
 
+def _blocks_with_gaps(layout: Layout, scan: Scan) -> list[int]:
+    """Where a blank line follows every row, only two in a row are a gap."""
+    if scan.blank_rows < _DOUBLE_SPACED * scan.row_count:
+        return [at for at, size in enumerate(scan.blocks) if size.has_blank_rows]
+    blank = f"[{re.escape(layout.dialect.delimiter)} ]*(?:\r\r\n|\r?\n)"
+    two_blanks = re.compile(f"\n{blank}{blank}")
+    found, previous = [], ""
+    for at, block in enumerate(text_blocks(layout, scan.blocks)):
+        if two_blanks.search(previous[-200:] + block.text):
+            found.append(at)
+        previous = block.text
+    return found
+
+
 def runs_of(layout: Layout, scan: Scan, progress: Progress | None) -> Iterator[list[Line]]:
     """The first block, those around each blank row, and the last ones."""
     sizes = scan.blocks
     tail = len(sizes) - len(scan.last_texts)
     wanted = {0}
-    for at, size in enumerate(sizes):
-        if size.has_blank_rows:
-            wanted |= {at - 1, at, at + 1}
+    for at in _blocks_with_gaps(layout, scan):
+        wanted |= {at - 1, at, at + 1}
     run: list[Line] = []
     blocks_in_run = 0
     count = min(tail, max(wanted) + 1)

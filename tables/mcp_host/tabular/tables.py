@@ -81,6 +81,11 @@ class Tables:
 
         return read(options or Options())
 
+    def glance(self, source: Source) -> Table:
+        """For one of many files. A small one is read past the cache, and has no `plain_file`."""
+        request = ReadRequest(Path(), Options(), self.limits)
+        return self._opener.open(replace(source, is_match=True), request)
+
     def with_source_line(self, table: Table) -> Table:
         """For an engine: the table's `plain_file` and its `columns` end with `source_line`."""
         return with_source_line(table, self.host.cache)

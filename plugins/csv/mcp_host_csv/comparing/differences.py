@@ -52,11 +52,16 @@ class Differences:
 
     def count_cells(self) -> tuple[dict[str, int], int]:
         """The changed cells of each column, and the changed rows that are equal by value."""
-        by_value = " OR ".join(pair.differs(by_value=True) for pair in self.columns)
-        counts = ", ".join(f"count_if({test})" for test in [*self._tests(), f"NOT ({by_value})"])
-        *cells, only_notation = self.db.run(f"SELECT {counts} FROM {_CHANGED_ROWS}")[0]
-        named = zip(self.columns, cells, strict=True)
-        return {pair.name: count for pair, count in named if count}, only_notation
+        counts = ", ".join(f"count_if({test})" for test in self._tests())
+        cells = self.db.run(f"SELECT {counts} FROM {_CHANGED_ROWS}")[0]
+        changed = [(pair, count) for pair, count in zip(self.columns, cells, strict=True) if count]
+        only_notation = 0
+        if not self.by_value and any(pair.value_type for pair, _ in changed):
+            differs = " OR ".join(pair.differs(by_value=True) for pair, _ in changed)
+            [(only_notation,)] = self.db.run(
+                f"SELECT count_if(NOT ({differs})) FROM {_CHANGED_ROWS}"
+            )
+        return {pair.name: count for pair, count in changed}, only_notation
 
     def repeated_rows(self, view: str) -> str:
         return f"{view}_digests SEMI JOIN repeated USING (key)"

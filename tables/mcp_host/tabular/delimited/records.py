@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -57,8 +57,8 @@ class Batch:
     @cached_property
     def rows(self) -> list[list[str]]:
         """The cells of every row that is not blank."""
-        if self._is_regular:
-            return self._parsed
+        if self._has_regular_rows:
+            return self._without_empty_lines
         return [record.cells for record in self.records if record.cells]
 
     @cached_property
@@ -79,11 +79,14 @@ class Batch:
         """The line on which each of `rows` starts."""
         if self._is_regular and len(self._parsed) == len(self._lines):
             return range(self._line, self._line + len(self._lines))
+        if self._has_regular_rows:
+            starts = compress(chain([0], self._ends), self._parsed)
+            return [self._line + start for start in starts]
         return [record.line for record in self.records if record.cells]
 
     @property
     def malformed(self) -> list[Record]:
-        return [] if self._is_regular else [record for record in self.records if record.problem]
+        return [] if self._has_regular_rows else [one for one in self.records if one.problem]
 
     @property
     def blank_rows(self) -> int:
@@ -117,9 +120,17 @@ class Batch:
         )
 
     @cached_property
+    def _without_empty_lines(self) -> list[list[str]]:
+        return list(filter(None, self._parsed)) if self._layout.skip_blank_rows else self._parsed
+
+    @property
     def _is_regular(self) -> bool:
+        return self._has_regular_rows and len(self._without_empty_lines) == len(self._parsed)
+
+    @cached_property
+    def _has_regular_rows(self) -> bool:
         """Whether the parsed rows can be used as they are, judged without a loop in Python."""
-        layout, rows = self._layout, self._parsed
+        layout, rows = self._layout, self._without_empty_lines
         dialect = layout.dialect
         return (
             not dialect.trim_spaces

@@ -34,6 +34,8 @@ class Field:
     @property
     def present(self) -> str:
         """The text, or NULL where there is no value."""
+        if not (self.column.missing or self.column.decomposed):
+            return self.cell  # DuckDB plans thousands of nullif in quadratic time
         return self.column.sql_present(self.text if self.column.decomposed else self.cell)
 
     @property

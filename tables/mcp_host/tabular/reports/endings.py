@@ -87,7 +87,8 @@ def repeats_header(row: Row, header: Row) -> bool:
 
 def _is_double_spaced(run: Sequence[Line]) -> bool:
     """Python's csv on Windows can leave a blank line after every row. Such gaps say nothing."""
-    return len(run) > 3 and not any(filled(line.cells) for line in run[:20:2])
+    every_other = (run[:20:2], run[1:21:2])
+    return len(run) > 3 and any(not any(filled(line.cells) for line in one) for one in every_other)
 
 
 def _single_spaced(run: Sequence[Line]) -> Sequence[Line]:

@@ -2,7 +2,7 @@
 
 import re
 import string
-from functools import lru_cache
+from functools import cache, lru_cache
 
 _SPACED = [
     "total",
@@ -146,6 +146,12 @@ def has_total_label(text: str, delimiter: str) -> bool:
 
 
 def _may_hold(text: str, ascii_letters: bytes, stem: str) -> bool:
+    own_letters, other = _parts_of(stem)
+    return (other in text or other.upper() in text) and own_letters in ascii_letters
+
+
+@cache
+def _parts_of(stem: str) -> tuple[bytes, str]:
+    """Its ASCII letters, and the first other one."""
     other = next((letter for letter in stem if not letter.isascii()), "")
-    has_other = other in text or other.upper() in text
-    return has_other and stem.encode("ascii", "ignore") in ascii_letters
+    return stem.encode("ascii", "ignore"), other
