@@ -9,6 +9,8 @@ from mcp_host.tabular.queries import Database
 from mcp_host_csv.comparing.columns import ColumnPair, Side
 
 _CHANGED_ROWS = "pairs p JOIN l ON l.n = p.l JOIN r ON r.n = p.r"
+# DuckDB's time to plan a query grows with the square of its aggregates.
+_COLUMNS_AT_ONCE = 200
 
 
 @dataclass
@@ -52,8 +54,10 @@ class Differences:
 
     def count_cells(self) -> tuple[dict[str, int], int]:
         """The changed cells of each column, and the changed rows that are equal by value."""
-        counts = ", ".join(f"count_if({test})" for test in self._tests())
-        cells = self.db.run(f"SELECT {counts} FROM {_CHANGED_ROWS}")[0]
+        counts, cells = [f"count_if({test})" for test in self._tests()], list[int]()
+        for start in range(0, len(counts), _COLUMNS_AT_ONCE):
+            some = ", ".join(counts[start : start + _COLUMNS_AT_ONCE])
+            cells += self.db.run(f"SELECT {some} FROM {_CHANGED_ROWS}")[0]
         changed = [(pair, count) for pair, count in zip(self.columns, cells, strict=True) if count]
         only_notation = 0
         if not self.by_value and any(pair.value_type for pair, _ in changed):
