@@ -149,8 +149,8 @@ def test_nothing_is_lost_and_libreoffice_computes_what_we_stored(path, recalcula
     )
     computed = {key for key, value in formulas.items() if str(value).startswith("=")}
     numbers = {key: value for key, value in formulas.items() if type(value) in (int, float)}
-    if any("dataTable" in str(getattr(value, "t", "")) for value in formulas.values()):
-        numbers = {}  # openpyxl takes a data table's results for constants
+    # A data table loses its stale results, which openpyxl takes for constants.
+    has_data_table = any(getattr(value, "t", "") == "dataTable" for value in formulas.values())
     for kind, file in written.items():
         if not kind.startswith("delete"):
             assert not had - features(file), kind
@@ -158,8 +158,8 @@ def test_nothing_is_lost_and_libreoffice_computes_what_we_stored(path, recalcula
             where_it_was(kind, key, target): v for key, v in cells_of(file, results=False).items()
         }
         lost = {k for k, v in numbers.items() if after.get(k) != v and not is_aimed_at(k, target)}
-        assert not lost, kind
-    if "there_and_back" in written:
+        assert has_data_table or not lost, kind
+    if "there_and_back" in written and not has_data_table:
         assert cells_of(written["there_and_back"], results=False).keys() == formulas.keys()
     if not computed or path.name in UNLIKE_LIBREOFFICE:
         return
