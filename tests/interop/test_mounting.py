@@ -54,7 +54,7 @@ def test_server_everything(mount, node, era, caplog):
 def test_fastmcp(mount, mode):
     session = mount(FASTMCP | {"mode": mode}, answer=lambda *_: {"value": "Ada"})
     assert session.call("peer_add_two", a=1) == {"result": 3}
-    with pytest.raises(ToolError, match="must be of type integer"):
+    with pytest.raises(ToolError, match="Input should be a valid integer"):
         session.call("peer_add_two", a="one")
     assert session.read("mount://peer/files://a/b.txt?version=2") == "a/b.txt v2"
     if mode == "legacy":  # FastMCP asks in no other era
