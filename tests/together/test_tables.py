@@ -246,8 +246,8 @@ def test_edits_keep_totals_and_notes_and_say_when_totals_go_stale(call, write, t
         ("id = 'Total'", "=", "Total", 30),
         ("id IN ('1', 'Total')", "in", ["1", "Total"], 40),
         ("lower(id) LIKE '%total%'", "contains", "Total", 30),
-        ("id <> 'Total'", "!=", "Total", 30),
-        ("NOT id = 'Total'", "not_in", ["Total"], 30),
+        ("id::VARCHAR <> 'Total'", "!=", "Total", 30),
+        ("NOT id::VARCHAR = 'Total'", "not_in", ["Total"], 30),
     ],
 )
 def test_only_a_positive_match_brings_a_total_back(

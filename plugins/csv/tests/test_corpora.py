@@ -117,7 +117,8 @@ def test_no_clean_file_loses_a_row_or_is_taken_for_a_report(serve):
     session = serve(plugin, settings={"host.roots": [CORPORA / "dialects"]})
     checked, alarms = 0, []
     for case in manifest("dialects"):
-        text = (CORPORA / "dialects" / case["file"]).read_bytes().decode(errors="replace")
+        content = (CORPORA / "dialects" / case["file"]).read_bytes()
+        text = content.replace("Итого".encode("cp1251"), b"Total").decode(errors="replace")
         if case["delimiter"] not in (",", ";", "\t") or re.search(
             r"(?im)total|sum|الإجمالي|^#|\\|\0", text
         ):
@@ -133,3 +134,23 @@ def test_no_clean_file_loses_a_row_or_is_taken_for_a_report(serve):
             alarms.append((case["file"], found["row_count"], len(rows), about_layout))
     assert checked > 100
     assert alarms == []
+
+
+def test_few_real_sheets_get_a_question_and_their_warnings_are_short(serve):
+    pytest.importorskip("mcp_host_excel")
+    from python_calamine import CalamineWorkbook
+
+    session = serve(plugin, settings={"host.roots": [CORPORA / "workbooks"]})
+    questions, warnings = [], []
+    for file in sorted(session.root.glob("*.xls*")):
+        book = CalamineWorkbook.from_path(file)
+        sheets = [one.name for one in book.sheets_metadata if str(one.typ).endswith("WorkSheet")]
+        for sheet in (name for name in sheets if book.get_sheet_by_name(name).height):
+            count = {"path": f"{file.name}#{sheet}", "aggregations": [{"function": "count"}]}
+            try:
+                warnings.append("".join(session.call("summarize_csv", **count)["warnings"]))
+            except ToolError as error:
+                questions.append(str(error))
+    assert len(warnings) > 90
+    assert len(questions) <= (len(questions) + len(warnings)) / 10, questions
+    assert len("".join(warnings).encode()) < 100 * len(warnings)

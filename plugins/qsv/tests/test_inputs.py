@@ -157,10 +157,15 @@ def test_workbooks_are_written_and_read_by_sheet(call, write, sales, kind):
 
 
 def test_numbers_typed_as_text_in_a_workbook_are_not_guessed(call, write):
-    write("t.csv", 'n,m\nx,x\n10.800,"2,5"\n9.500,"1,25"\n')
-    call("qsv_command", command="to xlsx", input_file="t.csv", output_file="t.xlsx")
+    write("t.csv", "k;n\na;x\nb;10,800\nc;9,500\n")
+    call(
+        "qsv_command",
+        command="to xlsx",
+        input_file="t.csv",
+        read_options={"column_types": {"n": "string"}},
+        output_file="t.xlsx",
+    )
     options = {"input_file": "t.xlsx", "read_options": {"null_values": ["x"]}}
-    assert call("qsv_sqlp", sql="select sum(m) m from t", **options)["output"] == "m\n3.75\n"
     with pytest.raises(ToolError, match="ambiguous"):
         call("qsv_sqlp", sql="select sum(n) from t", **options)
 

@@ -1,7 +1,9 @@
 """The tool that shows a workbook's cells."""
 
 import re
-from typing import Any, Literal
+from typing import Any, Literal, cast
+
+from typing_extensions import TypedDict
 
 from mcp_host import Context, Host, ToolError, tabular
 from mcp_host_excel.editing.requests import Scalar
@@ -11,6 +13,16 @@ _SEVERAL_RANGES = re.compile(r"(?i)(.*#(?:.*!)?[$A-Z\d:]+),([$A-Z\d:]*\d[$A-Z\d:
 _OTHER_KEYS_BYTES = 1500
 
 
+class View(TypedDict, total=False):
+    """An outline, or a range. Each option adds keys of its own."""
+
+    sheets: list[dict[str, Any]]
+    cells: dict[str, Any]
+    formulas: dict[str, Any]
+    next: str
+    warnings: list[str]
+
+
 def read_cells(
     host: Host,
     context: Context,
@@ -18,7 +30,7 @@ def read_cells(
     show: list[Literal["text", "formats", "notes", "links"]] | None = None,
     trace: Literal["precedents", "dependents"] | None = None,
     assume: dict[str, Scalar] | None = None,
-) -> dict[str, Any]:
+) -> View:
     """See a workbook as it is: each cell's value and formula at its address, with nothing inferred.
 
     Without #, it gives the outline: sheets, tables, names, errors and suspect formulas. A run of
@@ -44,14 +56,13 @@ def read_cells(
     task = f"Reading {file}"
     if source.format == "csv":
         layout = tabular.detect(source.path, tabular.Options(), tables.limits)
-        return host.workers.run(jobs.view_delimited, layout, request, task=task)
+        return cast(View, host.workers.run(jobs.view_delimited, layout, request, task=task))
     if source.format not in WORKBOOKS:
         raise ToolError(
             f"{file} is a .{source.format} file, which has rows but no cells. Query it."
         )
-    return host.workers.run(
-        jobs.view, source.path, source.identity, tables.limits, request, task=task
-    )
+    arguments = source.path, source.identity, tables.limits, request
+    return cast(View, host.workers.run(jobs.view, *arguments, task=task))
 
 
 def one_file(tables: tabular.Tables, reference: str) -> tabular.Source:
