@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-from pydantic_core import SchemaSerializer, core_schema
-
 from mcp_host.errors import ToolError
 
 # What was left out of an answer comes first, then how values and the file were read.
@@ -47,10 +45,6 @@ class Notice:
     """If there are any, it bears only on calls that use one of these columns."""
     options_argument: str = "options"
 
-    __pydantic_serializer__ = SchemaSerializer(
-        core_schema.any_schema(serialization=core_schema.to_string_ser_schema())
-    )
-
     def __post_init__(self) -> None:
         object.__setattr__(self, "lines", tuple(self.lines))
 
@@ -63,6 +57,13 @@ class Notice:
         joint = "; " if self.advice.startswith("{options}") else ". "
         advice = self.advice.format(options=self.options_argument, value=as_json(self.value))
         return text + joint + advice
+
+    @property
+    def __pydantic_serializer__(self) -> object:
+        from pydantic_core import SchemaSerializer, core_schema
+
+        as_text = core_schema.to_string_ser_schema()
+        return SchemaSerializer(core_schema.any_schema(serialization=as_text))
 
     @property
     def option(self) -> str:

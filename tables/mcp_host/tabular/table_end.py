@@ -12,6 +12,7 @@ from mcp_host.tabular.delimited.row_scan import Scan
 from mcp_host.tabular.reports.endings import Line, find_ending, trimmed
 
 _MOST_IN_A_RUN = 4
+_END_ROWS = 100
 _DOUBLE_SPACED = 0.9
 
 
@@ -46,8 +47,9 @@ def _region(layout: Layout, header: Line, last_line: int) -> Region:
     return Region(area, tuple(trimmed(header.cells)), last_line - header.number)
 
 
-def lines_of(layout: Layout, block: Block) -> list[Line]:
-    return [Line(number, layout.own_cells(cells)) for number, cells in block.numbered_rows()]
+def lines_of(layout: Layout, block: Block, wanted: slice = slice(None)) -> list[Line]:
+    rows = list(block.numbered_rows())[wanted]
+    return [Line(number, layout.own_cells(cells)) for number, cells in rows]
 
 
 def _blocks_with_gaps(layout: Layout, scan: Scan) -> list[int]:
@@ -64,10 +66,23 @@ def _blocks_with_gaps(layout: Layout, scan: Scan) -> list[int]:
     return found
 
 
+def _both_ends(layout: Layout, scan: Scan) -> Iterator[list[Line]]:
+    """The first and the last rows of a long table."""
+    [first] = text_blocks(layout, scan.blocks[:1])
+    yield lines_of(layout, parse_text(layout, first.text, first.line), slice(_END_ROWS))
+    count = 1 if scan.blocks[-1].rows >= _END_ROWS else len(scan.last_texts)
+    line = layout.first_line + sum(size.lines for size in scan.blocks[:-count])
+    last = parse_text(layout, "".join(scan.last_texts[-count:]), line)
+    yield lines_of(layout, last, slice(-_END_ROWS, None))
+
+
 def runs_of(layout: Layout, scan: Scan, progress: Progress | None) -> Iterator[list[Line]]:
     """The first block, those around each blank row, and the last ones."""
     sizes = scan.blocks
     tail = len(sizes) - len(scan.last_texts)
+    if tail > 1 and not scan.blank_rows:
+        yield from _both_ends(layout, scan)
+        return
     wanted = {0}
     for at in _blocks_with_gaps(layout, scan):
         wanted |= {at - 1, at, at + 1}
