@@ -262,21 +262,15 @@ def test_only_a_positive_match_brings_a_total_back(
         assert ("count here" in warnings) == (operator not in ("!=", "not_in"))
 
 
-@pytest.mark.parametrize(
-    ("query", "expected"),
-    [
-        ("SELECT sum(v), max(day), min(start) FROM t", ["112.50", "2024-02-03", "09:05:00"]),
-        ("SELECT sum(replace(v, ' EUR', '')::DOUBLE) FROM t", [112.5]),
-        ("SELECT max(strptime(day, '%d-%m-%y'))::DATE, sum(v) FROM t", ["2024-02-03", "112.50"]),
-        ("SELECT count(*) FROM t WHERE start LIKE '%PM'", [1]),
-        ("SELECT v::VARCHAR, start || '' FROM t WHERE day = '25-01-24'", ["12.50 EUR", "9:05 AM"]),
-        ("WITH a AS (SELECT v AS w FROM t) SELECT min(w::TEXT) FROM a", ["100 EUR"]),
-        ("SELECT min(ascii(v)) FROM t", [49]),
-    ],
-)
-def test_sql_that_uses_a_column_as_text_gets_its_text(sql, write, query, expected):
+def test_a_column_has_one_type_in_sql_until_it_is_declared_text(sql, write):
     write("t.csv", "day,start,v / 25-01-24,9:05 AM,12.50 EUR / 03-02-24,1:00 PM,100 EUR")
-    assert sql(query, "t.csv") == [expected]
+    typed = sql("SELECT sum(v), max(day), min(start) FROM t", "t.csv")
+    assert typed == [["112.50", "2024-02-03", "09:05:00"]]
+    with pytest.raises(ToolError, match="Write '25-01-24' as '2024-01-25"):
+        sql("SELECT v FROM t WHERE day = '25-01-24'", "t.csv")
+    as_text = {"t": {"column_types": dict.fromkeys(["day", "start", "v"], "string")}}
+    query = "SELECT v FROM t WHERE day = '25-01-24' AND start LIKE '%AM'"
+    assert sql(query, "t.csv", options=as_text) == [["12.50 EUR"]]
 
 
 def test_durations_add_up(call, sql, write):
@@ -298,7 +292,6 @@ def test_mixed_currencies_are_not_added(call, sql, write):
 @pytest.mark.parametrize(
     ("column", "warning"),
     [
-        ("period", '"2013.1" and "2013.10"'),
         ("city", "only in case"),
         ("land", "null_values"),
         ("id", None),
@@ -314,6 +307,12 @@ def test_keys_that_mislead_are_pointed_out_and_other_columns_are_not(
     )
     for warnings in (sql.warnings, " ".join(counted["warnings"])):
         assert warning in warnings and "$" not in warnings if warning else not warnings
+
+
+def test_grouping_two_spellings_of_one_number_is_a_question(sql, write):
+    write("t.csv", "period,n / 2013.1,1 / 2013.10,2")
+    with pytest.raises(ToolError, match=r'both "2013.1" and "2013.10"'):
+        sql("SELECT period, count(*) FROM t GROUP BY 1", "t.csv")
 
 
 def test_a_join_that_multiplies_rows_says_so(call, write):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mcp_host import Context, FileIdentity, ToolError, tabular
-from mcp_host_duckdb.files.checks import Check, join_checks, key_checks
+from mcp_host_duckdb.files.checks import Check, join_checks, key_checks, refuse_short_dates
 from mcp_host_duckdb.files.rewriting import rewritten
 from mcp_host_duckdb.files.syntax import Node
 from mcp_host_duckdb.files.usage import Usage
@@ -31,6 +31,7 @@ class Answerer:
 
     def answer(self, inputs: Inputs) -> tuple[FilesResult, list[tabular.Notice]]:
         views = _views(inputs)
+        refuse_short_dates(self.job.query, views)
         try:
             result, found = self._run_with_checks(inputs)
         except ValueMisfitError as error:

@@ -1,16 +1,21 @@
 """Looking into a query's keys for what would mislead: spellings, and repeats that multiply rows."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any
 
-from mcp_host.tabular import KeyCheck, Notice, repeated_key_notice, sql_text
+from mcp_host import ToolError
+from mcp_host.tabular import Dates, KeyCheck, Notice, repeated_key_notice, sql_text
 from mcp_host_duckdb.files.syntax import Name
 from mcp_host_duckdb.files.usage import Usage
 from mcp_host_duckdb.files.views import View
 from mcp_host_duckdb.jobs import InputFile
-from mcp_host_duckdb.queries import quote
+from mcp_host_duckdb.queries import Query, quote
+
+_SHORT_DATE = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d(?: .*)?")
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,16 @@ class Check:
     notice: Callable[[Sequence[Any]], Notice]
     asks: bool = False
     """What it finds is a doubt."""
+
+
+def refuse_short_dates(query: Query, views: Sequence[View]) -> None:
+    """DuckDB takes '25-01-24', as the file may write a date, for a day of the year 25."""
+    texts = [*query.text.split("'")[1::2], *map(str, query.parameters)]
+    used = (view.table.column(name) for view in views for name in view.uses())
+    dates = [column for column in used if column.is_typed and isinstance(column.notation, Dates)]
+    for text, column in product(filter(_SHORT_DATE.fullmatch, texts), dates):
+        if day := column.parse(text):
+            raise ToolError(f"\"{column.name}\" holds dates. Write '{text}' as '{day}'.")
 
 
 def key_checks(view: View) -> Iterator[Check]:

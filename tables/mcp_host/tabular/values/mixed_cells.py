@@ -32,16 +32,15 @@ def mixed_cell_doubts(column: Column, stats: ColumnStats) -> list[Doubt]:
     if with_digit and is_numeric:
         readings.append(_taking_numbers(name))
     readings.append(_as_text(name, is_current=False))
-    # No reading can tell where a date in an unknown form belongs.
-    is_forced = bool(with_digit) and not is_numeric
+    # No reading can tell what <0.04 is, or where a date in an unknown form belongs.
     doubt = Doubt(
         "mixed_cells",
         fact,
         tuple(readings),
         columns=(name,),
         use=_COMPUTES,
-        always_asks=(name,) if is_forced else (),
-        hint=_DATES_HINT if is_forced else "",
+        always_asks=(name,) if with_digit else (),
+        hint=_DATES_HINT if with_digit and not is_numeric else "",
     )
     return [doubt]
 
