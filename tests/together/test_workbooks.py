@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import openpyxl
 import pytest
 import xlsxwriter
 
@@ -106,3 +107,12 @@ def test_a_missing_column_leads_to_the_other_sheets(session, tmp_path):
     call("create_workbook", output_file="book.xlsx", sheets=sheets)
     with pytest.raises(ToolError, match=r'No column "amount".*book\.xlsx#Sales'):
         call("query_csv", path="book.xlsx", select=["amount"])
+
+
+def test_a_question_about_a_sheet_leads_to_its_cells(data_plugins, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["k", "n"], ["a", 10], ["b", 20], ["Total", 35]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ToolError, match=r"skip_lines=\[4\].*read_cells"):
+        data_plugins().call("query_files", query="SELECT sum(n) FROM t", files={"t": "t.xlsx"})

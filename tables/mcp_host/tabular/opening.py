@@ -13,6 +13,7 @@ from mcp_host.tabular.delimited.naming import NO_HEADER
 from mcp_host.tabular.delimited.parsing import Progress
 from mcp_host.tabular.formats import driving, registry
 from mcp_host.tabular.formats.conversion import Conversion, cached_conversion
+from mcp_host.tabular.formats.editing import EditableFormat
 from mcp_host.tabular.formats.flagged_cells import with_flagged_cells
 from mcp_host.tabular.formats.references import Source
 from mcp_host.tabular.loading import CACHE_VERSION, about_other_tables, load_table
@@ -131,7 +132,9 @@ class Opener:
         if not request.shares_options:
             unused = _FOR_TEXT if conversion.origin.is_sheet else _FOR_TEXT + _FOR_LAYOUT
             _refuse_options(options, unused, source)
-        return self.open_converted(file, conversion, request)
+        table = self.open_converted(file, conversion, request)
+        can_look = isinstance(registry.driver_for(source.format), EditableFormat)
+        return _pointing_to_cells(table) if can_look and self.host.serves("read_cells") else table
 
     def _finishing(self, *, is_finite: bool) -> AbstractContextManager[None]:
         """A client that gives up on a first reading will ask again."""
@@ -158,6 +161,13 @@ def for_file(options: Options, source: Source) -> Options:
             checked = Options.from_json(own, f'files["{name}"]')
             options = options.updated({key: getattr(checked, key) for key in own})
     return options
+
+
+def _pointing_to_cells(table: Table) -> Table:
+    """A look at the cells settles most doubts about a sheet's rows."""
+    hint = "read_cells shows the sheet as it is."
+    doubts = (replace(doubt, hint=doubt.hint or hint) for doubt in table.row_doubts)
+    return replace(table, row_doubts=tuple(doubts))
 
 
 def _as_saved_result(options: Options) -> Options:
