@@ -145,6 +145,14 @@ def test_errors_placeholders_and_hidden_rows(book, read, tables, tmp_path, spell
     assert tables.parts("b.xlsx") == [Part("Data", "sheet", 5, 2)]
 
 
+def test_a_text_formula_without_its_result_is_computed(book, read, tmp_path):
+    with book([["item", "code"], ["a"]]) as made:
+        made.sheet.write_formula("B2", '=A2&"-x"', None, "a-x")
+    rewrite(tmp_path / "b.xlsx", lambda xml: xml.replace("<v>a-x</v>", ""))
+    rewrite(tmp_path / "b.xlsx", lambda xml: xml.replace("fullCalcOnLoad", "x"), "xl/workbook.xml")
+    assert read("b.xlsx")[0][1] == ["a", "a-x"]
+
+
 def test_a_computed_zero_is_a_value(book, read, tmp_path):
     book([*ROWS, ["c", "=1-1"]]).close()
     rewrite(tmp_path / "b.xlsx", lambda xml: xml.replace("fullCalcOnLoad", "x"), "xl/workbook.xml")

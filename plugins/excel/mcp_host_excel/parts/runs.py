@@ -80,13 +80,14 @@ def find_runs(rows: Iterable[bytes], *, has_placeholders: bool) -> list[Run]:
     return finder.finished()
 
 
-def is_result(tag: bytes, value: bytes, has_placeholders: bool) -> bool:
-    """Whether what a formula's cell stores was computed."""
+def is_result(tag: bytes, stored: bytes, has_placeholders: bool) -> bool:
+    """Whether what a formula's cell stores, such as `<v>5`, was computed."""
+    value = stored.partition(b">")[2]
     if b't="inlineStr"' in tag:
         return True
     if has_placeholders:
         return value.strip() not in (b"", b"0", b"0.0")
-    return bool(value.strip()) or b't="str"' in tag
+    return bool(value.strip()) or (b't="str"' in tag and bool(stored))
 
 
 class _Finder:

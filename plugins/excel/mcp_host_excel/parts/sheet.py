@@ -161,7 +161,8 @@ class Sheet:
         self._runs = None
 
     def _has_result(self, cell: CellXml) -> bool:
-        return is_result(cell.xml.partition(b">")[0], cell.value_text, self._has_placeholders)
+        stored = b"<v>" + cell.value_text if b"<v" in cell.xml else b""
+        return is_result(cell.xml.partition(b">")[0], stored, self._has_placeholders)
 
     def _unshare(self, runs: list[Run], groups: set[str]) -> None:
         """The cell that held the text of these shared formulas is gone, so each gets its own."""

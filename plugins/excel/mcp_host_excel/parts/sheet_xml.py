@@ -13,10 +13,9 @@ from mcp_host_excel.areas import Area, column_letters
 
 ADDRESS = rb'<c r="([A-Z]++)(\d++)"'
 FORMULA = re.compile(
-    ADDRESS
-    + rb"([^>]*+)>\s*+<f\b([^>]*+)(?:(?<=/)>|>([^<]*+)</f>)\s*+(?:<(?:v|is)\b[^>]*+>([^<]*+))?"
+    ADDRESS + rb"([^>]*+)>\s*+<f\b([^>]*+)(?:(?<=/)>|>([^<]*+)</f>)\s*+(<(?:v|is)\b[^>]*+>[^<]*+)?"
 )
-"""A cell's column, row and attributes, and its formula's attributes, text and result."""
+"""A cell's column, row and attributes; its formula's attributes and text; its result, with tag."""
 ATTRIBUTE = re.compile(rb"""([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 
 _INHERITED = ("s", "customFormat", "ht", "customHeight", "outlineLevel")
