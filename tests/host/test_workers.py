@@ -123,7 +123,8 @@ def test_a_stream_waits_for_its_reader_and_ends_with_it(jobs, workers, tmp_path)
 
 @pytest.mark.parametrize("ending", ["cancel", "timeout", "kill"])
 def test_a_spinning_worker_ends_with_its_call_and_its_server(jobs, spawn, tmp_path, ending):
-    timeout = 3 if ending == "timeout" else 100
+    time_to_start = 10 if sys.platform == "win32" else 3
+    timeout = time_to_start if ending == "timeout" else 100
     server: ServerProcess = spawn("--plugins=jobs", f"--set=host.timeout_seconds={timeout}")
     call = server.start("run")
     until((tmp_path / "spinning").exists)
