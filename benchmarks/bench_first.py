@@ -23,7 +23,7 @@ from measure import HOST, compare, environment, make_unseen, peak_memory, second
 
 SUM = [{"column": "amount", "function": "sum"}]
 GOALS = {
-    "plain": 3,
+    "plain": 2.5,
     "40 columns": 3,
     "quoted line breaks": 3,
     "gaps": 3,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -58,10 +59,16 @@ class Table:
 
     def index(self, name: str) -> int:
         """A column's place. `source_line` comes after the last, unless the table has its own."""
+        if name in self._places:
+            return self._places[name]
         is_absent = position_of(name, self.layout.columns) is None
         if is_absent and fold(name) == SOURCE_LINE.name:
             return len(self.columns)
         return self.layout.index(name)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.layout.columns)}
 
     def column(self, name: str) -> Column:
         at = self.index(name)
