@@ -136,7 +136,10 @@ def test_one_late_text_makes_a_column_text_and_is_reported(call, write):
     assert (
         call("query_csv", path=path, filters=[where("version", "=", "3.1.4")])["matched_rows"] == 1
     )
-    ranked = call("query_csv", path=path, filters=[where("version", ">", 3)], limit=1)
+    above_three = {"path": path, "filters": [where("version", ">", 3)], "limit": 1}
+    with pytest.raises(ToolError, match="unreadable_cells"):
+        call("query_csv", **above_three)
+    ranked = call("query_csv", **above_three, options={"unreadable_cells": {"version": "skip"}})
     assert ranked["matched_rows"] == 30_001
     assert '1 cell(s) of "version" are not a number, such as "3.1.4"' in ranked["warnings"][0]
 
