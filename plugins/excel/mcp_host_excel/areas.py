@@ -2,34 +2,18 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache
 from itertools import product, starmap
 from typing import NamedTuple
 
 from mcp_host.tabular import Cell
+from mcp_host.tabular import column_letters as column_letters
+from mcp_host.tabular import column_number as column_number
 
 MOST_ROWS = 1_048_576
 MOST_COLUMNS = 16_384
 
 _CORNER = re.compile(r"([A-Z]{1,3})?([1-9][0-9]{0,6})?")
 _PLAIN_NAME = re.compile(r"(?i)(?![A-Z]{1,3}\d+$|(?:R\d*|C\d*|R\d*C\d*|TRUE|FALSE)$)[^\W\d]\w*")
-
-
-@cache
-def column_number(letters: str) -> int:
-    number = 0
-    for letter in letters:
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number
-
-
-@cache
-def column_letters(number: int) -> str:
-    letters = ""
-    while number:
-        number, last = divmod(number - 1, 26)
-        letters = chr(ord("A") + last) + letters
-    return letters
 
 
 def address(cell: Cell) -> str:

@@ -1,4 +1,6 @@
 from .areas import Area as Area
+from .areas import column_letters as column_letters
+from .areas import column_number as column_number
 from .delimited.blocks import TextBlock as TextBlock
 from .delimited.detection import detect as detect
 from .delimited.dialects import Dialect as Dialect

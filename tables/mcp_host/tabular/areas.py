@@ -1,6 +1,7 @@
 """Rectangles of a sheet or of delimited text, written as in Excel."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 _AREA = re.compile(r"\$?([A-Z]{0,3})\$?(\d{0,10})(?::\$?([A-Z]{0,3})\$?(\d{0,10}))?", re.I)
@@ -23,9 +24,9 @@ class Area(NamedTuple):
         left, top, right, bottom = found.groups() if ":" in text else found.groups()[:2] * 2
         return cls(
             int(top or 1) or 1,
-            _column_number(left) or 1,
+            column_number(left) or 1,
             int(bottom) if bottom else None,
-            _column_number(right) or None,
+            column_number(right) or None,
         )
 
     def __str__(self) -> str:
@@ -49,6 +50,7 @@ class Region(NamedTuple):
         return self.name or (f"{sheet}!{self.area}" if sheet else str(self.area))
 
 
+@cache
 def column_letters(number: int) -> str:
     letters = ""
     while number:
@@ -57,7 +59,8 @@ def column_letters(number: int) -> str:
     return letters
 
 
-def _column_number(letters: str) -> int:
+@cache
+def column_number(letters: str) -> int:
     number = 0
     for letter in letters.upper():
         number = 26 * number + ord(letter) - ord("A") + 1
