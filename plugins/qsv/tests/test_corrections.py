@@ -26,15 +26,22 @@ def test_a_sum_of_a_column_with_an_error_cell_is_a_question(call, write):
 def test_extsort_by_column_keeps_every_row_and_orders_them(run, write, rows, end):
     write("x.csv", end.join(["k,n", "abc,1", '"a\nz",2', "ab,3", ",4", "a,5", ""]))
     assert [row["n"] for row in rows(run("extsort", "x.csv", select="k"))] == list("45231")
-    assert "line break" in run("extsort", "x.csv")["warnings"][0]
+    with pytest.raises(ToolError, match=r"line break\. Use sort"):
+        run("extsort", "x.csv")
+    write("y.csv", end.join(["k", "b", "a", ""]))
+    assert run("extsort", "y.csv")["output"].split() == ["k", "a", "b"]
 
 
-def test_keys_of_several_columns_are_not_run_together(run, write):
+def test_keys_of_several_columns_are_not_run_together(run, write, rows):
     write("x.csv", "a,b\n1,23\n12,3\n")
     assert run("dedup", "x.csv", select="a,b")["row_count"] == 2
     with pytest.raises(ToolError, match="Use dedup"):
         run("extdedup", "x.csv", select="a,b")
-    assert "same hash" in run("enum", "x.csv", hash="a,b")["warnings"][0]
+    with pytest.raises(ToolError, match='"12,3" would get the hash of a different row'):
+        run("enum", "x.csv", hash="1-")
+    write("y.csv", "a,b\n1,23\n1,23\n2,3\n")
+    first, same, other = (row["hash"] for row in rows(run("enum", "y.csv", hash="a,b")))
+    assert first == same != other
 
 
 @pytest.mark.parametrize(
@@ -106,10 +113,14 @@ def test_frequency_ignores_case_in_a_column_without_exact_repeats(call, write):
     assert json.loads(counts(json=True)["output"])["fields"][0]["frequencies"][0]["count"] == 2
 
 
-def test_commands_that_read_cells_themselves_warn_of_local_numbers(call, run, write):
+def test_commands_that_read_cells_themselves_ask_about_local_numbers(call, run, write):
     write("x.csv", "k;n\na;1.200\nb;2,5\n")
     write("small.json", '{"properties": {"n": {"type": "number", "maximum": 100}}}')
-    assert "plain numbers: n." in run("validate", "x.csv", json_schema="small.json")["warnings"][0]
+    with pytest.raises(ToolError, match='would get "n" as it is written'):
+        run("validate", "x.csv", json_schema="small.json")
+    with pytest.raises(ToolError, match='would get "n" as it is written'):
+        run("template", "x.csv", template="{{ n|float * 2 }};")
+    assert run("template", "x.csv", template="{{ n }};")["output"] == "1.200;2,5;"
     steps = [
         {"command": "sqlp", "params": {"sql": "select * from _t_1"}},
         {"command": "template", "params": {"template": "{{ n|float * 2 }};"}},
@@ -199,20 +210,38 @@ def test_outer_joins_keep_rows_with_empty_keys_once(call, write, kind, count):
     assert call("qsv_joinp", **join, **{kind: True})["row_count"] == count
 
 
-def test_a_full_join_warns_of_empty_keys(call, write, sales):
+def test_a_full_join_asks_about_empty_keys(call, write, sales):
     write("a.csv", "id,n\n,1\n1,3\n")
     join = {"input_file": "a.csv", "columns1": "id", "columns2": "id", "full": True}
-    assert "empty keys" in call("qsv_joinp", **join, input2="a.csv")["warnings"][0]
+    with pytest.raises(ToolError, match="empty keys"):
+        call("qsv_joinp", **join, input2="a.csv")
+    assert call("qsv_joinp", **join, input2="a.csv", nulls=True)["row_count"] == 2
     assert call("qsv_joinp", **join, input2="sales.csv")["warnings"] == []
 
 
-def test_commands_that_go_by_position_say_so(call, run, write):
-    write("a.csv", "k,v\n1,a\n")
-    write("b.csv", "v,k\nb,2\n")
+@pytest.mark.parametrize("header", ["v,k", "k,cost"])
+def test_stacking_by_position_needs_the_same_names(call, write, header):
+    write("a.csv", "k,v\nx,a\n")
+    write("b.csv", f"{header}\ny,b\n")
+    stack = partial(call, "qsv_cat", subcommand="rows", input=["a.csv", "b.csv"])
     with pytest.raises(ToolError, match="rowskey"):
-        call("qsv_cat", subcommand="rows", input=["a.csv", "b.csv"])
-    write("a.jsonl", '{"a":1}\n{"a":2,"b":3}\n')
-    assert "drops keys" in run("jsonl", "a.jsonl")["warnings"][0]
+        stack()
+    assert stack(read_options={"column_names": ["k", "v"]})["output"] == "k,v\nx,a\ny,b\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "problem"),
+    [
+        ("jsonl", '{"a":1}\n{"a":2,"b":3}\n', 'drop "b"'),
+        ("jsonl", '{"a":{"x":1}}\n{"a":{"y":2}}\n', 'drop "a.y"'),
+        ("jsonl", '{"a":123456789012345678901}\n', "round 123456789012345678901"),
+        ("json", '[{"a":12345678901234567.89}]', "round 12345678901234567.89"),
+    ],
+)
+def test_json_is_converted_whole_or_not_at_all(run, write, command, text, problem):
+    write(f"a.{command}", text)
+    with pytest.raises(ToolError, match=problem):
+        run(command, f"a.{command}")
 
 
 def test_datefmt_reads_a_whole_column_in_one_order(run, write):
@@ -257,11 +286,11 @@ def test_a_json_record_of_nulls_is_a_row(call, write):
     assert call("qsv_count", input_file="x.jsonl")["row_count"] == 2
 
 
-def test_stats_says_when_it_rounds_digits_away(call, write, rows):
-    write("x.csv", "rate\n0.00001\n0.00002\n")
-    assert "round=5" in call("qsv_stats", input_file="x.csv")["warnings"][0]
-    exact = call("qsv_stats", input_file="x.csv", round=5)
-    assert (rows(exact)[0]["sum"], exact["warnings"]) == ("0.00003", [])
+def test_stats_keeps_the_decimals_that_a_column_has(call, write, rows):
+    write("x.csv", "rate,cost\n0.00001,70000000000.10\n0.00002,0.20\n")
+    result = call("qsv_stats", input_file="x.csv")
+    assert [float(row["sum"]) for row in rows(result)] == [0.00003, 70000000000.3]
+    assert result["warnings"] == []
 
 
 def test_patterns_match_letters_not_bytes(run, write):

@@ -86,16 +86,57 @@ def test_pivotp_asks_how_to_combine_values(run, money, agg):
         run("pivotp", "m.csv", on_cols="month", index="k", values="amount", agg=agg)
 
 
-@pytest.mark.parametrize(("agg", "warning"), [("sum", "floats"), ("max", None)])
-def test_pivotp_says_how_values_were_combined(run, money, agg, warning):
+@pytest.mark.parametrize(("agg", "cell"), [("sum", "0.30"), ("max", "0.2")])
+def test_pivotp_combines_values_exactly(run, money, agg, cell):
     result = run("pivotp", "m.csv", on_cols="month", index="k", values="amount", agg=agg)
-    assert [warning in text for text in result["warnings"]] == ([True] if warning else [])
+    assert (result["output"], result["warnings"]) == (f"k,x\na,{cell}\n", [])
 
 
-def test_a_sum_of_decimals_says_how_to_make_it_exact(run, money):
-    exact = "sum(CAST(x AS DECIMAL(38, 2)))"
-    [warning] = run("sqlp", "m.csv", sql="select sum(amount) from m")["warnings"]
-    assert exact in warning
-    result = run("sqlp", "m.csv", sql=f"select {exact.replace('x', 'amount')} from m")
-    assert (result["output"], result["warnings"]) == ("amount\n0.30\n", [])
-    assert run("sqlp", "m.csv", sql="select sum(units) from m")["warnings"] == []
+@pytest.mark.parametrize(
+    ("sql", "cells"),
+    [
+        ("select sum(amount) from m", "amount 0.3"),
+        ('select SUM (m."amount") n from m -- sum(amount', "n 0.3"),
+        ("select sum(amount * units * 1.1) n from m", "n 0.55"),
+        ("select sum(amount) / 8 n from m", "n 0.0375"),
+        ("select sum(amount / 8) n from m", "n 0.037500000000000006"),
+        ("select sum(amount) n from (select amount / 8 amount from m) t", "n 0.037500000000000006"),
+        ("with t as (select * from m) select sum(amount) n from t", "n 0.3"),
+        ("select sum(amount) over (order by units) n from m", "n 0.1 0.3"),
+        ("select k from m group by k having sum(amount) = 0.3", "k a"),
+        ("select sum(case when units > 0 then amount else 0 end) n from m", "n 0.3"),
+        ("select sum(units) n, 'sum(amount)' t from m", "n,t 3,sum(amount)"),
+        ("select sum(cast(amount as decimal(38, 2))) n from m", "n 0.30"),
+    ],
+)
+def test_a_sum_of_decimals_is_exact_and_nothing_else_is_rounded(run, money, sql, cells):
+    result = run("sqlp", "m.csv", sql=sql)
+    assert (result["output"].split(), result["warnings"]) == (cells.split(), [])
+
+
+def test_so_is_a_sum_in_a_script(run, money, write):
+    write("two.sql", "select 1; select sum(amount) from m")
+    assert run("sqlp", "m.csv", sql="two.sql")["output"] == "amount\n0.3\n"
+
+
+@pytest.mark.parametrize(
+    ("cells", "sql"),
+    [
+        ("12345678901234567.89 0.01", "select n from m"),
+        ("100000000000000000000 99999999999999999999", "select max(n) from m"),
+        (" ".join(["999999999999999999"] * 10), "select sum(n) from m"),
+    ],
+)
+def test_numbers_too_long_for_qsv_are_a_question(call, write, cells, sql):
+    write("m.csv", "\n".join(["n", *cells.split(), ""]))
+    with pytest.raises(ToolError, match=r"too long for qsv.*read_options.column_types"):
+        call("qsv_sqlp", input_file="m.csv", sql=sql)
+    rounding = {"column_types": {"n": "decimal"}}
+    result = call("qsv_sqlp", input_file="m.csv", sql=sql, read_options=rounding)
+    assert float(result["output"].split()[1]) > 1e16
+    assert result["warnings"] == ["Read as floats, which have 15 to 17 digits: n."]
+
+
+def test_numbers_that_were_floats_are_no_question(run, write):
+    write("m.csv", "n\n0.30000000000000004\n0.10000000000000001\n123456.5\n")
+    assert run("sqlp", "m.csv", sql="select max(n) from m")["output"] == "n\n123456.5\n"

@@ -1,7 +1,7 @@
 """What is known about a column's values, and how they are written for qsv."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -12,7 +12,7 @@ from mcp_host_qsv.inputs.notations import AMBIGUOUS
 WORDING = tabular.Wording(options="read_options")
 """In the qsv tools, `options` are qsv's flags."""
 
-_FLOAT_DIGITS, _INTEGER_DIGITS = 15, 18
+FLOAT_DIGITS, INTEGER_DIGITS = 15, 18
 _ISO_FORMATS = (("%Y-%m-%d",), ("%Y-%m-%d %H:%M:%S",))
 
 
@@ -27,16 +27,21 @@ class ColumnInfo:
     """The typed copy spells its values differently."""
     sorts_as_text: bool = True
     """Its cells, as the user's file has them, are in the order of their values."""
-    notes: list[str] = field(default_factory=list)
-    """What qsv's own arithmetic does to it."""
+    is_local: bool = False
+    """Its numbers have more than digits, a minus and a decimal point."""
     decimal_mark: str = ""
     """The mark before its numbers' decimals, if any has a mark. It may be `AMBIGUOUS`."""
+    digits: int = 0
     scale: int = 0
-    """The most digits after that mark."""
+    """The most digits before that mark, and after it."""
     date_format: str = ""
     """How its dates are written, where that is certain."""
     mostly: str = ""
     """What most cells are, even where `kind` is "string": "numbers", "dates" or empty."""
+
+    @property
+    def fits_a_float(self) -> bool:
+        return self.digits + self.scale <= FLOAT_DIGITS
 
 
 def describe_column(column: tabular.Column) -> ColumnInfo:
@@ -56,16 +61,16 @@ def describe_column(column: tabular.Column) -> ColumnInfo:
 
 
 def _describe_numbers(info: ColumnInfo, column: tabular.Column, numbers: tabular.Numbers) -> None:
-    info.mostly, info.scale, info.sorts_as_text = "numbers", numbers.scale, False
+    info.mostly, info.sorts_as_text = "numbers", False
+    info.digits, info.scale = numbers.digits, numbers.scale
     if column.rival or numbers.marked:
         info.decimal_mark = AMBIGUOUS if column.rival else numbers.decimal_separator
     if info.kind == "string":
         return
-    info.rewritten = info.rewritten or not numbers.plain
-    if info.kind == "integer" and numbers.digits > _INTEGER_DIGITS:
+    info.is_local = not numbers.plain
+    info.rewritten = info.rewritten or info.is_local
+    if info.kind == "integer" and numbers.digits > INTEGER_DIGITS:
         info.kind = "string"
-    if numbers.digits + numbers.scale > _FLOAT_DIGITS:
-        info.notes.append(f'"{column.name}" has over 15 digits, which qsv rounds.')
 
 
 def _describe_dates(info: ColumnInfo, column: tabular.Column, dates: tabular.Dates) -> None:

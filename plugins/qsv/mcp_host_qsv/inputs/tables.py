@@ -4,7 +4,6 @@ qsv writes its caches beside its input, follows a symbolic link to do so, and tr
 alone. It is therefore never shown the user's file, and never meets a cache of an earlier run.
 """
 
-import csv
 import json
 import shutil
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.inputs.columns import WORDING, ColumnInfo, cell_formatter, describe_column
 from mcp_host_qsv.inputs.files import InputFile, link_or_copy
 from mcp_host_qsv.inputs.reading import Reader, read_output
+from mcp_host_qsv.inputs.rows import read_rows
 from mcp_host_qsv.settings import Settings
 
 _FORMAT = 7
@@ -35,11 +35,6 @@ class PreparedTable:
         link_or_copy(self.file, target)
         if (index := Path(f"{self.file}.idx")).exists():
             link_or_copy(index, Path(f"{target}.idx"))
-
-
-def read_header(file: Path) -> list[str]:
-    with file.open(encoding="utf-8", errors="replace", newline="") as stream:
-        return next(csv.reader(stream), [])
 
 
 @dataclass(frozen=True)
@@ -104,11 +99,8 @@ class TablePreparer:
         for index, column in enumerate(table.columns):
             if typed and describe_column(column).rewritten:
                 formatters.append((index, cell_formatter(column, self.zoned)))
-        with (
-            table.plain_file.open(encoding="utf-8", newline="") as source,
-            target.open("w", encoding="utf-8", newline="") as stream,
-        ):
-            rows = filter(None, csv.reader(source))
+        rows = read_rows(table.plain_file)
+        with target.open("w", encoding="utf-8", newline="") as stream:
             header = list(islice(rows, 1))
             stream.write(tabular.delimited_text(header if self.has_header else []))
             while chunk := list(islice(rows, _CHUNK_ROWS)):

@@ -66,7 +66,7 @@ class Step:
     updated: dict[Path, FileIdentity] = field(default_factory=dict)
     """Databases that gain a table, as they were when the step was checked."""
     files_read: list[Path] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[tabular.Notice] = field(default_factory=list)
 
     @property
     def mode(self) -> InputMode:

@@ -75,7 +75,7 @@ class Stager:
         """What qsv wrote is plain already, so it is read again only where types matter."""
         assert self.previous is not None
         output, columns = self.previous.output, self.previous.columns
-        is_plain = not any(column.rewritten or column.notes for column in columns)
+        is_plain = all(column.fits_a_float and not column.rewritten for column in columns)
         needs_columns = runs_on_polars(self.step.call) or parses_dates(self.step.call)
         if each.mode != "values" or (is_plain and not needs_columns):
             return PreparedTable(output, [], self.previous.row_count)

@@ -34,7 +34,7 @@ HINTS = [
     Hint(
         "qsv_sqlp",
         "caution",
-        "7/2 is 3; decimals are floats; dates are text unless try_parsedates.",
+        "7/2 is 3; decimals are floats, but for sums; dates are text unless try_parsedates.",
     ),
     Hint("qsv_sqlp", "performance", "May load whole files."),
     Hint("qsv_joinp", "caution", 'Repeated keys multiply rows; validate "manytoone" checks.'),
@@ -47,7 +47,6 @@ HINTS = [
     ),
     Hint("qsv_joinp", "caution", "Keys are compared as text."),
     Hint("qsv_command", "use_when", "Find the command with [[qsv_search_tools]]."),
-    Hint("qsv_command", "caution", "sort compares text unless numeric."),
     Hint(
         "qsv_command",
         "performance",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from mcp_host import ToolError
+from mcp_host.tabular import Notice
 from mcp_host_qsv.binary.usage import Usage
 from mcp_host_qsv.commands.calls import Call
 from mcp_host_qsv.commands.traits import input_mode, runs_on_polars
@@ -48,7 +49,7 @@ def as_sort(extsort: Call, sort: Usage) -> Call:
     return Call(sort, sort.forms[0], values)
 
 
-def select_by_position(call: Call, headers: Sequence[Sequence[str]]) -> list[str]:
+def select_by_position(call: Call, headers: Sequence[Sequence[str]]) -> list[Notice]:
     """Replace names by positions: qsv reads `a-b` as a range and `2020` as a position."""
     if not headers or call.command in _OWN_SELECTORS:
         return []
@@ -59,7 +60,7 @@ def select_by_position(call: Call, headers: Sequence[Sequence[str]]) -> list[str
     return warnings
 
 
-def _select_by_position(call: Call, name: str, header: Sequence[str]) -> list[str]:
+def _select_by_position(call: Call, name: str, header: Sequence[str]) -> list[Notice]:
     value = call.values[name]
     if isinstance(value, list):
         parts = list(value)
@@ -78,9 +79,8 @@ def _select_by_position(call: Call, name: str, header: Sequence[str]) -> list[st
         position = str(header.index(part) + 1) if part in header else part
         positions.append(position)
         if part != position and part.isdecimal() and 0 < int(part) <= len(header):
-            warnings.append(
-                f'"{part}" was taken as the name of column {position}, not as a position.'
-            )
+            fact = f'"{part}" was taken as the name of column {position}, not as a position'
+            warnings.append(Notice("names", fact))
     call.values[name] = negation + ",".join(positions)
     return warnings
 

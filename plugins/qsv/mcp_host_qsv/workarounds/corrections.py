@@ -1,14 +1,18 @@
 """Where qsv's default would give a wrong answer: the call is corrected, or the caller is asked."""
 
-import csv
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from mcp_host import Cache, Context, ToolError
-from mcp_host_qsv.binary.program import Binary
+from mcp_host import ToolError
 from mcp_host_qsv.commands.calls import Call
 from mcp_host_qsv.inputs.columns import ColumnInfo
+from mcp_host_qsv.inputs.rows import read_rows
+
+Trial = Callable[[list[str], str], str]
+"""What this qsv writes, given its arguments and the text of trial.csv."""
+
+_USUAL_ROUNDING, _FINEST_ROUNDING, _NO_ROUNDING = 4, 28, 9999
 
 
 def selected(positions: str, columns: Sequence[ColumnInfo]) -> list[ColumnInfo]:
@@ -51,38 +55,36 @@ def require_aggregate(call: Call, file: Path) -> None:
 
 
 def _has_shared_cells(call: Call, file: Path) -> bool:
-    with file.open(encoding="utf-8", errors="replace", newline="") as stream:
-        rows = csv.reader(stream)
-        header = next(rows, [])
-        values = call.text("values").split(",")
-        keys = [*call.text("on_cols").split(","), *call.text("index").split(",")]
-        if not call.has("index"):
-            keys = [name for name in header if name not in values]
-        indexes = [at for at, name in enumerate(header) if name in keys]
-        seen = set()
-        for row in rows:
-            if (key := hash(tuple(row[at] for at in indexes))) in seen:
-                return True
-            seen.add(key)
+    rows = read_rows(file)
+    header = next(rows, [])
+    keys = [*call.text("on_cols").split(","), *call.text("index").split(",")]
+    if not call.has("index"):
+        keys = [name for name in header if name not in call.text("values").split(",")]
+    indexes = [at for at, name in enumerate(header) if name in keys]
+    seen = set()
+    for row in rows:
+        if (key := hash(tuple(row[at] for at in indexes))) in seen:
+            return True
+        seen.add(key)
     return False
 
 
-def correct_coordinates(call: Call, binary: Binary, cache: Cache, context: Context) -> None:
+def keep_decimals(call: Call, columns: Sequence[ColumnInfo]) -> None:
+    """Statistics are rounded to four decimals, which would make a sum of small rates zero."""
+    scale = max((column.scale for column in columns), default=0)
+    if scale > _USUAL_ROUNDING:
+        call.values.setdefault("round", str(scale if scale <= _FINEST_ROUNDING else _NO_ROUNDING))
+
+
+def correct_coordinates(call: Call, trial: Trial) -> None:
     """qsv 14 writes a point with its latitude first, though GeoJSON wants the longitude first."""
-
-    def swaps() -> bool:
-        with cache.scratch() as folder:
-            (folder / "point.csv").write_text("lat,lon\n1,2\n")
-            argv = [
-                "geoconvert",
-                "--latitude=lat",
-                "--longitude=lon",
-                "point.csv",
-                "csv",
-                "geojson",
-            ]
-            written = json.loads(binary.run(argv, folder, context).stdout.read_bytes())
-            return bool(written["features"][0]["geometry"]["coordinates"][0] == 1)
-
-    if call.has("longitude") and cache.value("qsv.swaps", None, swaps, key=str(binary.identity)):
+    argv = ["geoconvert", "--latitude=lat", "--longitude=lon", "trial.csv", "csv", "geojson"]
+    [point] = json.loads(trial(argv, "lat,lon\n1,2\n"))["features"]
+    if point["geometry"]["coordinates"][0] == 1:
         call.values |= {"latitude": call.text("longitude"), "longitude": call.text("latitude")}
+
+
+def correct_nulls(call: Call, trial: Trial) -> None:
+    """In qsv 14 the flag that should let empty keys match is what stops them."""
+    if "empty" not in trial(["joinp", "--nulls", *["k", "trial.csv"] * 2], "k,v\n,empty\nx,y\n"):
+        del call.values["nulls"]

@@ -3,10 +3,9 @@
 qsv would read each cell by itself: 31/01/2024 as January 31, and 01/02/2024 below it as January 2.
 """
 
-import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +14,7 @@ from mcp_host import ToolError, tabular
 from mcp_host_qsv.commands.calls import Call
 from mcp_host_qsv.commands.traits import expects_header
 from mcp_host_qsv.inputs.columns import ColumnInfo
+from mcp_host_qsv.inputs.rows import read_rows
 
 # A short year counts only after a slash: 24-01-31 may start with its year.
 _DATE = re.compile(r"\s*(\d\d?)[-./](\d\d?)[-./](\d{4}|(?<=/)\d\d)(?: +(.*?))?\s*")
@@ -23,7 +23,7 @@ _DAY_FIRST, _MONTH_FIRST = "day first", "month first"
 _ORDER_OF_FORMAT = {"%d": _DAY_FIRST, "%m": _MONTH_FIRST}
 
 
-def unify_dates(call: Call, file: Path, columns: Sequence[ColumnInfo]) -> list[str]:
+def unify_dates(call: Call, file: Path, columns: Sequence[ColumnInfo]) -> list[tabular.Notice]:
     """Replace `file` by one with such dates in ISO form, and say how they were read."""
     indexes = _columns_to_check(call, columns)
     if not indexes:
@@ -39,7 +39,8 @@ def unify_dates(call: Call, file: Path, columns: Sequence[ColumnInfo]) -> list[s
                 "is month first, so the other dates could be either. Correct one kind first."
             )
         orders[index], reason = _choose_order(call, column.name, proofs)
-        warnings.append(f'The dates in "{column.name}" were read {orders[index]}, {reason}.')
+        fact = f'The dates in "{column.name}" were read {orders[index]}, {reason}'
+        warnings.append(tabular.Notice("date_notation", fact))
     if orders:
         _rewrite(file, orders, has_header=expects_header(call))
     return warnings
@@ -58,7 +59,7 @@ def _columns_to_check(call: Call, columns: Sequence[ColumnInfo]) -> set[int]:
 def _find_orders(file: Path, indexes: set[int]) -> dict[int, dict[str, str]]:
     """For each column that has such dates, a cell for each order that one proves."""
     found: dict[int, dict[str, str]] = defaultdict(dict)
-    for row in _rows(file):
+    for row in read_rows(file):
         for index, cell in enumerate(row):
             if index in indexes and (date := _DATE.fullmatch(cell)):
                 proofs = found[index]
@@ -88,8 +89,8 @@ def _choose_order(call: Call, name: str, proofs: dict[str, str]) -> tuple[str, s
 def _rewrite(file: Path, orders: dict[int, str], *, has_header: bool) -> None:
     """`file` is a link to the cached copy, so it is replaced and not written."""
     rewritten = file.with_name("rewritten")
-    with rewritten.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
-        rows = _rows(file)
+    with rewritten.open("w", encoding="utf-8", newline="") as stream:
+        rows = read_rows(file)
         if has_header:
             stream.write(tabular.delimited_text([next(rows)]))
         for row in rows:
@@ -116,8 +117,3 @@ def _to_iso(cell: str, order: str) -> str:
         with suppress(ValueError):
             time = datetime.strptime(time, time_format).time().isoformat()
     return f"{moment.date()} {time}".strip()
-
-
-def _rows(file: Path) -> Iterator[list[str]]:
-    with file.open(encoding="utf-8", errors="surrogateescape", newline="") as stream:
-        yield from csv.reader(stream)

@@ -20,10 +20,19 @@ def polars_schemas(call: Call, tables: Sequence[Sequence[ColumnInfo]]) -> list[s
         types = {}
     schemas = []
     for columns in tables:
-        schemas.append({column.name: types.get(column.kind, "String") for column in columns})
+        schema = {column.name: types.get(column.kind, "String") for column in columns}
+        schemas.append(schema | _summed_as_decimals(call, columns))
     if call.command == "joinp":
         _match_key_types(call, *schemas)
     return [json.dumps({"fields": schema}) for schema in schemas]
+
+
+def _summed_as_decimals(call: Call, columns: Sequence[ColumnInfo]) -> dict[str, Any]:
+    if call.command != "pivotp" or call.text("agg") != "sum":
+        return {}
+    keys = [*call.text("on_cols").split(","), *call.text("index").split(",")]
+    decimals = [column for column in columns if column.kind == "decimal" and column.fits_a_float]
+    return {one.name: {"Decimal": [38, one.scale]} for one in decimals if one.name not in keys}
 
 
 def _match_key_types(call: Call, left: dict[str, Any], right: dict[str, Any]) -> None:
