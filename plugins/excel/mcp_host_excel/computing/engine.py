@@ -3,6 +3,7 @@
 import io
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -75,17 +76,21 @@ def argument_counts(function: str) -> range:
 
 
 class Computed:
-    """A workbook with a result in each formula. It holds the engine's memory while it lives."""
+    """A workbook in the engine. It holds the engine's memory while it lives."""
 
     def __init__(self, workbook: bytes, sheets: list[str]) -> None:
         self._size, self._places = len(workbook), {name: at for at, name in enumerate(sheets)}
         self._saved: Document | None = None
         with _errors():
             self._book = _workbooks().load(workbook)
-            self._book.recalc()
 
-    def change(self, inputs: Iterable[tuple[str, Cell, Raw]]) -> None:
-        """Compute it again with other values in some cells."""
+    def formula(self, sheet: str, cell: Cell) -> str:
+        """As the engine understands it, with an @ wherever it takes one value of many."""
+        with _errors():
+            return (self._book.get_formula(*self._place(sheet, cell)) or "").removeprefix("=")
+
+    def compute(self, inputs: Iterable[tuple[str, Cell, Raw]] = ()) -> None:
+        """It may be done again, with other values in some cells."""
         book, self._saved = self._book, None
         for sheet, cell, value in inputs:
             place = self._place(sheet, cell)
@@ -97,7 +102,17 @@ class Computed:
                 book.set_bool(*place, value)
             else:
                 book.set_number(*place, value)
-        book.recalc()
+        book.set_pinned_now(*datetime.now().timetuple()[:6])  # the engine's own clock is in UTC
+        with _errors():
+            book.recalc()
+
+    def circular_among(self, cells: Collection[tuple[str, Cell]]) -> list[tuple[str, Cell]]:
+        """Those of these zeros that are none if circular references are followed once."""
+        with _errors():
+            self._book.set_iterative(True, 1, 0)
+            self._book.recalc()
+            self._book.set_iterative_enabled(False)
+        return [place for place in cells if self.value(*place) != 0]
 
     def spill(self, sheet: str, anchor: Cell) -> Area:
         found = self._book.spill_info(*self._place(sheet, anchor))

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from mcp_host_excel.areas import MOST_ROWS, WHOLE_SHEET, Area, quoted
+from mcp_host_excel.areas import MOST_ROWS, WHOLE_SHEET, Area, qualified, quoted
+from mcp_host_excel.formulas.calls import ARRAY_START, Call, nested
 from mcp_host_excel.formulas.formula import Argument, Formula, Name, Operand, TableReference, parse
 from mcp_host_excel.formulas.references import Edge, Reference, is_external, sheets_in
+from mcp_host_excel.formulas.table_columns import escaped
 from mcp_host_excel.parts.document import DefinedName, Document
 from mcp_host_excel.parts.runs import Run
 
@@ -91,12 +93,14 @@ class Scope:
         owner, key = (sheets_in(name.prefix) or [sheet])[0].casefold(), name.name.casefold()
         return self._names.get((owner, key)) or self._names.get(("", key))
 
-    def without_tables(self, sheet: str, run: Run) -> Run:
-        """The run with addresses for its references to tables: the engine misreads some."""
+    def for_engine(self, sheet: str, run: Run) -> Run:
+        """The run with addresses for its tables and named ranges: the engine misreads some."""
 
-        def addressed(operand: Operand) -> Operand:
-            if not isinstance(operand, TableReference) or is_external(operand.prefix):
+        def spelt_out(operand: Operand) -> Operand | str:
+            if isinstance(operand, Reference) or is_external(operand.prefix):
                 return operand
+            if isinstance(operand, Name) and (defined := self.defined(operand, sheet)):
+                return _plain_content(defined) or operand._replace(name=engine_name(defined))
             found = self._in_table(operand, sheet, run)
             if found is None or found.is_guess:
                 return operand
@@ -105,13 +109,33 @@ class Scope:
             corners = 1 if found.top == found.bottom and found.left == found.right else 2
             return Reference(f"{quoted(found.sheet)}!", rows[:corners], columns[:corners])
 
-        return replace(run, text=run.formula.rewritten(addressed)) if "[" in run.text else run
+        if all(isinstance(operand, Reference) for operand, _ in run.formula.operands):
+            return run
+        return replace(run, text=run.formula.rewritten(spelt_out))
+
+    def addresses(self, sheet: str) -> dict[str, str]:
+        """Of each table, table column and named range, by how a formula on this sheet calls it."""
+        found = {}
+        for table in self._tables.values():
+            items = ["#All", "#Data", "#Headers", "#Totals", *map(escaped, table.column_names)]
+            for brackets in ["", *(f"[{item}]" for item in items)]:
+                if selected := table.select(brackets):
+                    found[(table.name + brackets).casefold()] = qualified(table.sheet, selected[0])
+        for name in sorted(self._names.values(), key=lambda name: name.sheet):
+            owners = [f"{name.sheet}!", f"'{name.sheet}'!"] if name.sheet else []
+            owners += [""] if name.sheet in ("", sheet) else []
+            if isinstance(cells := _plain_content(name), Reference):
+                found |= {(owner + name.name).casefold(): str(cells) for owner in owners}
+        return found
 
     def _add(self, needs: Needs, formula: Formula, sheet: str, run: Run, *, in_name: bool) -> None:
         if ":" in formula.symbols:
             needs.functions.add(":")
         for function in formula.functions:
-            if not self._add_name(needs, Name("", function), sheet, run):
+            defined = self.defined(Name("", function), sheet)
+            if defined and _is_function(defined):
+                self._add_name(needs, Name("", function), sheet, run)
+            else:
                 needs.functions.add(function)
         shapes: dict[int, tuple[int, int]] = {}
         for operand, argument in formula.operands:
@@ -120,7 +144,7 @@ class Scope:
                 needs.is_linked = True
             elif not (isinstance(operand, Name) and self._add_name(needs, operand, sheet, run)):
                 is_place = argument.function in _TAKE_ONLY_A_PLACE and not argument.position
-                picks = argument[:2] == ("INDEX", 0)
+                picks = argument[:2] in (("INDEX", 0), ("OFFSET", 0))
                 for source in self._sources(operand, sheet, run, in_name=in_name):
                     is_guess = source.is_guess or picks
                     needs.sources.append(source._replace(is_place=is_place, is_guess=is_guess))
@@ -151,13 +175,12 @@ class Scope:
                 else:
                     area = operand.area
                     yield Source(name, operand.rows[0], operand.rows[-1], area.left, area.right)
-            return
-        if isinstance(operand, Name):
-            operand = TableReference("", operand.name, "[]")
-        if source := self._in_table(operand, sheet, run):
+        elif source := self._in_table(operand, sheet, run):
             yield source
 
-    def _in_table(self, reference: TableReference, sheet: str, run: Run) -> Source | None:
+    def _in_table(self, reference: TableReference | Name, sheet: str, run: Run) -> Source | None:
+        if isinstance(reference, Name):
+            reference = TableReference("", reference.name, "[]")
         around = (t for t in self._tables.values() if t.sheet == sheet and t.area.overlap(run.area))
         table = (
             self._tables.get(reference.table.casefold()) if reference.table else next(around, None)
@@ -172,6 +195,25 @@ class Scope:
         if run.area.top in area.rows and run.area.bottom in area.rows:
             return source._replace(top=own_row, bottom=own_row)
         return source._replace(is_guess=True)  # some of the run lies outside the table
+
+
+def engine_name(name: DefinedName) -> str:
+    """The engine would take a name such as Date or Rate for the function too."""
+    return name.name if _is_function(name) else f"{name.name}.name"
+
+
+def _is_function(name: DefinedName) -> bool:
+    return "LAMBDA" in parse(name.formula).functions
+
+
+def _plain_content(name: DefinedName) -> Reference | str | None:
+    """That of a name for a fixed range, or for an array such as {1,2}."""
+    match nested(name.formula):
+        case [Reference() as cells] if cells.is_fixed and cells.prefix:
+            return cells
+        case [Call() as array] if array.start == ARRAY_START:
+            return name.formula
+    return None
 
 
 def _anywhere_in(sheet: str) -> Source:

@@ -61,10 +61,7 @@ class Edit(History):
 
     def put(self, sheet: str, cells: Mapping[Cell, CellXml]) -> None:
         """Store cells, whatever is in them. Nothing is computed for it."""
-        stored = self.document.sheet(sheet)
-        runs = stored.runs
-        stored.put(cells)
-        if not stored.has_runs(runs):
+        if not self.document.sheet(sheet).put(cells):
             self._graph = None
 
     def write(self, sheet: str, cells: Mapping[Cell, CellXml]) -> None:

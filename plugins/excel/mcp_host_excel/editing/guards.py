@@ -70,9 +70,7 @@ _PIVOT = "a pivot table"
 
 def _indivisible(document: Document, sheet: str) -> Iterator[tuple[Area, str]]:
     yield from ((area, _PIVOT) for area in pivot_areas(document, sheet))
-    for run in document.sheet(sheet).runs:
-        if run.kind and run.area.size > 1:
-            yield run.area, "an array formula"
+    yield from ((area, "an array formula") for area in document.sheet(sheet).arrays)
 
 
 def _cannot_split(sheet: str, area: Area, kind: str) -> ToolError:

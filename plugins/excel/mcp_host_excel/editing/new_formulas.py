@@ -66,7 +66,7 @@ def as_stored(edit: Edit, sheet: str, cell: Cell, typed: str) -> tuple[str, bool
     spelt = "".join(_spelt_out(edit, sheet, cell, piece) for piece in parse(text).pieces)
     stored, spills = _through_engine(edit, sheet, cell, spelt)
     if spills:
-        run = edit.graph.scope.without_tables(sheet, Run(Area.of(cell), spelt, has_results=False))
+        run = edit.graph.scope.for_engine(sheet, Run(Area.of(cell), spelt, has_results=False))
         spills = _through_engine(edit, sheet, cell, _without_scalars(run.text))[1]
     return stored, spills
 

@@ -79,8 +79,7 @@ def _check_sortable(edit: Edit, sheet: str, area: Area) -> None:
     stored = edit.document.sheet(sheet)
     guards.check_allowed(edit.document, sheet, "sort")
     guards.check_writable(edit.document, sheet, set(area.cells()))
-    arrays = [run.area for run in stored.runs if run.kind and run.area.size > 1]
-    for blocking in (*stored.merged, *arrays):
+    for blocking in (*stored.merged, *stored.arrays):
         if blocking.overlap(area):
             raise ToolError(f"{area} cannot be sorted: {blocking} is merged, or an array formula.")
 

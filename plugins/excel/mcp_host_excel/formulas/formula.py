@@ -114,7 +114,7 @@ def parse(text: str) -> Formula:
         if operand is not None:
             formula.operands.append((operand, calls[-1]))
         elif token["function"]:
-            name = (token["prefix"] or "") + _STORAGE_PREFIX.sub("", token["function"]).upper()
+            name = (token["prefix"] or "") + function_name(token["function"])
             calls.append(Argument(name, 0, token.start()))
             if not token["function"].lower().startswith("_xlpm."):
                 formula.functions.add(name)
@@ -130,6 +130,10 @@ def parse(text: str) -> Formula:
         elif not token["text"]:
             formula.symbols.add(symbol)
     return formula
+
+
+def function_name(written: str) -> str:
+    return _STORAGE_PREFIX.sub("", written).upper()
 
 
 def _operand(token: re.Match[str]) -> Operand | None:

@@ -77,6 +77,13 @@ class Sheet:
         return self._runs
 
     @property
+    def arrays(self) -> list[Area]:
+        """The array formulas of several cells. Finding all runs after each change would be slow."""
+        rows = (row for row in self.rows.values() if b"ref=" in row)
+        runs = find_runs(rows, has_placeholders=False)
+        return [run.area for run in runs if run.kind and run.area.size > 1]
+
+    @property
     def merged(self) -> list[Area]:
         return merged_areas(self.root)
 
@@ -123,7 +130,8 @@ class Sheet:
         styles = (column.get("style", 0) for span, column in self.columns() if cell.column in span)
         return int(next(styles, 0))
 
-    def put(self, cells: Mapping[Cell, CellXml]) -> None:
+    def put(self, cells: Mapping[Cell, CellXml]) -> bool:
+        """Return whether its runs stay as they were."""
         by_row: dict[int, dict[int, CellXml]] = defaultdict(dict)
         for (number, column), cell in cells.items():
             by_row[number][column] = cell
@@ -144,10 +152,7 @@ class Sheet:
         if orphaned:
             self._unshare(runs or [], {group.decode() for group in orphaned})
         self._runs = runs if keeps_runs else None
-
-    def has_runs(self, runs: list[Run]) -> bool:
-        """Whether these, which it gave earlier, are still true."""
-        return runs is self._runs
+        return keeps_runs
 
     def put_rows(self, rows: Mapping[int, bytes], *, replace_all: bool = False) -> None:
         if not (rows or replace_all):

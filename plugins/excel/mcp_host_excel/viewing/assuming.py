@@ -40,7 +40,7 @@ class Assumptions:
     ) -> Results:
         """Which cells can be trusted does not depend on the values."""
         document = edit.document
-        computed.change(
+        computed.compute(
             (sheet, area.first, document.raw(document.sheet(sheet).cell(area.first)))
             for sheet, area in inputs
         )
