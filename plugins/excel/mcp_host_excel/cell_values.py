@@ -4,7 +4,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 from mcp_host.tabular import Value, sheet_numbers
-from mcp_host_excel.number_formats import Shows, meaning
+from mcp_host_excel.number_formats import TIMES, Shows, meaning
 
 
 class ErrorValue(str):
@@ -30,6 +30,11 @@ def storable(value: Raw) -> Raw:
     return value
 
 
+def is_same_value(one: Raw, other: Raw) -> bool:
+    """TRUE is not 1, and an error is not its text."""
+    return type(one) is type(other) and one == other
+
+
 def serial_number(value: date | time | timedelta, *, is_1904: bool = False) -> float:
     if isinstance(value, timedelta):
         return value / DAY
@@ -45,7 +50,7 @@ def typed_number(number: float, number_format: str, *, is_1904: bool) -> Value:
 
 def shown_as(number: float, shows: Shows, *, is_1904: bool) -> Value:
     """The date, time or duration that a number stands for, or else the number."""
-    if shows not in (Shows.DATE, Shows.CLOCK, Shows.DURATION) or not -693_593 <= number < 2_957_000:
+    if shows not in TIMES or not -693_593 <= number < 2_957_000:
         return number
     length = timedelta(milliseconds=round(number * 86_400_000))
     if shows is not Shows.DURATION and timedelta() <= length < DAY:

@@ -14,7 +14,7 @@ class Workbook(EditableFormat):
     holds_many_tables = True
     mixes_types = True
     runs_in_worker = True
-    version = 3
+    version = 4
 
     def parts(self, path: Path, limits: Limits) -> list[Part]:
         from mcp_host_excel.reading.opening import open_book

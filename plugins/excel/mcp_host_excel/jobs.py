@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mcp_host import ToolError
-from mcp_host.tabular import Cell, EditReport, Layout, Limits, TableEdit
+from mcp_host.tabular import Cell, EditReport, Limits, TableEdit
 from mcp_host_excel.areas import Area
 from mcp_host_excel.computing.graph import Place
 from mcp_host_excel.editing.edit import Edit
@@ -17,16 +17,12 @@ from mcp_host_excel.editing.table_rows import edit_table
 from mcp_host_excel.formats.xlsx import XlsxBook
 from mcp_host_excel.reading.opening import load_book, reporting_damage
 from mcp_host_excel.reading.parts import sheet_of
-from mcp_host_excel.viewing.views import Request, Viewed, view_book, view_text
+from mcp_host_excel.viewing.views import Request, Viewed, view_book
 
 
 def view(path: Path, identity: object, limits: Limits, request: Request) -> dict[str, Any]:
     with reporting_damage(path):
         return view_book(_opened(path, identity, limits), request)
-
-
-def view_delimited(layout: Layout, request: Request) -> dict[str, Any]:
-    return view_text(layout, request)
 
 
 def edit_cells(

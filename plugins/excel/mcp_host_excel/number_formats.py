@@ -47,6 +47,9 @@ class Shows(Enum):
     DURATION = auto()
 
 
+TIMES = (Shows.DATE, Shows.CLOCK, Shows.DURATION)
+
+
 class Meaning(NamedTuple):
     shows: Shows = Shows.NUMBER
     padding: str = ""

@@ -266,3 +266,89 @@ def test_without_the_engine_all_but_computing_works(orders, opened, tmp_path, mo
         None,
     ]
     assert isinstance(plugin.mcp_detect()["excel.formulas"], Missing)
+
+
+def test_sort_leaves_the_header_and_the_totals_in_place(orders, edit, opened):
+    warnings = edit(("sort", "Data!A:D", {"by": ["B"]}))["warnings"]
+    sheet = opened(results=True).active
+    assert [cell.value for cell in sheet["D"]] == ["cost", 6, 50, 56]
+    assert warnings == ["The totals from row 4 stayed in place."]
+    [warning] = edit(("sort", "Data!A2:C3", {"by": ["B"]}))["warnings"]
+    assert "D2:D3 was not in the range" in warning
+
+
+def test_sort_asks_about_a_header_and_refuses_a_subtotal(book, edit, opened):
+    book([["name", None, 2], ["cook", None, 1], ["co-op", None, "=C1+C2"], ["b", None, 5]]).close()
+    with pytest.raises(ToolError, match="header=true"):
+        edit(("sort", "A:A", {"by": ["A"]}))
+    with pytest.raises(ToolError, match="Row 3 is a total"):
+        edit(("sort", "C:C", {"by": ["C"]}))
+    edit(("sort", "A:A", {"by": ["A"], "header": True}))
+    assert [cell.value for cell in opened().active["A"]] == ["name", "b", "cook", "co-op"]
+
+
+def test_a_formula_that_we_get_wrong_is_not_trusted_after_a_sort(book, edit, opened):
+    book([[2, ("=A1*2", 999)], [1, ("=A2*2", 2)]]).close()
+    edit(("sort", "A1:B2", {"by": ["A"]}))
+    assert opened(results=True).active["B2"].value is None
+
+
+def test_a_total_takes_in_numbers_written_before_it(book, edit, opened):
+    book([[1, 2, "=SUM(A1:B1)"], [3, 4, "=SUM(A2:B2)"], ["=SUM(A1:A2)", "=SUM(B1:B2)"]]).close()
+    reply = edit(
+        ("insert_columns", "C:C"),
+        ("set", "C1", values([10], [20])),
+        ("insert_rows", "3:4"),
+        ("set", "A3", values([100])),
+        ("set", "B3", {"formula": "=SUM(B1:B2)"}),
+    )
+    sheet = opened(results=True).active
+    assert [sheet[cell].value for cell in ("D1", "D2", "A5")] == [13, 27, 104]
+    assert opened().active["B5"].value == "=SUM(B1:B2)"
+    assert "Data!D1:D2 now take in" in reply["warnings"][0]
+
+
+def test_a_name_beside_a_tables_header_adds_a_column(book, edit, opened):
+    with book([[], [1], [2], [], ["=SUM(T[])"]]) as made:
+        made.sheet.add_table("A1:A3", {"name": "T", "columns": [{"header": "qty"}]})
+    edit(
+        ("set", "B1", values(["twice"])),
+        ("set", "B2:B3", {"formula": "=[@qty]*2"}),
+        ("set", "B5", {"formula": "=VLOOKUP(2,T,2,0)"}),
+    )
+    table = opened().active.tables["T"]
+    assert (table.ref, table.autoFilter.ref) == ("A1:B3", "A1:B3")
+    assert table.column_names == ["qty", "twice"]
+    assert opened().active["B5"].value == "=VLOOKUP(2,T[],2,0)"
+    assert list(opened(results=True).active.values)[4] == (9, 4)
+
+
+@pytest.mark.parametrize(
+    ("operation", "expected"),
+    [
+        (("clear", "B1"), [None, None, None, 0]),
+        (("set", "B1", {"formula": "=SEQUENCE(2)"}), [1, 2, None, 3]),
+        (("insert_rows", "2:2"), [1, 2, 3, None, 6]),
+        (("delete_rows", "2:2"), [1, 2, 3]),
+    ],
+)
+def test_a_spill_gives_way_to_an_edit(book, edit, opened, operation, expected):
+    book([[], [], [], [None, None, "=SUM(B:B)"]]).close()
+    edit(("set", "B1", {"formula": "=SEQUENCE(3)"}))
+    edit(operation, path="o.xlsx")
+    rows = list(opened(results=True).active.values)
+    assert [row[2] if row[1] is None else row[1] for row in rows] == expected
+    assert rows[-1][2] == sum(row[1] or 0 for row in rows)
+
+
+def test_a_formula_that_gives_a_date_shows_one(book, edit, opened):
+    with book() as made:
+        made.sheet.write_row("A1", [date(2024, 1, 31), date(2024, 1, 1)], made.shown("d/m/yy"))
+    formulas = {"C1": "=A1+30", "D1": "=EOMONTH(A1,1)", "E1": "=A1-B1"}
+    edit(*(("set", cell, {"formula": formula}) for cell, formula in formulas.items()))
+    [row] = opened(results=True).active.values
+    assert row[2:] == (datetime(2024, 3, 1), datetime(2024, 2, 29), 30)
+
+
+def test_text_in_place_of_a_number_is_named(orders, edit):
+    assert 'holds the text "12"' in edit(("set", "Data!B2", values(["12"])))["warnings"][0]

@@ -2,6 +2,7 @@
 
 import zipfile
 
+import openpyxl
 import pytest
 import xlwt
 
@@ -42,9 +43,10 @@ def test_a_long_shared_string_in_many_cells(book, tmp_path, name):
 
 
 @pytest.mark.parametrize(("down", "right"), [(5000, 80), (500, 2)])
-def test_cells_on_a_long_diagonal(book, tmp_path, down, right):
-    with book() as made:
-        for step in range(200):
-            made.sheet.write(step * down, step * right, step)
+def test_cells_on_a_long_diagonal(tmp_path, down, right):
+    made = openpyxl.Workbook()  # XlsxWriter would go through every empty row
+    for step in range(200):
+        made.active.cell(1 + step * down, 1 + step * right, step)
+    made.save(tmp_path / "b.xlsx")
     with pytest.raises(ToolError, match=r"max_unpacked_bytes|nearly empty is 10,000,000"):
         Workbook().read(tmp_path / "b.xlsx", "", Limits())

@@ -1,6 +1,7 @@
 """References move when rows, columns or sheets come and go."""
 
 import re
+from functools import cache
 from xml.etree.ElementTree import canonicalize
 from zipfile import ZipFile
 
@@ -47,12 +48,15 @@ def write_everything(path, down=0, right=0, name="Data"):
         sheet.insert_chart(at("H4"), chart)
 
 
+canonical = cache(canonicalize)  # most parts are the same in every test
+
+
 def contents(path):
     """The parts, without what says nothing about where things are."""
     noise = r' spans="[^"]*"|<dimension[^>]*>|<a:(off|ext) [^>]*>|margin-\w+:[\d.]+pt'
     with ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.startswith("docProps")]
-        parts = {name: canonicalize(archive.read(name)) for name in names}
+        parts = {name: canonical(archive.read(name)) for name in names}
     return {name: re.sub(noise, "", xml).split("<") for name, xml in parts.items()}
 
 
@@ -73,17 +77,24 @@ def test_the_result_is_the_workbook_as_if_written_there(edit, tmp_path, operatio
     assert contents(tmp_path / "o.xlsx") == contents(tmp_path / "expected.xlsx")
 
 
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory):
+    path = tmp_path_factory.mktemp("everything") / "b.xlsx"
+    write_everything(path)
+    return path, contents(path)
+
+
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(["rows", "columns"]), st.integers(1, 12), st.integers(0, 2))
-def test_an_insert_and_then_a_delete_give_the_same_workbook(tmp_path_factory, axis, start, more):
-    paths = [tmp_path_factory.mktemp("twice") / "b.xlsx" for _ in range(3)]
-    write_everything(paths[0])
+def test_an_insert_and_then_a_delete_give_the_same_workbook(everything, axis, start, more):
+    original, expected = everything
+    paths = [original, original.with_name("inserted.xlsx"), original.with_name("deleted.xlsx")]
     ends = [n if axis == "rows" else chr(ord("A") + n - 1) for n in (start, start + more)]
     for verb, source, target in zip(("insert", "delete"), paths, paths[1:], strict=False):
         operation = Operation(f"{verb}_{axis}", "Data!{}:{}".format(*ends))
         jobs.edit_cells(source, "", [operation], {}, target, Limits())
         openpyxl.load_workbook(target)
-    assert contents(paths[2]) == contents(paths[0])
+    assert contents(paths[2]) == expected
 
 
 def test_what_was_deleted_becomes_ref_and_ranges_shrink(edit, opened, tmp_path):

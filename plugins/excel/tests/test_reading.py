@@ -210,9 +210,10 @@ def test_parts_with_other_names(book, tmp_path):
 
 
 @pytest.mark.parametrize("stray", ["XFD1048576", "Z1000000"])
-def test_a_stray_cell_far_away_is_named_and_left_out(book, read, stray):
+def test_a_stray_cell_far_away_is_named_and_left_out(book, patch, read, stray):
     with book(ROWS) as made:
-        made.sheet.write(stray, "oops")
+        made.sheet.write("Z99", "oops")  # XlsxWriter would go through every empty row
+    patch({'<row r="99"': f'<row r="{stray.lstrip("XFDZ")}"', 'Z99"': f'{stray}"'})
     rows, warnings = read("b.xlsx")
     assert rows == TEXT
     assert f"left out 1 cell(s) far from it, such as {stray}" in warnings

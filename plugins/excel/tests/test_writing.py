@@ -143,3 +143,10 @@ def test_a_refusal_writes_nothing(session, book, tmp_path, monkeypatch, argument
         call = {"output_file": "o.xlsx", "sheets": {"S": "a.csv"}} | arguments
         session.call("create_workbook", **call)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_total_never_skips_a_value_that_is_written_as_text(session, tmp_path):
+    (tmp_path / "a.csv").write_text("item,n\na,1.5\nb,1234567890123456.25\n")
+    sheets = {"S": {"table": "a.csv", "totals": ["n"]}}
+    with pytest.raises(ToolError, match='sum of "n" would skip'):
+        session.call("create_workbook", output_file="o.xlsx", sheets=sheets)

@@ -132,7 +132,7 @@ def _hidden_cycles(
         if any(source.is_guess for source in span.node.needs.sources):
             zeros += ((sheet, at) for at in area.cells() if calculation.values[sheet][at] == 0)
     circular = computed.circular_among(zeros) if zeros else []
-    return [(span, _CIRCULAR) for place in circular if (span := graph.formula_at(*place))]
+    return [(found, _CIRCULAR) for place in circular if (found := graph.formula_at(*place))]
 
 
 def _collect(calculation: Calculation, computed: engine.Computed, spans: list[Span]) -> None:

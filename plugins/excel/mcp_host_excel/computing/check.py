@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from mcp_host.tabular import Cell
 from mcp_host_excel.areas import Area, qualified
-from mcp_host_excel.cell_values import Raw, in_reply, storable
+from mcp_host_excel.cell_values import Raw, in_reply, is_same_value, storable
 from mcp_host_excel.computing.calculation import Doubt, calculate, obstacle
 from mcp_host_excel.computing.graph import Graph, Marks, Node, Place, Span
 
@@ -70,7 +70,7 @@ class Check:
 def agree(theirs: Raw, ours: Raw) -> bool:
     if type(theirs) is float and type(ours) is float:
         return math.isclose(theirs, ours, rel_tol=1e-9, abs_tol=1e-12)
-    return (type(theirs), theirs) == (type(ours), ours) or {theirs, ours} <= {None, ""}
+    return is_same_value(theirs, ours) or {theirs, ours} <= {None, ""}
 
 
 def _like_above(graph: Graph, node: Node) -> Span | None:

@@ -59,6 +59,11 @@ class Edit(History):
         example = f"{quoted(sheets[0])}!{area.short if area else 'B2:D9'}"
         raise ToolError(f'"{reference}" names no range. Write one with its sheet, as in {example}.')
 
+    def formula_text(self, sheet: str, cell: Cell) -> str:
+        """Also where the cell shares another's. Nothing, if it has no formula."""
+        span = self.graph.formula_at(sheet, cell)
+        return span.node.run.text_at(cell.row) if span else ""
+
     def put(self, sheet: str, cells: Mapping[Cell, CellXml]) -> None:
         """Store cells, whatever is in them. Nothing is computed for it."""
         if not self.document.sheet(sheet).put(cells):

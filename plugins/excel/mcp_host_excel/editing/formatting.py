@@ -16,9 +16,10 @@ from mcp_host_excel.package import xml
 from mcp_host_excel.package.xml import Element
 from mcp_host_excel.parts.sheet import ORDER, Sheet
 from mcp_host_excel.parts.sheet_xml import attributes_of, spelled
-from mcp_host_excel.parts.styles import Styles
+from mcp_host_excel.parts.styles import FONT_SWITCHES, Styles
 
 MOST_CELLS = 2_000_000
+LOOKS = ("number_format", "font", "fill", "alignment", "wrap", "border")
 _FONT_ORDER = (
     "b", "i", "strike", "condense", "extend", "outline", "shadow", "u", "vertAlign", "sz", "color",
     "name", "family", "charset", "scheme",
@@ -37,15 +38,7 @@ def format_cells(edit: Edit, name: str, area: Area, wanted: Operation) -> None:
             raise ToolError(f"width counts characters, from 0 to {_WIDEST}.")
         for column in _own_columns(sheet, area):
             column.attrib.update({"width": f"{wanted.width:g}", "customWidth": "1"})
-    looks = (
-        wanted.number_format,
-        wanted.font,
-        wanted.fill,
-        wanted.border,
-        wanted.alignment,
-        wanted.wrap,
-    )
-    if all(look is None for look in looks):
+    if all(getattr(wanted, look) is None for look in LOOKS):
         if wanted.width is None or wanted.when:
             raise ToolError(
                 "format needs number_format, font, fill, alignment, wrap, border or width."
@@ -108,11 +101,8 @@ def _change_style(styles: Styles, wanted: Operation, style: Element) -> None:
 
 def _add_rule(edit: Edit, name: str, area: Area, wanted: Operation) -> None:
     styles, root = edit.document.styles, edit.document.sheet(name).root
-    if (
-        wanted.alignment
-        or wanted.wrap is not None
-        or (wanted.font and (wanted.font.size or wanted.font.name))
-    ):
+    font = wanted.font or Font()
+    if wanted.alignment or wanted.wrap is not None or font.size or font.name:
         raise ToolError("A conditional format cannot change alignment, or a font's size or name.")
     formula, _ = as_stored(edit, name, area.first, wanted.when or "")
     look = styles.new("dxf")
@@ -134,12 +124,7 @@ def _add_rule(edit: Edit, name: str, area: Area, wanted: Operation) -> None:
 
 
 def _font(font: Element, wanted: Font) -> Element:
-    switches = {
-        "b": wanted.bold,
-        "i": wanted.italic,
-        "strike": wanted.strike,
-        "u": wanted.underline,
-    }
+    switches = {tag: getattr(wanted, name) for tag, name in FONT_SWITCHES.items()}
     changes: dict[str, dict[str, str] | None] = {
         tag: {} if is_on else None for tag, is_on in switches.items() if is_on is not None
     }
@@ -185,13 +170,8 @@ def _color(text: str) -> str:
 def _own_columns(sheet: Sheet, area: Area) -> list[Element]:
     """Elements that cover these columns and no others."""
     known = list(sheet.columns())
-    cuts = sorted(
-        {
-            area.left,
-            area.right + 1,
-            *(edge for span, _ in known for edge in (span.start, span.stop)),
-        }
-    )
+    edges = {edge for span, _ in known for edge in (span.start, span.stop)}
+    cuts = sorted(edges | {area.left, area.right + 1})
     parent, own = xml.ensure(sheet.root, "cols", ORDER), []
     usual = sheet.root.find("{*}sheetFormatPr")
     width = _USUAL_WIDTH if usual is None else usual.get("defaultColWidth", _USUAL_WIDTH)
@@ -199,11 +179,8 @@ def _own_columns(sheet: Sheet, area: Area) -> list[Element]:
     for start, stop in pairwise(cuts):
         old = next((dict(column.items()) for span, column in known if start in span), None)
         if old or start in area.columns:
-            column = xml.append(
-                parent,
-                "col",
-                **(old or {"width": width}) | {"min": str(start), "max": str(stop - 1)},
-            )
+            attributes = (old or {"width": width}) | {"min": str(start), "max": str(stop - 1)}
+            column = xml.append(parent, "col", **attributes)
             if start in area.columns:
                 own.append(column)
     return own

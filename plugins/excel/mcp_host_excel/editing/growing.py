@@ -27,8 +27,7 @@ class _Growth:
     bottom: int
 
     def of_operand(self, operand: Operand, holder: Holder) -> Operand:
-        is_here = isinstance(operand, Reference) and operand.is_on(self.sheet, holder.sheet)
-        if is_here and isinstance(operand, Reference) and self._grows(operand, holder):
+        if isinstance(operand, Reference) and self._grows(operand, holder):
             return operand.covering(operand.area._replace(bottom=self.bottom))
         return operand
 
@@ -42,6 +41,8 @@ class _Growth:
         return [area]
 
     def _grows(self, reference: Reference, holder: Holder) -> bool:
+        if not reference.is_on(self.sheet, holder.sheet):
+            return False
         area, body = reference.area, self.body
         is_one_row = area.top == area.bottom and area.left < area.right
         ends_with_it = area.bottom == body.bottom and area.overlap(body)

@@ -70,7 +70,7 @@ _PIVOT = "a pivot table"
 
 def _indivisible(document: Document, sheet: str) -> Iterator[tuple[Area, str]]:
     yield from ((area, _PIVOT) for area in pivot_areas(document, sheet))
-    yield from ((area, "an array formula") for area in document.sheet(sheet).arrays)
+    yield from ((run.area, "an array formula") for run in document.sheet(sheet).arrays)
 
 
 def _cannot_split(sheet: str, area: Area, kind: str) -> ToolError:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from datetime import date
 
 from mcp_host import ToolError, did_you_mean
 from mcp_host.tabular import Cell
@@ -9,11 +10,14 @@ from mcp_host_excel.areas import Area, address, split_reference
 from mcp_host_excel.computing import engine
 from mcp_host_excel.computing.excerpt import skeleton
 from mcp_host_excel.editing import guards, tables
+from mcp_host_excel.editing.dates import date_format_of
 from mcp_host_excel.editing.edit import Edit
-from mcp_host_excel.editing.values import Neighbours
-from mcp_host_excel.formulas.formula import Formula, Operand, TableReference, parse
+from mcp_host_excel.editing.spills import withdraw_spills
+from mcp_host_excel.editing.values import Neighbours, fitting_style
+from mcp_host_excel.formulas.formula import Formula, Name, Operand, TableReference, parse
 from mcp_host_excel.formulas.references import is_external, sheets_in
 from mcp_host_excel.formulas.table_columns import without_at_sign
+from mcp_host_excel.number_formats import GENERAL
 from mcp_host_excel.parts.cells import CellXml, StoredFormula
 from mcp_host_excel.parts.metadata import spill_mark
 from mcp_host_excel.parts.runs import Run
@@ -39,14 +43,18 @@ def set_formula(edit: Edit, sheet: str, area: Area, typed: str) -> None:
             places -= set(shared.cells()) - {merged.first}
     if not places:
         raise ToolError(f"{area} is hidden in a merged range. Write to that range's first cell.")
+    withdraw_spills(edit, sheet, lambda spill: spill.first in places)
     guards.check_writable(document, sheet, places)
     cells: dict[Cell, CellXml] = {}
     formula, neighbours = parse(text), Neighbours(document, sheet, cells)
     mark = spill_mark(document) if spills else None
+    date_format = date_format_of(edit, sheet, text)
     for place, old in document.sheet(sheet).cells_at(places):
         own = formula.copied(place.row - area.top, place.column - area.left)
         attributes = {"t": "array", "ref": address(place)} if spills else {}
-        cell = CellXml().with_style(neighbours.style(place, old, 0)).with_attributes(cm=mark)
+        style = neighbours.style(place, old, date.min if date_format else 0)
+        style = fitting_style(document, style, GENERAL, date_format)
+        cell = CellXml().with_style(style).with_attributes(cm=mark)
         cells[place] = cell.with_formula(StoredFormula(own, attributes))
     edit.write(sheet, cells)
     tables.follow_cells(edit, sheet, cells)
@@ -94,15 +102,17 @@ def _through_engine(edit: Edit, sheet: str, cell: Cell, text: str) -> tuple[str,
 
 
 def _spelt_out(edit: Edit, sheet: str, cell: Cell, piece: str | Operand) -> str:
-    """Files have functions in capitals, and [@Price] as Sales[[#This Row],[Price]]."""
+    """Files have capitals for functions, Sales[] for Sales, and [#This Row] for @."""
     if isinstance(piece, str):
         is_function = piece.endswith("(") and engine.knows(piece[:-1].upper())
         return piece.upper() if is_function else piece
+    named = {table.name.casefold(): table for table in edit.document.tables()}
+    if isinstance(piece, Name) and piece.name.casefold() in named:
+        return f"{piece}[]"
     if not isinstance(piece, TableReference):
         return str(piece)
     around = (table.name for table in edit.document.tables(sheet) if table.area.holds(cell))
-    name = piece.table or next(around, "")
-    table = next((t for t in edit.document.tables() if t.name.casefold() == name.casefold()), None)
+    table = named.get((piece.table or next(around, "")).casefold())
     if table is None or table.select(piece.brackets) is None:
         columns = f" Its columns: {', '.join(table.column_names[:30])}." if table else ""
         raise ToolError(f"{piece} names no part of a table.{columns}")

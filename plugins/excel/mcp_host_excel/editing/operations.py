@@ -1,27 +1,29 @@
 """From each operation of edit_workbook to the code that does it."""
 
+import re
 from dataclasses import fields
 
 from mcp_host import ToolError
 from mcp_host.tabular import Cell, Value
 from mcp_host_excel.areas import MOST_COLUMNS, MOST_ROWS, WHOLE_SHEET, Area, qualified
 from mcp_host_excel.computing.graph import Place
-from mcp_host_excel.editing import sheets
+from mcp_host_excel.editing import sheets, tables
 from mcp_host_excel.editing.edit import Edit
-from mcp_host_excel.editing.formatting import MOST_CELLS, format_cells
+from mcp_host_excel.editing.formatting import LOOKS, MOST_CELLS, format_cells
 from mcp_host_excel.editing.new_formulas import set_formula
 from mcp_host_excel.editing.requests import Operation, Pasted
 from mcp_host_excel.editing.shifting import shift_cells
 from mcp_host_excel.editing.sorting import sort_rows
+from mcp_host_excel.editing.totals import empty_among, extend_totals
 from mcp_host_excel.editing.values import set_values
 from mcp_host_excel.formulas.shifts import Shift
 from mcp_host_excel.writing.columns import Column
 
-_LOOKS = ("number_format", "font", "fill", "alignment", "wrap", "border", "width", "when")
+_NUMBER_OR_FORMULA = re.compile(r"=.|[-$€£]*\d[\d,.]*%?$")
 _ARGUMENTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "set": (("range",), ("values", "formula", "table", "header")),
     "sort": (("range", "by"), ("header",)),
-    "format": (("range",), _LOOKS),
+    "format": (("range",), (*LOOKS, "width", "when")),
     "add_sheet": (("name",), ()),
     "rename_sheet": (("name", "new_name"), ()),
     "delete_sheet": (("name",), ()),
@@ -64,11 +66,9 @@ def _shift(edit: Edit, place: Place, operation: str) -> None:
     sheet, area = place
     verb, _, noun = operation.partition("_")
     of_rows = noun == "rows"
-    whole = (
-        area._replace(left=1, right=MOST_COLUMNS)
-        if of_rows
-        else area._replace(top=1, bottom=MOST_ROWS)
-    )
+    whole = area._replace(top=1, bottom=MOST_ROWS)
+    if of_rows:
+        whole = area._replace(left=1, right=MOST_COLUMNS)
     if whole == WHOLE_SHEET:
         raise ToolError(f"That is all the {noun}. Name some, as in {'4:6' if of_rows else 'C:D'}.")
     shift_cells(edit, sheet, Shift(whole, of_rows, inserts=verb == "insert"))
@@ -78,22 +78,18 @@ def _set(edit: Edit, place: Place, one: Operation, pasted: Pasted | None) -> Non
     sheet, area = place
     if sum(given is not None for given in (one.values, one.formula, one.table)) != 1:
         raise ToolError("It needs one of values, formula and table.")
-    fills = one.formula is not None or (one.values and list(map(len, one.values)) == [1])
+    fills = one.formula is not None or list(map(len, one.values or ())) == [1]
     if fills and (area.size > MOST_CELLS or len(area.rows) == MOST_ROWS):
         raise ToolError(f"{area.short} is too large to fill. Name the rows, as in D2:D40.")
+    cells, formats = _values_for(area, one, pasted, fills=fills)
+    were_empty = empty_among(edit, sheet, cells)
     if one.formula is not None:
         set_formula(edit, sheet, area, one.formula)
-    elif pasted:
-        header: list[list[Value]] = [] if one.header is False else [list(pasted.names)]
-        formats = [
-            one.default_format for one in Column.all_of(pasted.names, pasted.rows, pasted.units)
-        ]
-        cells = _laid_out(area, header + pasted.rows)
-        set_values(edit, sheet, cells, dict(enumerate(formats, area.left)))
-    elif one.values and fills:
-        set_values(edit, sheet, dict.fromkeys(area.cells(), one.values[0][0]))
     else:
-        set_values(edit, sheet, _laid_out(area, [list(row) for row in one.values or ()]))
+        _warn_of_text(edit, sheet, cells if one.values else {})
+        set_values(edit, sheet, cells, formats)
+        tables.widen(edit, sheet, were_empty)
+    extend_totals(edit, sheet, were_empty)
     for table in edit.document.tables(sheet):
         below = table.area._replace(top=table.area.bottom + 1, bottom=table.area.bottom + 1)
         if one.formula is None and below.holds(area.first):
@@ -101,6 +97,33 @@ def _set(edit: Edit, place: Place, one: Operation, pasted: Pasted | None) -> Non
                 f"{qualified(sheet, area)} is below the table {table.name}, and not part of it. "
                 "append_rows grows a table."
             )
+
+
+def _values_for(
+    area: Area, one: Operation, pasted: Pasted | None, *, fills: bool
+) -> tuple[dict[Cell, Value], dict[int, str] | None]:
+    """Each cell that is set, and for a table the usual format of each column."""
+    if pasted:
+        header: list[list[Value]] = [] if one.header is False else [list(pasted.names)]
+        columns = Column.all_of(pasted.names, pasted.rows, pasted.units)
+        formats = {at: column.default_format for at, column in enumerate(columns, area.left)}
+        return _laid_out(area, header + pasted.rows), formats
+    if fills:
+        return dict.fromkeys(area.cells(), one.values[0][0] if one.values else None), None
+    return _laid_out(area, [list(row) for row in one.values or ()]), None
+
+
+def _warn_of_text(edit: Edit, sheet: str, cells: dict[Cell, Value]) -> None:
+    """Of the first that was probably meant as a formula, or to replace a number by another."""
+    for cell, value in cells.items():
+        if not isinstance(value, str) or not _NUMBER_OR_FORMULA.match(value):
+            continue
+        if value.startswith("=") or isinstance(edit.document.value(sheet, cell), float):
+            edit.warnings.append(
+                f'{qualified(sheet, Area.of(cell))} now holds the text "{value[:40]}", which sums '
+                "skip. Give a number without quotes, and a formula in formula."
+            )
+            return
 
 
 def _laid_out(area: Area, rows: list[list[Value]]) -> dict[Cell, Value]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from mcp_host.tabular import Cell
 from mcp_host_excel.areas import Area, folded
-from mcp_host_excel.cell_values import ErrorValue, Raw, storable
+from mcp_host_excel.cell_values import ErrorValue, Raw, is_same_value, storable
 from mcp_host_excel.computing.check import Disagreement
 from mcp_host_excel.computing.graph import Marks, Place
 from mcp_host_excel.computing.results import compute
@@ -44,7 +44,7 @@ def _store(edit: Edit, sheet: str, values: dict[Cell, Raw], spills: dict[Cell, A
     for place, old in document.sheet(sheet).cells_at(values):
         value, before = storable(values[place]), document.raw(old)
         cell = _with_spill(old, spills[place]) if place in spills else old
-        if (type(value), value) != (type(before), before):
+        if not is_same_value(value, before):
             cell = cell.with_value(value, is_result=True)
             if isinstance(value, ErrorValue):
                 errors.append(Area.of(place))
@@ -62,9 +62,9 @@ def _mark_distrusted(edit: Edit, sheet: str, withheld: dict[Cell, str]) -> None:
     places = [cell for cell, cause in withheld.items() if isinstance(cause, Disagreement)]
     cells = {}
     for place, cell in edit.document.sheet(sheet).cells_at(places):
-        if (formula := cell.formula) and (span := edit.graph.formula_at(sheet, place)):
+        if formula := cell.formula:
             marked = formula._replace(attributes=formula.attributes | DISTRUSTED)
-            cells[place] = cell.with_formula(marked.unshared(span.node.run.text_at(place.row)))
+            cells[place] = cell.with_formula(marked.unshared(edit.formula_text(sheet, place)))
     edit.put(sheet, cells)
 
 

@@ -76,11 +76,9 @@ def delete_sheet(edit: Edit, name: str) -> None:
             return operand
         places = sorted(map(order.index, ends))
         left = [names[key] for key in order[places[0] : places[-1] + 1] if names[key] != tab.name]
-        return (
-            operand._replace(prefix=prefix_for([left[0], left[-1]][: len(left)]))
-            if left
-            else BROKEN
-        )
+        if not left:
+            return BROKEN
+        return operand._replace(prefix=prefix_for([left[0], left[-1]][: len(left)]))
 
     if tab.name in document.worksheets:
         edit.pending += [span.place for span, _ in edit.graph.readers(Place(tab.name, WHOLE_SHEET))]
@@ -102,12 +100,8 @@ def _check_deletable(edit: Edit, tab: Tab) -> None:
     data = (place for _, source in pivot_sources(document) for place in data_of(edit, source))
     if any(place.sheet == tab.name for place in data):
         raise ToolError(f"A pivot table reads {quoted(tab.name)}. Delete both in Excel.")
-    charts = (
-        chart
-        for other in document.tabs
-        if other is not tab
-        for chart in document.charts(other.name)
-    )
+    rest = (other.name for other in document.tabs if other is not tab)
+    charts = (chart for name in rest for chart in document.charts(name))
     has_users = document.package.related(document.member, "slicerCache", "timelineCache") or any(
         b"pivotSource" in document.package.read(chart) for chart in charts
     )

@@ -13,6 +13,7 @@ from mcp_host_excel.editing.edit import Edit
 from mcp_host_excel.editing.pivots import data_of, pivot_sources, refresh_pivots
 from mcp_host_excel.editing.ranges import RULES, rebase_rules, remap_ranges
 from mcp_host_excel.editing.rewriting import Holder, rewrite_formulas
+from mcp_host_excel.editing.spills import withdraw_spills
 from mcp_host_excel.formulas.formula import Operand
 from mcp_host_excel.formulas.references import BROKEN, Reference
 from mcp_host_excel.formulas.shifts import Shift
@@ -28,6 +29,7 @@ _ROW_NUMBER = re.compile(rb'(<(?:c|row) r="[A-Z]*+)\d++')
 
 def shift_cells(edit: Edit, sheet: str, shift: Shift) -> None:
     document = edit.document
+    withdraw_spills(edit, sheet, shift.splits)
     guards.check_shift(document, sheet, shift)
     _check_pivot_sources(edit, sheet, shift)
     edit.pending += _affected_formulas(edit, sheet, shift)
@@ -79,9 +81,8 @@ def _check_pivot_sources(edit: Edit, sheet: str, shift: Shift) -> None:
 
 def _affected_formulas(edit: Edit, sheet: str, shift: Shift) -> Iterator[Place]:
     """Those whose result may change although their cells keep their values."""
-    cut = shift.area if not shift.inserts else None
-    for span, _ in edit.graph.readers(Place(sheet, cut)) if cut else ():
-        yield span.place
+    if not shift.inserts:
+        yield from (span.place for span, _ in edit.graph.readers(Place(sheet, shift.area)))
     for node in edit.graph.all_nodes():
         places = [node.whole.place, *(place for place, _ in node.whole.reads())]
         is_near = any(one.sheet == sheet and one.area.overlap(shift.moving) for one in places)
@@ -218,7 +219,5 @@ def _move_pane(pane: Element, shift: Shift) -> None:
         pane.set(split, str(span[1]))
         if corner := Area.parse(pane.get("topLeftCell", "")):
             by = span[1] - frozen
-            pane.set(
-                "topLeftCell",
-                address(corner.offset(by * shift.of_rows, by * (not shift.of_rows)).first),
-            )
+            moved = corner.offset(by, 0) if shift.of_rows else corner.offset(0, by)
+            pane.set("topLeftCell", address(moved.first))

@@ -15,6 +15,7 @@ from mcp_host_excel.editing.drawings import move_notes
 from mcp_host_excel.editing.edit import Edit
 from mcp_host_excel.editing.ranges import remap_ranges
 from mcp_host_excel.editing.recomputing import recompute
+from mcp_host_excel.editing.totals import totals_in
 from mcp_host_excel.formulas.formula import Operand, parse
 from mcp_host_excel.formulas.references import Reference
 from mcp_host_excel.parts.cells import CellXml
@@ -30,18 +31,16 @@ def sort_rows(edit: Edit, sheet: str, area: Area, by: Sequence[str], header: boo
         return
     area = Area(area.top, filled.left, filled.bottom, filled.right)
     keys, names_header = _keys(edit, sheet, area, by)
-    has_header = names_header if header is None else header
-    for table in edit.document.tables(sheet):
-        if table.area.overlap(area) and table.area.top == area.top:
-            has_header = table.has_header
-            area = area._replace(bottom=min(area.bottom, table.body.bottom))
-    area = area._replace(top=area.top + has_header)
+    area = _without_totals(edit, sheet, _body(edit, sheet, area, header, names_header))
+    if len(area.rows) < 2:
+        return
     _check_sortable(edit, sheet, area)
     rows = [row for row in area.rows if not stored.is_hidden(row)]
     if len(rows) < len(area.rows):
         edit.warnings.append(
             f"The hidden rows of {qualified(sheet, area)} stayed in place, as in Excel."
         )
+    _warn_of_neighbours(edit, sheet, area)
     recompute(edit)
     order = rows
     for column, descends in reversed(keys):
@@ -49,9 +48,79 @@ def sort_rows(edit: Edit, sheet: str, area: Area, by: Sequence[str], header: boo
         given = [row for row in order if values.get(row) is not None]
         given.sort(key=lambda row: _rank(values[row]), reverse=descends)
         order = given + [row for row in order if values.get(row) is None]
-    _move_rows(
-        edit, sheet, area, {old: new for old, new in zip(order, rows, strict=True) if old != new}
+    moves = {old: new for old, new in zip(order, rows, strict=True) if old != new}
+    if moves:
+        # A formula that the engine gets wrong is known by its place, so it is marked first.
+        edit.pending.append(Place(sheet, area))
+        recompute(edit)
+        _move_rows(edit, sheet, area, moves)
+
+
+def _body(edit: Edit, sheet: str, area: Area, header: bool | None, names_header: bool) -> Area:
+    for table in edit.document.tables(sheet):
+        if table.area.overlap(area) and area.top in (table.area.top, table.body.top):
+            return area._replace(top=table.body.top, bottom=min(area.bottom, table.body.bottom))
+    if header is None:
+        header = names_header or _has_header(edit, sheet, area)
+    return area._replace(top=area.top + header)
+
+
+def _has_header(edit: Edit, sheet: str, area: Area) -> bool:
+    """Judged by the first row and the two around it. Where they do not show it, ask."""
+    above, first, second = (_kinds(edit, sheet, area.top + by, area) for by in (-1, 0, 1))
+    has_text_over_numbers = any(first.get(at) and not is_text for at, is_text in second.items())
+    if has_text_over_numbers and all(first.values()):
+        return True
+    goes_on_above = len(above) >= len(first) and len(area.columns) > 1
+    has_numbers_in_both = not all(first.values()) and not has_text_over_numbers
+    if goes_on_above or (has_numbers_in_both and not _looks_unlike_the_next(edit, sheet, area)):
+        return False
+    raise ToolError(
+        f"Is row {area.top} a header? Pass header=true to keep it first, or header=false to sort "
+        "it with the rest."
     )
+
+
+def _kinds(edit: Edit, sheet: str, row: int, area: Area) -> dict[int, bool]:
+    """Whether each filled cell of a row is typed text, by its column."""
+    cells = edit.document.sheet(sheet).cells(area._replace(top=row, bottom=row))
+    return {
+        place.column: not cell.formula and isinstance(edit.document.raw(cell), str)
+        for place, cell in cells
+        if not cell.is_empty
+    }
+
+
+def _looks_unlike_the_next(edit: Edit, sheet: str, area: Area) -> bool:
+    """As a header of years or dates does."""
+    cells = [Cell(area.top + by, area.right) for by in range(3)]
+    first, second, third = (cell.style for _, cell in edit.document.sheet(sheet).cells_at(cells))
+    return first != second == third
+
+
+def _without_totals(edit: Edit, sheet: str, area: Area) -> Area:
+    """Those at the end stay there. One among the rows would add up others afterwards."""
+    totals = {cell.row for cell in totals_in(edit, sheet, area)}
+    if not totals:
+        return area
+    rest = edit.document.sheet(sheet).cells(area._replace(top=min(totals)))
+    if any(place.row not in totals and not cell.is_empty for place, cell in rest):
+        raise ToolError(
+            f"Row {min(totals)} is a total of other rows in {area}, and sorting would break it. "
+            "Sort the rows of each group on their own."
+        )
+    edit.warnings.append(f"The totals from row {min(totals)} stayed in place.")
+    return area._replace(bottom=min(totals) - 1)
+
+
+def _warn_of_neighbours(edit: Edit, sheet: str, area: Area) -> None:
+    for column in (area.left - 1, area.right + 1):
+        beside = area._replace(left=column, right=column)
+        if any(not cell.is_empty for _, cell in edit.document.sheet(sheet).cells(beside)):
+            edit.warnings.append(
+                f"{qualified(sheet, beside)} was not in the range, so its cells did not move with "
+                "their rows."
+            )
 
 
 def _keys(
@@ -79,7 +148,7 @@ def _check_sortable(edit: Edit, sheet: str, area: Area) -> None:
     stored = edit.document.sheet(sheet)
     guards.check_allowed(edit.document, sheet, "sort")
     guards.check_writable(edit.document, sheet, set(area.cells()))
-    for blocking in (*stored.merged, *stored.arrays):
+    for blocking in (*stored.merged, *(run.area for run in stored.arrays)):
         if blocking.overlap(area):
             raise ToolError(f"{area} cannot be sorted: {blocking} is merged, or an array formula.")
 
@@ -97,11 +166,11 @@ def _values(edit: Edit, place: Place) -> dict[int, Raw]:
 
 
 def _rank(value: Raw) -> tuple[int, float, str]:
-    """Numbers, then text without its case and accents, then truth values, then errors."""
+    """Numbers, then text without case, accents, hyphens and apostrophes, then TRUE, then errors."""
     if isinstance(value, ErrorValue):
         return 3, 0, ""
     if isinstance(value, str):
-        letters = unicodedata.normalize("NFKD", value.casefold())
+        letters = unicodedata.normalize("NFKD", value.casefold()).replace("-", "").replace("'", "")
         return 1, 0, "".join(letter for letter in letters if not unicodedata.combining(letter))
     return 2 if isinstance(value, bool) else 0, value or 0, ""
 
@@ -117,11 +186,8 @@ def _move_rows(edit: Edit, sheet: str, area: Area, moves: dict[int, int]) -> Non
         return Cell(moves.get(cell.row, cell.row), cell.column) if area.holds(cell) else cell
 
     def moved_link(linked: Area, tag: str) -> list[Area]:
-        return [
-            Area.of(destination(linked.first))
-            if tag == "hyperlink" and linked.size == 1
-            else linked
-        ]
+        is_link = tag == "hyperlink" and linked.size == 1
+        return [Area.of(destination(linked.first)) if is_link else linked]
 
     move_notes(edit.document, sheet, destination)
     remap_ranges(edit.document, sheet, moved_link)
@@ -129,8 +195,8 @@ def _move_rows(edit: Edit, sheet: str, area: Area, moves: dict[int, int]) -> Non
 
 def _moved_cell(edit: Edit, sheet: str, cell: CellXml, old: Cell, new: Cell) -> CellXml:
     """What a formula reads on its own sheet moves along. What it reads on another does not."""
-    formula, span = cell.formula, edit.graph.formula_at(sheet, old)
-    if not (formula and span):
+    formula = cell.formula
+    if formula is None:
         return cell
 
     def moved(operand: Operand) -> Operand:
@@ -138,5 +204,5 @@ def _moved_cell(edit: Edit, sheet: str, cell: CellXml, old: Cell, new: Cell) -> 
             return operand.copied(new.row - old.row, 0)
         return operand
 
-    text = parse(span.node.run.text_at(old.row)).rewritten(moved)
+    text = parse(edit.formula_text(sheet, old)).rewritten(moved)
     return cell.with_formula(formula.unshared(text).placed(Area.of(new)))

@@ -1,12 +1,13 @@
 """Keeping a declared table true to its cells: its columns, header, totals and formulas."""
 
 from collections.abc import Collection, Iterator
-from itertools import count
+from itertools import count, islice
 
 from mcp_host import ToolError
 from mcp_host.tabular import Cell
 from mcp_host_excel.areas import Area, address
 from mcp_host_excel.cell_values import in_reply
+from mcp_host_excel.computing.graph import Place
 from mcp_host_excel.editing.edit import Edit
 from mcp_host_excel.editing.pivots import pivot_sources
 from mcp_host_excel.editing.rewriting import Holder, rewrite_formulas
@@ -33,6 +34,51 @@ def follow_cells(edit: Edit, sheet: str, written: Collection[Cell]) -> None:
         for cell in inside:
             if table.has_totals and cell.row == area.bottom:
                 _follow_total(edit, table, cell)
+
+
+def widen(edit: Edit, sheet: str, were_empty: Collection[Cell]) -> None:
+    """As in Excel, a name that is written right of a table's header starts a new column of it."""
+    new = set(were_empty)
+    for table in edit.document.tables(sheet):
+        while table.has_header and not _is_connected(edit, table):
+            column = table.area.offset(0, 1)._replace(left=table.area.right + 1)
+            name = edit.document.value(sheet, column.first) if column.first in new else None
+            if not (isinstance(name, str) and _can_join(edit, table, column, name, new)):
+                break
+            _add_column(table, name)
+            follow_cells(edit, sheet, new.intersection(column.cells()))
+            edit.formulas_changed()
+            edit.pending.append(Place(sheet, column))
+            edit.warnings.append(f'The table {table.name} now has the column "{name}".')
+
+
+def _can_join(edit: Edit, table: Table, column: Area, name: str, new: set[Cell]) -> bool:
+    """Whether nothing else stands in that column."""
+    stored = edit.document.sheet(table.sheet)
+    others = [other.area for other in edit.document.tables(table.sheet)]
+    is_free = not any(map(column.overlap, [*others, *stored.merged]))
+    is_new = all(cell.is_empty or place in new for place, cell in stored.cells(column))
+    return is_free and is_new and name.casefold() not in map(str.casefold, table.column_names)
+
+
+def _add_column(table: Table, name: str) -> None:
+    for element in (table.root, *table.root.iter("{*}autoFilter", "{*}sortState")):
+        if area := Area.parse(element.get("ref", "")):
+            element.set("ref", str(area._replace(right=area.right + 1)))
+    _new_column(table, name)
+
+
+def _new_column(table: Table, name: str) -> Element:
+    """It is the last of them."""
+    parent = table.root.findall("{*}tableColumns")[0]
+    number = 1 + max(int(column.get("id", 0)) for column in table.columns)
+    column = xml.append(parent, "tableColumn", id=str(number), name=_as_attribute(name))
+    parent.set("count", str(len(parent)))
+    return column
+
+
+def _as_attribute(name: str) -> str:
+    return text.escaped(name).replace("\n", "_x000a_")
 
 
 def note_formula(edit: Edit, sheet: str, area: Area, formula: str) -> None:
@@ -110,7 +156,7 @@ def _rename_columns(edit: Edit, table: Table) -> None:
         )
     for column, name in zip(table.columns, new, strict=True):
         if text.unescaped(column.get("name", "")) != name:
-            column.set("name", text.escaped(name).replace("\n", "_x000a_"))
+            column.set("name", _as_attribute(name))
     pairs = zip(header.items(), new, strict=True)
     edit.put(table.sheet, {p: c.with_value(n) for (p, c), n in pairs if edit.document.raw(c) != n})
     names = {
@@ -142,14 +188,9 @@ def _follow_total(edit: Edit, table: Table, place: Cell) -> None:
 
 
 def _insert_columns(_edit: Edit, table: Table, shift: Shift) -> None:
-    following, taken = table.columns[shift.start - table.area.left], table.column_names
-    parent = table.root.findall("{*}tableColumns")[0]
-    last_id = max(int(column.get("id", 0)) for column in table.columns)
-    for number, name in zip(range(shift.count), _free_names(taken), strict=False):
-        following.addprevious(
-            xml.append(parent, "tableColumn", id=str(last_id + 1 + number), name=name)
-        )
-    parent.set("count", str(len(parent)))
+    following = table.columns[shift.start - table.area.left]
+    for name in islice(_free_names(table.column_names), shift.count):
+        following.addprevious(_new_column(table, name))
 
 
 def _free_names(taken: list[str]) -> Iterator[str]:
@@ -187,11 +228,15 @@ def _delete_rows(table: Table, shift: Shift) -> None:
         del table.root.attrib["totalsRowCount"]
 
 
-def _check_unconnected(edit: Edit, table: Table) -> None:
+def _is_connected(edit: Edit, table: Table) -> bool:
     package = edit.document.package
     caches = map(package.xml, package.related(edit.document.member, "slicerCache"))
     sliced = [use.get("tableId") for cache in caches for use in cache.iter("{*}tableSlicerCache")]
-    if table.root.get("tableType", "worksheet") != "worksheet" or table.root.get("id") in sliced:
+    return table.root.get("tableType", "worksheet") != "worksheet" or table.root.get("id") in sliced
+
+
+def _check_unconnected(edit: Edit, table: Table) -> None:
+    if _is_connected(edit, table):
         raise ToolError(
             f"The table {table.name} has a query or a slicer that goes by its columns. "
             "Add or remove them in Excel."

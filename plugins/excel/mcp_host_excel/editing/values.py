@@ -9,23 +9,24 @@ from datetime import date, datetime, time, timedelta
 from mcp_host import ToolError
 from mcp_host.tabular import Cell, Value
 from mcp_host_excel.areas import Area, address, qualified
-from mcp_host_excel.cell_values import Raw, serial_number
+from mcp_host_excel.cell_values import Raw, is_same_value, serial_number
 from mcp_host_excel.editing import guards, tables
 from mcp_host_excel.editing.edit import Edit
-from mcp_host_excel.number_formats import GENERAL, TEXT, Shows, meaning
+from mcp_host_excel.editing.spills import withdraw_spills
+from mcp_host_excel.number_formats import GENERAL, TEXT, TIMES, Shows, meaning
 from mcp_host_excel.parts.cells import CellXml
 from mcp_host_excel.parts.document import Document
 from mcp_host_excel.writing.stored import MOST_CHARACTERS, is_too_long, store
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,3})?)?)?")
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d{1,3})?))?")
-_TIMES = (Shows.DATE, Shows.CLOCK, Shows.DURATION)
 
 
 def set_values(
     edit: Edit, sheet: str, values: Mapping[Cell, Value], formats: Mapping[int, str] | None = None
 ) -> None:
     """Values from a table come with `formats`: by column, for the cells that have none."""
+    withdraw_spills(edit, sheet, lambda spill: spill.first in values)
     guards.check_writable(edit.document, sheet, values)
     _check_merges(edit.document, sheet, values)
     edit.write(sheet, cells_for(edit.document, sheet, values, formats))
@@ -47,13 +48,8 @@ def cells_for(
         style = neighbours.style(place, old, value)
         raw, number_format = _stored(document, place, value)
         if type(raw) is float:
-            style = _fitting_style(
-                document, style, number_format, (formats or {}).get(place.column)
-            )
-        is_same = not old.formula and (type(raw), raw) == (
-            type(document.raw(old)),
-            document.raw(old),
-        )
+            style = fitting_style(document, style, number_format, (formats or {}).get(place.column))
+        is_same = not old.formula and is_same_value(raw, document.raw(old))
         cells[place] = (old if is_same else old.cleared().with_value(raw)).with_style(style)
     return cells
 
@@ -70,7 +66,7 @@ class Neighbours:
         return old if old.style or not old.is_empty else self._at(place.row - 1, place.column)
 
     def style(self, place: Cell, old: CellXml, value: Value) -> int:
-        """For a formula, pass a number."""
+        """For a formula, pass any value of the kind that it gives."""
         if old.style or not old.is_empty or value is None:
             return old.style
         above, higher = (self._at(place.row - up, place.column) for up in (1, 2))
@@ -83,7 +79,7 @@ class Neighbours:
             return left.style if above.is_empty and self._holds_text(left) else 0
         is_time = isinstance(value, date | time | timedelta)
         is_alike = (
-            not above.is_empty and not self._holds_text(above) and is_time == (shows in _TIMES)
+            not above.is_empty and not self._holds_text(above) and is_time == (shows in TIMES)
         )
         return above.style if is_alike else 0
 
@@ -106,7 +102,7 @@ def _meant(document: Document, text: str, model: CellXml) -> Value:
     shows, known = meaning(document.styles.number_format(model.style)).shows, document.raw(model)
     if clock and shows in (Shows.CLOCK, Shows.DURATION):
         return timedelta(hours=int(clock[1]), minutes=int(clock[2]), seconds=float(clock[3] or 0))
-    among_text = isinstance(known, str) and _ISO_DATE.fullmatch(known) and shows not in _TIMES
+    among_text = isinstance(known, str) and _ISO_DATE.fullmatch(known) and shows not in TIMES
     if is_date and not among_text and (shows is not Shows.TEXT or isinstance(known, str)):
         with suppress(ValueError):
             return datetime.fromisoformat(text) if ":" in text else date.fromisoformat(text)
@@ -131,9 +127,9 @@ def _stored(document: Document, place: Cell, value: Value) -> tuple[Raw, str]:
     return float(raw), number_format if isinstance(value, time | timedelta) else GENERAL
 
 
-def _fitting_style(document: Document, style: int, needed: str, usual: str | None) -> int:
+def fitting_style(document: Document, style: int, needed: str, usual: str | None) -> int:
     present = document.styles.number_format(style)
-    if needed != GENERAL and meaning(present).shows not in _TIMES:
+    if needed != GENERAL and meaning(present).shows not in TIMES:
         return document.styles.with_number_format(style, needed)
     if usual and present in (GENERAL, TEXT):
         return document.styles.with_number_format(style, usual)

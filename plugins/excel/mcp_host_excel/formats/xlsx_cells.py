@@ -9,14 +9,13 @@ from mcp_host_excel.formats.book import Details
 from mcp_host_excel.formulas.sums import Addends, own_column_addends
 from mcp_host_excel.number_formats import PLAIN, Meaning, Shows
 from mcp_host_excel.parts.runs import is_result
-from mcp_host_excel.parts.sheet_xml import ADDRESS, FORMULA, attributes_of
+from mcp_host_excel.parts.sheet_xml import ADDRESS, FORMULA, HIDDEN_ROW, attributes_of
 
 _HAS_CONTENT = rb"[^>]*+(?<!/)>\s*+<(?:f|is|v[^>]*+(?<!/)>[^<])"
 _FILLED = re.compile(ADDRESS + _HAS_CONTENT)
 _WHOLE_CELL = re.compile(ADDRESS + rb"(?=%b)(.*?</c>)" % _HAS_CONTENT, re.DOTALL)
 _NO_FORMULA = rb"\s*+(?:<f\b[^<]*+(?:</f>)?\s*+)?"
 _ERROR = re.compile(ADDRESS + rb'[^>]*?\st="e"[^>]*+(?<!/)>%b(?:<v>([^<]*+))?' % _NO_FORMULA)
-_HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]*?(?:hidden="(?:1|true)"|\bht="0(?:\.0+)?")')
 _ANY_NUMBER = rb"[-+\d.Ee]++"
 _MISREAD_NUMBERS = {Shows.DATE: rb"-[\d.]++", Shows.CLOCK: rb"-[\d.Ee-]++|[1-9][\d.]*+"}
 _MOST_KNOWN_COLUMNS = 200
@@ -74,7 +73,7 @@ class CellSearch:
             for letters, row, error in _ERROR.findall(block):
                 self.details.errors[_cell(letters, row)] = error.decode()
         if b'hidden="' in block or b' ht="0' in block:
-            self.details.hidden_rows += map(int, _HIDDEN_ROW.findall(block))
+            self.details.hidden_rows += map(int, HIDDEN_ROW.findall(block))
         if b"f" in block and b"<f" in block:
             self._add_formulas(block)
         for shown, pattern in self._formatted.items():

@@ -15,7 +15,7 @@ from mcp_host_excel.package import xml
 from mcp_host_excel.package.xml import Element
 from mcp_host_excel.parts.cells import CellXml, RowXml
 from mcp_host_excel.parts.runs import Run, find_runs, is_result
-from mcp_host_excel.parts.sheet_xml import SheetXml, attributes_of, with_prefix
+from mcp_host_excel.parts.sheet_xml import HIDDEN_ROW, SheetXml, attributes_of, with_prefix
 
 ORDER = (
     "sheetPr", "dimension", "sheetViews", "sheetFormatPr", "cols", "sheetData", "sheetCalcPr",
@@ -29,7 +29,6 @@ ORDER = (
 """The order that the schema gives a sheet's elements."""
 
 _ROW_START = b'<row r="'
-_HIDDEN = re.compile(rb'[^>]*?(?:hidden="(?:1|true)"|\bht="0(?:\.0+)?")')
 _SHARES_ITS_TEXT = re.compile(rb'<f\b[^>]*?\bsi="(\d+)"[^>/]*>[^<]')
 _ROWS_IN_A_CHUNK = 2000
 
@@ -77,11 +76,11 @@ class Sheet:
         return self._runs
 
     @property
-    def arrays(self) -> list[Area]:
+    def arrays(self) -> list[Run]:
         """The array formulas of several cells. Finding all runs after each change would be slow."""
         rows = (row for row in self.rows.values() if b"ref=" in row)
         runs = find_runs(rows, has_placeholders=False)
-        return [run.area for run in runs if run.kind and run.area.size > 1]
+        return [run for run in runs if run.kind and run.area.size > 1]
 
     @property
     def merged(self) -> list[Area]:
@@ -97,7 +96,7 @@ class Sheet:
         return numbers[bisect_left(numbers, area.top) : bisect_right(numbers, area.bottom)]
 
     def is_hidden(self, row: int) -> bool:
-        return bool(_HIDDEN.match(self.rows.get(row, b"")))
+        return bool(HIDDEN_ROW.match(self.rows.get(row, b"")))
 
     def row(self, number: int) -> RowXml:
         return RowXml.parse(self.rows[number]) if number in self.rows else RowXml()

@@ -16,6 +16,7 @@ FORMULA = re.compile(
     ADDRESS + rb"([^>]*+)>\s*+<f\b([^>]*+)(?:(?<=/)>|>([^<]*+)</f>)\s*+(<(?:v|is)\b[^>]*+>[^<]*+)?"
 )
 """A cell's column, row and attributes; its formula's attributes and text; its result, with tag."""
+HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]*?(?:hidden="(?:1|true)"|\bht="0(?:\.0+)?")')
 ATTRIBUTE = re.compile(rb"""([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 
 _INHERITED = ("s", "customFormat", "ht", "customHeight", "outlineLevel")

@@ -11,6 +11,7 @@ from mcp_host_excel.package import xml
 from mcp_host_excel.package.archive import Package
 from mcp_host_excel.package.xml import Element
 
+FONT_SWITCHES = {"b": "bold", "i": "italic", "u": "underline", "strike": "strike"}
 _ORDER = (
     "numFmts", "fonts", "fills", "borders", "cellStyleXfs", "cellXfs", "cellStyles", "dxfs",
     "tableStyles", "colors", "extLst",

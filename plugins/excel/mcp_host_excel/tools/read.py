@@ -44,7 +44,7 @@ def read_cells(
             has the values that differ now. No file changes.
     """
     from mcp_host_excel import jobs
-    from mcp_host_excel.viewing.views import Request
+    from mcp_host_excel.viewing.views import Request, view_text
 
     tables = tabular.Tables(host, context)
     several = _SEVERAL_RANGES.fullmatch(path)
@@ -56,7 +56,7 @@ def read_cells(
     task = f"Reading {file}"
     if source.format == "csv":
         layout = tabular.detect(source.path, tabular.Options(), tables.limits)
-        return cast(View, host.workers.run(jobs.view_delimited, layout, request, task=task))
+        return cast(View, host.workers.run(view_text, layout, request, task=task))
     if source.format not in WORKBOOKS:
         raise ToolError(
             f"{file} is a .{source.format} file, which has rows but no cells. Query it."

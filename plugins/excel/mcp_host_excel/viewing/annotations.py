@@ -10,6 +10,7 @@ from mcp_host_excel.number_formats import GENERAL
 from mcp_host_excel.package import xml
 from mcp_host_excel.package.xml import Element
 from mcp_host_excel.parts.document import Document
+from mcp_host_excel.parts.styles import FONT_SWITCHES
 from mcp_host_excel.parts.text import unescaped
 
 # The first two pairs are swapped against their order in the theme.
@@ -26,7 +27,6 @@ _PALETTE = (
     "993300993366333399333333"
 )
 """The default indexed colours of ECMA-376, six digits each."""
-_FONT_SWITCHES = {"b": "bold", "i": "italic", "u": "underline", "strike": "strike"}
 
 
 def notes_of(document: Document, sheet: str) -> dict[Cell, str]:
@@ -79,14 +79,14 @@ class Looks:
             look["border"] = next((side.get("style") for side in border if side.get("style")), "")
         for alignment in style.iterfind("{*}alignment"):
             look |= {
-                "alignment": alignment.get("horizontal"),
+                "alignment": alignment.get("horizontal", "").removeprefix("general"),
                 "wrap": xml.is_set(alignment, "wrapText"),
             }
         return {key: value for key, value in look.items() if value}
 
     def _font(self, font: Element) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        for tag, name in _FONT_SWITCHES.items():
+        for tag, name in FONT_SWITCHES.items():
             if any(
                 on.get("val") not in ("0", "false", "none") for on in font.iterfind(f"{{*}}{tag}")
             ):

@@ -38,15 +38,13 @@ class _Audit:
 
     def breaks(self, node: Node) -> Iterator[tuple[Cell, str]]:
         run = node.run
+        first = address(run.area.first)
         for cell in self._gaps(run) or self._odd_ends(run):
             other = self._run_at(cell)
             if other is None and self._holds_number(cell):
-                yield cell, f"is a constant, among formulas like that in {address(run.area.first)}"
+                yield cell, f"is a constant, among formulas like that in {first}"
             elif other and not other.is_like(run) and not _adds_up(other, run.area):
-                yield (
-                    cell,
-                    f"differs from the formulas around it, such as {address(run.area.first)}",
-                )
+                yield cell, f"differs from the formulas around it, such as {first}"
 
     def short_sums(self, node: Node) -> Iterator[tuple[Cell, str]]:
         """Of a run only the first cell is judged, and a running total never."""
@@ -67,10 +65,8 @@ class _Audit:
         direction, there = _DOWN if is_column else _RIGHT, _Audit(self._graph, sheets[0])
         for end, beyond in ((area.last, 1), (area.first, -1)):
             cell = _step(end, direction, beyond)
-            if there._belongs_with(cell, end, direction, beyond) and (there._sheet, cell) != (
-                self._sheet,
-                own,
-            ):
+            is_own = there._sheet == self._sheet and cell == own
+            if not is_own and there._belongs_with(cell, end, direction, beyond):
                 yield own, f"adds up {area}, and leaves out the number in {address(cell)}"
 
     def _belongs_with(self, cell: Cell, end: Cell, direction: Direction, beyond: int) -> bool:

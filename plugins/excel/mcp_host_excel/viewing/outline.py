@@ -73,13 +73,12 @@ def _chart_sheets(book: XlsxBook) -> Iterator[dict[str, Any]]:
 
 
 def _names(book: XlsxBook) -> dict[str, str]:
-    return {
-        f"{name.sheet}!{name.name}".removeprefix("!"): parse(name.formula).shown()[
-            1:_LONGEST_FORMULA
-        ]
-        for name in book.document.names()
-        if not name.is_excels_own
-    }
+    names = {}
+    for name in book.document.names():
+        if not name.is_excels_own:
+            formula = parse(name.formula).shown()[1:_LONGEST_FORMULA]
+            names[f"{name.sheet}!{name.name}".removeprefix("!")] = formula
+    return names
 
 
 def _errors(sheet: str, details: Details) -> Iterator[str]:

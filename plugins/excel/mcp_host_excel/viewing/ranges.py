@@ -163,10 +163,8 @@ class _Entries:
             span = self._state.graph.formula_at(self._sheet, cell) if stored.formula_xml else None
             if span and (span.offsets[0] == 0 or cell.row == area.top):
                 facts["formula"] = span.node.run.text
-            if "formats" in self._show and last_style.get(cell.column) != (
-                cell.row - 1,
-                stored.style,
-            ):
+            is_as_above = last_style.get(cell.column) == (cell.row - 1, stored.style)
+            if "formats" in self._show and not is_as_above:
                 facts["format"] = looks.of(stored.style)
             last_style[cell.column] = cell.row, stored.style
             yield cell, facts

@@ -8,7 +8,7 @@ from decimal import Decimal
 from math import fsum
 
 from mcp_host.tabular import Value
-from mcp_host_excel.number_formats import GENERAL, TEXT, Shows, meaning
+from mcp_host_excel.number_formats import GENERAL, TEXT, TIMES, meaning
 from mcp_host_excel.writing.defaults import adds_up, decimal_places, number_format_for
 from mcp_host_excel.writing.stored import Stored, is_long_id, store
 
@@ -54,6 +54,10 @@ class Column:
     @property
     def adds_up(self) -> bool:
         return self.holds_numbers and adds_up(self.name, self.given_format or self.default_format)
+
+    @property
+    def has_text(self) -> bool:
+        return self._text_width > 0
 
     @property
     def width(self) -> int:
@@ -116,7 +120,7 @@ def _number_width(number: float, number_format: str) -> int:
     if number_format == GENERAL:
         return _GENERAL_WIDTH
     section = re.sub(r'["\\]|\[[^\]$]*\]', "", number_format.partition(";")[0])
-    if meaning(number_format).shows in (Shows.DATE, Shows.CLOCK, Shows.DURATION):
+    if meaning(number_format).shows in TIMES:
         names = len(re.findall("mmmm|dddd", section))
         return len(section) + 5 * names + 2 + len(f"{number * 24:.0f}") * ("[" in number_format)
     whole = f"{Decimal(number * (100 if '%' in section else 1)):,.0f}"

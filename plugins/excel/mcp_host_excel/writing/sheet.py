@@ -51,14 +51,8 @@ class SheetWriter:
         for at, column in enumerate(self.columns):
             alignment = "right" if column.holds_numbers else "left"
             # The indent keeps the filter's button off the name.
-            self._write_text(
-                self.header_row,
-                at,
-                column.name,
-                align=alignment,
-                indent=2 * column.holds_numbers,
-                **_HEADER,
-            )
+            look = _HEADER | {"align": alignment, "indent": 2 * column.holds_numbers}
+            self._write_text(self.header_row, at, column.name, **look)
         room, empty_rows = MOST_ROWS - 1 - self.header_row - bool(self._totals), 0
         for row in chain(self._sample, self._values):
             self.count += 1
@@ -121,6 +115,11 @@ class SheetWriter:
         label = next((at for at in range(len(self.columns)) if at not in self._totals), None)
         for at, column in enumerate(self.columns):
             if function := self._totals.get(at):
+                if function != "count" and column.has_text:
+                    raise ToolError(
+                        f'A {function} of "{column.name}" would skip the values that are written '
+                        "as text. Leave the column out of totals, or count it."
+                    )
                 letters = column_letters(at + 1)
                 cells = f"{letters}{self.header_row + 2}:{letters}{row}"
                 result, number_format = column.total(function)

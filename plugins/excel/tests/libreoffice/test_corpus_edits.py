@@ -85,7 +85,9 @@ def edits_for(path):
         "delete_rows": [Operation("delete_rows", rows)],
         "delete_columns": [Operation("delete_columns", columns)],
         "there_and_back": [Operation("insert_rows", rows), Operation("delete_rows", rows)],
-        "sort": [Operation("sort", f"{cell}:{letter}{row + 3}", by=[f"{letter} desc"])],
+        "sort": [
+            Operation("sort", f"{cell}:{letter}{row + 3}", by=[f"{letter} desc"], header=False)
+        ],
     }
     return edits, (sheet, row, column)
 
