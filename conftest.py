@@ -1,6 +1,8 @@
 import os
+import runpy
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,22 @@ from mcp_host import Cache, Workers
 from mcp_host.garbage import collect_less_garbage
 
 collect_less_garbage()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--cold-starts", action="store_true", help="Start each server in a new Python."
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_starts(pytestconfig):
+    """Servers are forked from a Python that has imported the SDK, as `warm_starts.py` explains."""
+    module = runpy.run_path(str(Path(__file__).parent / "tests" / "host" / "warm_starts.py"))
+    with closing(module["WarmStarts"]()) as starts:
+        if sys.platform == "linux" and not pytestconfig.getoption("cold_starts"):
+            starts.install()
+        yield starts
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -22,10 +22,11 @@ TOKEN = {"Authorization": "Bearer s3"}
 
 
 @pytest.fixture(autouse=True)
-def no_child_is_left():
+def no_child_is_left(warm_starts):
     before = set(psutil.Process().children())
     yield
-    assert set(psutil.Process().children()) <= before
+    left = set(psutil.Process().children()) - before
+    assert {child.pid for child in left} <= warm_starts.pids
 
 
 def client_of(connect_timeout=60, **servers):
