@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from mcp_host import tabular
 from mcp_host_charts.styles import ROUND_SECONDS, Style, round_step
 
 Ticks = dict[float, str]
@@ -61,6 +62,12 @@ class Moments:
     title: str
     day_format: str = "%Y-%m-%d"
     has_time: bool = False
+
+    @classmethod
+    def of(cls, title: str, notation: tabular.Dates) -> "Moments":
+        if notation.sql_type == "TIMESTAMPTZ":
+            title += " (UTC)"
+        return cls(title, notation.days[0], notation.has_time)
 
     def text(self, place: float, step: float = 1) -> str:
         moment = _EPOCH + timedelta(seconds=place)

@@ -42,9 +42,8 @@ def show_table(
     fields = Fields(table)
     order = _order(fields, sort, "desc" if descending else "asc") if sort else []
     cells = ", ".join(f"coalesce(c{at}, '')" for at in range(len(columns)))
-    sql = (
-        f"SELECT [{cells}] FROM t ORDER BY {', '.join([*order, 'n'])} LIMIT {size} OFFSET {offset}"
-    )
+    window = f"LIMIT {size} OFFSET {min(offset, table.row_count)}"
+    sql = f"SELECT [{cells}] FROM t ORDER BY {', '.join([*order, 'n'])} {window}"
     with engine.open_for_one_query(context, table) as db:
         db.show(table, "t", with_lines=fields.has_source_line)
         found = [row for (row,) in db.run(sql)]

@@ -145,7 +145,7 @@ def scatter(db: Database, table: tabular.Table, request: Request) -> Plot | None
     x, y = table.column(request.x), table.column(request.y or "")
     axis: Moments | Quantities = _quantities(table, x.name)
     if isinstance(x.notation, tabular.Dates):
-        axis = Moments(axis.title, x.notation.days[0], x.notation.has_time)
+        axis = Moments.of(axis.title, x.notation)
 
     def plan(fields: Fields) -> str:
         if isinstance(axis, Moments):

@@ -20,6 +20,7 @@ from mcp_host_charts.categories import (
 )
 from mcp_host_charts.plots import MOST_CATEGORIES, MOST_POINTS, MOST_SERIES, Plot, Request
 from mcp_host_charts.styles import Style, amount
+from mcp_host_charts.timelines import with_compact_dates
 
 _MOST_GROUPS = 50_000
 _MOST_IN_ORDER = 120
@@ -176,7 +177,10 @@ class _Grouped:
             axis = _places(key, list(sizes))
         if axis and undated:
             self._omissions.append(f'Only rows with a readable "{key.title}" are shown.')
-        return axis or self._chosen(key, list(sizes), sizes)
+        if axis or self._mark == "point":
+            return axis or self._chosen(key, list(sizes), sizes)
+        # A line joins neighbours, so none may be left out. Of many, only some are named.
+        return Categories.in_order(key.title, list(sizes), is_ordered=len(sizes) > MOST_CATEGORIES)
 
     def _second_axis(self, values: Values) -> list[Categories]:
         """The series, or the rows of a heatmap."""
@@ -264,13 +268,14 @@ def _sum(first: Decimal | None, second: Decimal | None) -> Decimal | None:
 
 def _places(key: _Key, found: list[str]) -> _Places | None:
     """None if the labels are categories."""
-    column, notation = key.column, key.column.notation
+    column = with_compact_dates(key.column, found)
+    notation = column.notation
     values = {label: value for label in found if (value := column.parse(label)) is not None}
     if not values or not isinstance(notation, tabular.Numbers | tabular.Dates | tabular.Times):
         return None
     if isinstance(notation, tabular.Dates):
         moments = {label: seconds(v) for label, v in values.items() if isinstance(v, datetime)}
-        return _Places(Moments(key.title, notation.days[0], notation.has_time), moments)
+        return _Places(Moments.of(key.title, notation), moments)
     numbers = {label: float(amount(value, key.name)) for label, value in values.items()}
     return _Places(Quantities(key.title, Style.of(column)), numbers)
 

@@ -14,7 +14,6 @@ from mcp_host_charts.plots import Mark, Plot, Point
 Shape = dict[str, Any]
 
 _MOST_DOTS = 60
-_WEEK = 7 * DAY
 
 
 @dataclass
@@ -118,7 +117,18 @@ def _usual_step(plot: Plot, places: list[float]) -> float:
     if not isinstance(plot.x, Moments) or len(places) < 2:
         return float("inf")
     # A weekend is no gap, nor is the usual wait between dates that come now and then.
-    return max(_WEEK, 7 * median(later - earlier for earlier, later in pairwise(places)))
+    return 7 * max(_beat(places), median(_steps(places)))
+
+
+def _beat(places: list[float]) -> float:
+    """A day; or less, for such as hourly readings, of which most are the same time apart."""
+    steps = _steps(places)
+    usual = median(steps)
+    return min(usual, DAY) if steps.count(usual) > len(steps) / 2 else DAY
+
+
+def _steps(places: list[float]) -> list[float]:
+    return [later - earlier for earlier, later in pairwise(places)]
 
 
 def _stacked_areas(plot: Plot) -> Shapes:
@@ -141,7 +151,8 @@ def _stacked_areas(plot: Plot) -> Shapes:
 
 def _with_absent_places(plot: Plot, places: list[float]) -> list[float]:
     """Also the two ends of each gap, where every series is zero."""
-    longest, unit = _usual_step(plot, places), 1 if isinstance(plot.x, Slots) else DAY
+    longest = _usual_step(plot, places)
     gaps = [(earlier, later) for earlier, later in pairwise(places) if later - earlier > longest]
+    unit = _beat(places) if gaps and isinstance(plot.x, Moments) else 1
     ends = [end for earlier, later in gaps for end in (earlier + unit, later - unit)]
     return sorted({*places, *ends})

@@ -35,7 +35,7 @@ class Style:
         may_be_years = notation.plain and notation.scale == 0 and notation.digits <= 4
         return cls(
             point=notation.decimal_separator,
-            places=notation.scale,
+            places=max(0, notation.scale - 2) if notation.unit == "%" else notation.scale,
             unit=notation.unit,
             groups_thousands=function == "sum" or not may_be_years,
             is_whole=notation.scale == 0 and function not in ("mean", "median"),
@@ -49,6 +49,7 @@ class Style:
         """With the column's decimal places, and up to two more for such as a mean."""
         if self.is_time:
             return _duration(round(value, 3))
+        value = self._in_its_unit(value)
         own = -int(Decimal(repr(float(value))).normalize().as_tuple().exponent)
         least = self.places if self.places <= _MOST_FIXED_PLACES else 0
         most = max(self.places + 2, 1 - value.adjusted())
@@ -58,6 +59,7 @@ class Style:
         """With only the places that tell one tick from the next."""
         if self.is_time:
             return _duration(value).removesuffix(":00" if step % 60 == 0 else "")
+        value, step = self._in_its_unit(value), self._in_its_unit(step)
         return self._written(value, max(0, -int(step.normalize().as_tuple().exponent)))
 
     def step(self, least: float) -> Decimal:
@@ -67,6 +69,10 @@ class Style:
         if least > ROUND_SECONDS[-1]:
             return round_step(least / _HOUR) * _HOUR
         return Decimal(next(step for step in ROUND_SECONDS if step >= least))
+
+    def _in_its_unit(self, value: Decimal) -> Decimal:
+        """The value of 12% is 0.12."""
+        return value * 100 if self.unit == "%" else value
 
     def _written(self, value: Decimal, places: int) -> str:
         digits = format(value.copy_abs(), f"{',' if self.groups_thousands else ''}.{places}f")

@@ -1,6 +1,7 @@
 """Labels that are periods, each in its slot in time."""
 
 import math
+import re
 from calendar import monthrange
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, time
@@ -14,6 +15,7 @@ _YEARS = range(1800, 2201)
 _MOST_DAYS = 366
 _ANY_YEAR = 2001  # it begins on a Monday
 _MONTHS_IN = {"year": 12, "half": 6, "quarter": 3, "month": 1}
+_COMPACT_DATES = {"%Y%m": r"(19|20)\d{4}", "%Y%m%d": r"(19|20)\d{6}"}
 _FORMATS = {
     "year": ("%Y", "FY%Y", "FY%y"),
     "half": ("H{half} %Y", "%Y-H{half}", "H{half}"),
@@ -31,8 +33,20 @@ class Timeline(NamedTuple):
     is_daily: bool = False
 
 
+def with_compact_dates(column: tabular.Column, labels: Sequence[str]) -> tabular.Column:
+    """Numbers such as 202312 or 20231231 as dates, so that the new year is no leap on an axis."""
+    numbers = [label for label in labels if column.parse(label) is not None]
+    if numbers and isinstance(column.notation, tabular.Numbers):
+        for form, pattern in _COMPACT_DATES.items():
+            dates = tabular.Dates((form,))
+            if all(re.fullmatch(pattern, number) and dates.parse(number) for number in numbers):
+                return tabular.Column(column.name, notation=dates)
+    return column
+
+
 def timeline_of(labels: Sequence[str], column: tabular.Column) -> Timeline | None:
     """None unless they are periods, by their words or by their dates."""
+    column = with_compact_dates(column, labels)
     values = {label: column.parse(label) for label in labels}
     if isinstance(column.notation, tabular.Numbers):
         return _of_years(values) if column.notation.plain else None

@@ -145,6 +145,7 @@ def test_stacked_areas_are_zero_in_a_gap_and_never_overlap(draw):
     [
         ("t", ["Q4", "Q1", "Q2"], ["Q1", "Q2", "Q3", "Q4"]),
         ("t", ["2024-03", "2023-12", "2024-01"], ["2023-12", "2024-01", "2024-02", "2024-03"]),
+        ("t", ["202403", "202312", "202401"], ["202312", "202401", "202402", "202403"]),
         ("t", ["1993", "1990", "1991"], ["1990", "1991", "1992", "1993"]),
         (
             "t",
@@ -180,6 +181,28 @@ def test_other_categories_on_a_line_keep_the_order_of_the_file(draw):
     picture = draw("step,n\nvisit,2\nconstructor,-9\n__proto__,5\n", "line", "step", y="n")
     assert [text for text, _ in picture.across] == ["visit", "constructor", "__proto__"]
     assert picture.paths("lines") == [about([(0, 2), (1, -9), (2, 5)])]
+
+
+def test_an_hourly_line_breaks_at_an_outage_and_a_stack_is_zero_there(draw):
+    hours = [f"2024-03-0{day} {hour:02}:00+01:00" for day in (1, 3) for hour in range(6)]
+    text = "t,n\n" + "".join(f"{hour},4\n" for hour in hours)
+    picture = draw(text, "line", "t", y="n")
+    assert list(map(len, picture.paths("lines"))) == [6, 6]
+    assert "t (UTC)" in picture.texts("role-axis-title")
+    [area] = draw(text, "area", "t", y="n").paths("areas")
+    assert [y for _, y in area[:14]] == about([4] * 6 + [0, 0] + [4] * 6)
+
+
+def test_days_written_as_numbers_are_evenly_spaced_across_the_new_year(draw):
+    picture = draw("day,n\n20231230,1\n20231231,2\n20240101,3\n", "line", "day", y="n")
+    assert [text for text, _ in picture.across] == ["20231230", "20231231", "20240101"]
+    assert [x for x, _ in picture.dots()] == about([20231230, 20235665.5, 20240101], 20)
+
+
+def test_a_line_goes_through_all_of_many_categories(draw):
+    text = "run,n\n" + "".join(f"build {n},{n % 7}\n" for n in range(70))
+    [line] = draw(text, "line", "run", y="n").paths("lines")
+    assert [y for _, y in line] == about([n % 7 for n in range(70)], 0.1)
 
 
 def test_points(draw):
@@ -231,3 +254,9 @@ def test_numbers_are_written_as_in_their_column(draw):
     assert picture.texts("values") == ["13.495,30\u00a0€", "−2.000,00\u00a0€"]
     assert {"1990", "5.000\u00a0€"} <= set(picture.texts("role-axis-label"))
     assert "Sum of Betrag" in picture.texts("role-axis-title")
+
+
+def test_percentages_are_written_as_percentages(draw):
+    picture = draw("k,rate\na,12.5%\nb,-3.25%\na,10%\n", "bar", "k", y="rate", aggregate="mean")
+    assert picture.texts("values") == ["11.25%", "−3.25%"]
+    assert [text for text, _ in picture.down] == ["−5%", "0%", "5%", "10%", "15%"]
