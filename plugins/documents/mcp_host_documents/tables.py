@@ -8,6 +8,7 @@ from mcp_host import ToolError
 from mcp_host.tabular import Cell, Grid, Limits, Notice, Rows, choose_part
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_INVISIBLE = str.maketrans("", "", "\u00ad\u200b\u200e\u200f\ufeff")
 _MOST_NAME_CHARACTERS, _MOST_DESCRIBED = 60, 10
 _BYTES_OF_A_CELL = 8
 
@@ -86,7 +87,8 @@ def raised(text: str) -> str:
 
 
 def tidied(text: str) -> str:
-    """With single spaces, and no empty lines."""
+    """With single spaces, and no empty lines, soft hyphens or marks of direction."""
+    text = text.translate(_INVISIBLE)
     lines = (" ".join(line.split()) for line in text.split("\n"))
     return "\n".join(filter(None, lines))
 

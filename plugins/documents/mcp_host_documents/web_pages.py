@@ -13,9 +13,16 @@ from mcp_host import ToolError
 from mcp_host.tabular import Limits, Notice
 from mcp_host_documents.tables import Row, Span, Table, raised, tidied
 
-_HIDING = re.compile(r"display\s*:\s*none", re.IGNORECASE)
-_UNSEEN = {"script", "style", "template", "-comment"}
-_ON_ITS_OWN_LINE = {"br", "p", "div", "li", "tr", "td", "th", "h1", "h2", "h3", "h4", "h5", "h6"}
+_HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_UNSEEN = {"script", "style", "template", "svg", "del", "datalist", "-comment"}
+# Run together, 50 and 40 would be 5040. So what is boxed or struck out has its own line too.
+_SET_APART = re.compile(
+    "address|article|aside|blockquote|br|button|caption|center|d[dlt]|details|div|fieldset"
+    "|figcaption|figure|footer|form|h[1-6r]|header|legend|li|main|nav|noscript|p|pre|s|section"
+    "|strike|summary|t[dhr]|textarea"
+)
+_STYLED_APART = re.compile(r"line-through|display\s*:\s*(block|flex|grid)", re.IGNORECASE)
+_INPUTS_WITHOUT_TEXT = {"hidden", "password", "checkbox", "radio", "image", "submit", "button"}
 _MOST_COLUMNS_SPANNED = 1000  # as in the HTML standard
 
 
@@ -75,9 +82,10 @@ def _is_frame(table: LexborNode) -> bool:
 
 
 def _groups(table: LexborNode) -> list[LexborNode]:
-    """A footer is shown last, wherever it is written."""
+    """The header is shown first and a footer last, wherever they are written."""
     groups = _children(table, "thead", "tbody", "tfoot")
-    return sorted(groups, key=lambda group: group.tag == "tfoot")
+    header = _children(table, "thead")[:1]
+    return sorted(groups, key=lambda group: (group not in header, group.tag == "tfoot"))
 
 
 def _rows(table: LexborNode) -> Iterator[Row]:
@@ -126,10 +134,29 @@ def _text(cell: LexborNode) -> str:
         elif node.tag == "-text":
             text = (node.text_content or "").replace("\n", " ")
             pieces.append(raised(text) if is_raised else text)
-        elif node.tag not in _UNSEEN and not _is_hidden(node):
+        elif node.tag in _UNSEEN or _is_hidden(node):
+            continue
+        elif node.tag in ("input", "select"):
+            pieces.append(_entered(node))
+        else:
             inside = [
                 (child, is_raised or node.tag == "sup") for child in node.iter(include_text=True)
             ]
-            edge = [(None, False)] if node.tag in _ON_ITS_OWN_LINE else []
+            edge = [(None, False)] if _is_set_apart(node) else []
             pending += [*edge, *reversed(inside), *edge]
     return tidied("".join(pieces))
+
+
+def _is_set_apart(node: LexborNode) -> bool:
+    style = node.attributes.get("style") or ""
+    return bool(_SET_APART.fullmatch(node.tag or "") or _STYLED_APART.search(style))
+
+
+def _entered(field: LexborNode) -> str:
+    """What a field of a form shows, on its own line."""
+    if field.tag == "select":
+        chosen = field.css("option[selected]") or field.css("option")[:1]
+        return "".join(f"\n{option.text()}\n" for option in chosen)
+    if (field.attributes.get("type") or "").lower() in _INPUTS_WITHOUT_TEXT:
+        return ""
+    return f"\n{field.attributes.get('value') or ''}\n"

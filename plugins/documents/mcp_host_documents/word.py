@@ -6,6 +6,7 @@ python-docx is not used, since it leaves out the text of tracked insertions and 
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from lxml import etree
@@ -77,18 +78,33 @@ def _cells(row: Element, above: dict[int, Span]) -> tuple[list[Span], dict[int, 
 
 
 def _text(cell: Element) -> str:
-    lines = ("".join(map(_run_text, _nearest(line, "r"))) for line in _nearest(cell, "p"))
+    lines = []
+    for paragraph in _nearest(cell, "p"):
+        # Run together, a 50 that is struck out and the 40 after it would be 5040.
+        for _, runs in groupby(_nearest(paragraph, "r"), _is_struck_out):
+            lines.append("".join(map(_run_text, runs)))
     return tidied("\n".join(lines))
+
+
+def _is_struck_out(run: Element) -> bool:
+    return _is_on(run, "strike") or _is_on(run, "dstrike")
 
 
 def _run_text(run: Element) -> str:
     if _is_on(run, "vanish"):
         return ""
-    pieces = (
-        part.text or "" if _name(part) == "t" else _MARKS.get(_name(part), "") for part in run
-    )
-    text = "".join(pieces)
+    text = "".join(map(_letters, run))
     return raised(text) if _setting(run, "vertAlign") == "superscript" else text
+
+
+def _letters(part: Element) -> str:
+    if _name(part) == "sym":  # from Insert Symbol, such as a tick or a minus
+        letter = chr(int(_attribute(part, "char"), 16))
+        is_minus = _attribute(part, "font") == "Symbol" and letter in "-\uf02d"
+        return "-" if is_minus else letter
+    if _name(part) == "t":
+        return part.text or ""
+    return _MARKS.get(_name(part), "")
 
 
 def _nearest(parent: Element, name: str) -> Iterator[Element]:
@@ -108,9 +124,11 @@ def _name(element: Element) -> str:
 def _setting(element: Element, name: str) -> str | None:
     """A property of a table, a row, a cell or a run: None if absent, and "" if it has no value."""
     found = element.find(f"{{*}}{_name(element)}Pr/{{*}}{name}")
-    if found is None:
-        return None
-    return found.get(str(found.tag).removesuffix(name) + "val", "")
+    return None if found is None else _attribute(found, "val")
+
+
+def _attribute(element: Element, name: str) -> str:
+    return element.get(str(element.tag).removesuffix(_name(element)) + name, "")
 
 
 def _is_on(element: Element, name: str) -> bool:

@@ -107,3 +107,27 @@ def test_refusals(page, content, message):
 
 def test_tags_that_are_never_closed(page):
     assert page(PLAIN.replace("Ada", "<span>" * 3000 + "Ada")) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("cell", "lines"),
+    [
+        ("<del>50</del><ins>40</ins>", ["a,40"]),
+        ("<s>50</s>40", ['a,"50', '40"']),
+        ('<span style="text-decoration: line-through">50</span>40', ['a,"50', '40"']),
+        ("<dl><dd>1<dd>2</dl>", ['a,"1', '2"']),
+        ("1<hr>2", ['a,"1', '2"']),
+        ("<select><option>1<option selected>2<option>3</select>", ["a,2"]),
+        ('<input value="12"><input type="hidden" value="9">', ["a,12"]),
+        ('<i style="visibility: hidden">9</i>&lrm;1<svg><title>5</title></svg>', ["a,1"]),
+        ("(<ix:nonFraction>1<b>2</b></ix:nonFraction>)", ["a,(12)"]),
+    ],
+)
+def test_digits_run_together_only_where_a_browser_shows_one_number(page, cell, lines):
+    rows = page(f"<table><tr><th>Who<th>Amount<tr><td>a<td>{cell}<tr><td>b<td>7</table>")
+    assert rows[1:-1] == lines
+
+
+def test_a_header_that_is_written_last_is_shown_first(page):
+    html = "<table><tbody><tr><td>a<td>1<tr><td>b<td>2<thead><tr><th>Who<th>Amount</table>"
+    assert page(html) == ["Who,Amount", "a,1", "b,2"]

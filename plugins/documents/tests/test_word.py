@@ -60,3 +60,15 @@ def test_refusals(read, tmp_path):
         (tmp_path / "t.docx").write_bytes(content)
         with pytest.raises(ToolError, match="damaged, has a password"):
             read("t.docx")
+
+
+def test_a_struck_number_stays_apart_and_a_minus_from_the_symbol_font_counts(read, tmp_path):
+    made, table = document(["Who", "Amount"], ["a", ""], ["b", ""], ["c", "3"])
+    corrected = table.cell(1, 1).paragraphs[0]
+    for digit in "50":
+        corrected.add_run(digit).font.strike = True
+    corrected.add_run("40")
+    minus = f'<w:r {nsdecls("w")}><w:sym w:font="Symbol" w:char="F02D"/><w:t>7</w:t></w:r>'
+    table.cell(2, 1).paragraphs[0]._p.append(parse_xml(minus))
+    made.save(tmp_path / "t.docx")
+    assert read("t.docx") == ["Who,Amount", 'a,"50', '40"', "b,-7", "c,3"]
