@@ -1,6 +1,7 @@
 """A table's size, columns and problems, found without reading all of a large file."""
 
 import gzip
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ _READ_WHOLE_BYTES = 1 << 20
 _SAMPLE_BYTES = 256 << 10
 _MOST_PARTS = 50
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".ssv")
+_NOT_READ = "Large, so not read here. inspect_csv reads it whole."
 # What only says how a file was read.
 _ROUTINE = ("blank_rows", "part", "other_sheets", "padded")
 
@@ -71,7 +73,7 @@ class ShapeReader:
                 rows = found.row_count or rows
                 kinds = found.kinds or ["unknown"] * len(found.names or ())
                 columns = dict(zip(found.names or (), map(str, kinds), strict=True))
-        attention = [] if columns else ["Large, so not read here. inspect_csv reads it whole."]
+        attention = [] if columns else [_NOT_READ]
         is_estimate = part.kind == "sheet"  # its titles and header count too
         return Shape(shape.file, shape.part, rows, is_estimate, columns, attention)
 
@@ -82,13 +84,14 @@ class ShapeReader:
             sample.write_bytes(head)
             options = tabular.Options(notes="keep")  # the last row is cut short
             layout = tabular.detect(sample, options, self.tables.limits)
-            text = head.decode(layout.encoding.codec, "ignore")
-            lines = text[: text.rfind("\n") + 1].splitlines(keepends=True)
-            quotes = sum(line.count('"') for line in lines)
-            while quotes % 2:
-                quotes -= lines.pop().count('"')
-            sample.write_bytes("".join(lines).encode(layout.encoding.codec))
-            table = tabular.load(sample, Cache(folder), options, self.tables.limits)
+            whole_rows = _whole_rows(head.decode(layout.encoding.codec, "ignore"))
+            share *= sample.write_bytes(whole_rows.encode(layout.encoding.codec)) / len(head)
+            try:
+                table = tabular.load(sample, Cache(folder), options, self.tables.limits)
+            except ToolError:  # which may be about where the sample was cut
+                return Shape(name, attention=[_NOT_READ])
+        if not table.row_count:
+            return Shape(name, attention=[_NOT_READ])
         rows = round(float(f"{table.row_count / share:.2g}"))
         return replace(_of_table(Shape(name), table), rows=rows, is_estimate=True)
 
@@ -108,6 +111,18 @@ def _head_of(file: Path) -> tuple[bytes, float]:
             text = raw.read(_SAMPLE_BYTES)
         head = text[:_SAMPLE_BYTES]
         return head, len(head) / len(text) * raw.tell() / file.stat().st_size
+
+
+def _whole_rows(text: str) -> str:
+    """Without its last row, which is cut short, perhaps inside quotes."""
+    lines = io.StringIO(text, newline="").readlines()[:-1]
+    quotes = sum(line.count('"') for line in lines)
+    # A quote that stays open for half the text is no quote, but such as the inches in 5".
+    for count in range(len(lines), len(lines) // 2, -1):
+        if quotes % 2 == 0:
+            return "".join(lines[:count])
+        quotes -= lines[count - 1].count('"')
+    return "".join(lines)
 
 
 def _of_table(shape: Shape, table: tabular.Table) -> Shape:

@@ -73,3 +73,19 @@ def test_a_file_that_never_ends_is_listed_with_the_reason(serve, tmp_path):
     stuck, other = session.call("describe_files")["tables"]
     assert stuck["attention"] == ["Not read within 2 seconds. inspect_csv allows it longer."]
     assert (other["table"], other["rows"]) == ("b.csv", 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("name,n\r" + "bolt,2\r" * 200_000, 200_000),
+        ('name,n\n5" pipe,1\n' + "bolt,2\n" * 200_000, 200_000),
+        ("name,n\n" + ('"' + "a line\n" * 100 + '",2\n') * 2000, 2000),
+        ("name,n\n" + ("x" * 400_000 + ",1\n") * 4, None),
+    ],
+    ids=["old Mac line ends", "inches", "line breaks in cells", "very long rows"],
+)
+def test_an_estimate_is_near_or_not_given(serve, tmp_path, text, rows):
+    (tmp_path / "large.csv").write_text(text, newline="")
+    [entry] = serve(plugin).call("describe_files")["tables"]
+    assert entry.get("rows") == rows
