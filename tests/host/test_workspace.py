@@ -67,6 +67,15 @@ def test_a_name_with_separate_accents_is_found(workspace):
     assert workspace.file("café.txt").read_text() == "found"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="a name that is not Unicode")
+def test_a_name_that_is_not_utf8_is_found_as_it_was_listed_unless_two_look_alike(workspace):
+    (workspace.roots[0] / os.fsdecode(b"caf\xe9.txt")).write_text("found")
+    assert workspace.file("caf\ufffd.txt").read_text() == "found"
+    (workspace.roots[0] / os.fsdecode(b"caf\xe8.txt")).touch()
+    with pytest.raises(ToolError, match="No file"):
+        workspace.file("caf\ufffd.txt")
+
+
 @posix
 def test_a_write_replaces_the_file_whole_and_keeps_its_mode(workspace):
     file = workspace.roots[0] / "a.txt"

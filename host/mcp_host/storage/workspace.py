@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import time
 import unicodedata
 from collections import deque
@@ -75,10 +76,9 @@ class Workspace(Roots):
         if not self._is_in_reach(real):
             raise ToolError(f'The saved result "{text}" has expired. Run its tool again.')
         known = [self.display(file) for file in islice(self.walk(), 2000)]
-        for name in known:
-            # macOS stores accents as separate characters; a model types them composed.
-            if unicodedata.normalize("NFC", name) == unicodedata.normalize("NFC", text) != name:
-                return self.file(name)
+        meant = [name for name in known if _as_typed(name) == _as_typed(text) and name != text]
+        if len(meant) == 1:
+            return self.file(meant[0])
         raise ToolError(f'No file "{text}" in {self.roots[0]}.{did_you_mean(text, known)}')
 
     def destination(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
@@ -198,3 +198,8 @@ class Workspace(Roots):
             {"tool": write.tool, "path": write.name, "seconds_ago": round(now - write.time, 3)}
             for write in own[:10]
         ]
+
+
+def _as_typed(name: str) -> str:
+    """A model composes accents, which macOS stores apart, and sees U+FFFD for what is not UTF-8."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", unicodedata.normalize("NFC", name))
