@@ -131,7 +131,8 @@ def types_of(schema: Mapping[str, Any] | bool) -> list[str]:
     if isinstance(schema, bool):
         return []
     if "type" in schema:
-        return [schema["type"]] if isinstance(schema["type"], str) else list(schema["type"])
+        named = [schema["type"]] if isinstance(schema["type"], str) else list(schema["type"])
+        return [*named, "null"] if schema.get("nullable") is True else named  # as in OpenAPI
     branches = [types_of(branch) for branch in schema.get("anyOf") or schema.get("oneOf") or ()]
     return list(dict.fromkeys(t for b in branches for t in b)) if all(branches) else []
 

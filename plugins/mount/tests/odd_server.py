@@ -20,6 +20,7 @@ STRICT = {
     "type": "object",
     "properties": {
         "word": {"type": "string", "pattern": r"^(?<y>\p{L}+)$"},
+        "note": {"type": "string", "nullable": True},
         "price": {"type": "number", "multipleOf": 0.01},
         "pair": {"type": "array", "items": [{"type": "string"}, {"type": "integer"}]},
     },

@@ -165,7 +165,7 @@ def test_a_question_that_cannot_be_asked_is_not_left_waiting(mount, peer, wait, 
 
 def test_the_server_judges_its_arguments_and_no_schema_has_a_union_at_its_top(mount, odder):
     session = mount({"odd": odder}, apps=False)
-    given = {"word": "Émile", "price": 19.99, "pair": ["a", 1], "unlisted": True}
+    given = {"word": "Émile", "price": 19.99, "pair": ["a", 1], "unlisted": True, "note": None}
     assert json.loads(session.call("odd_strict", **given)) == ["strict", given]
     assert json.loads(session.call("odd_strict", price="dear")) == ["strict", {"price": "dear"}]
     tools = session.tools()
