@@ -8,28 +8,19 @@ import click
 from pydantic import BaseModel
 
 from mcp_host.client import ReconnectingClient, UnavailableError, list_all
-from mcp_host.mcp_servers import HttpServer, Server, StdioServer
-from mcp_host_devtools.targets import HttpTarget, Target
+from mcp_host.mcp_servers import HttpServer, Server
+from mcp_host_devtools.targets import shown
 
 Json = dict[str, Any]
 
 TIMEOUT_SECONDS = 60
 
 
-def server_of(target: Target) -> Server:
-    if isinstance(target, HttpTarget):
-        headers = {"Authorization": f"Bearer {target.token}"} if target.token else {}
-        return HttpServer(url=target.url, headers=headers)
-    command, *arguments = target.words
-    folder = str(target.folder) if target.folder else None
-    return StdioServer(command=command, args=arguments, env=dict(target.environment), cwd=folder)
-
-
-def fetch_tools(target: Target) -> tuple[str, list[Json]]:
+def fetch_tools(target: Server) -> tuple[str, list[Json]]:
     """Start or reach a server once, for its name and its tools."""
 
     async def fetch() -> tuple[str, list[Json]]:
-        client = ReconnectingClient(server_of(target))
+        client = ReconnectingClient(target)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 connection = await client.connect()
@@ -49,11 +40,11 @@ def to_json(model: BaseModel) -> Json:
     return model.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
-def unreachable(target: Target, error: BaseException) -> str:
+def unreachable(target: Server, error: BaseException) -> str:
     advice = "Anything that it printed is above."
-    if isinstance(target, HttpTarget):
+    if isinstance(target, HttpServer):
         advice = "Check the address and its path, and pass --token-env if it needs a token."
-    return f"No MCP server answered at {target}: {cause(error).rstrip('.')}. {advice}"
+    return f"No MCP server answered at {shown(target)}: {cause(error).rstrip('.')}. {advice}"
 
 
 def cause(error: BaseException) -> str:

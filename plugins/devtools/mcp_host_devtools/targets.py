@@ -5,45 +5,17 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 import click
 
 from mcp_host import RunOptions
+from mcp_host.mcp_servers import HttpServer, Server, StdioServer
 
 HOST_NAME = "mcp-host"
 """What the host calls itself to a client."""
-
-
-@dataclass(frozen=True)
-class StdioTarget:
-    """A server on standard input and output."""
-
-    words: Sequence[str]
-    environment: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
-    folder: Path | None = None
-
-    def __str__(self) -> str:
-        return shell_line(self.words)
-
-
-@dataclass(frozen=True)
-class HttpTarget:
-    """A server on streamable HTTP."""
-
-    url: str
-    token: str | None = field(default=None, repr=False)
-
-    def __str__(self) -> str:
-        parts = urlsplit(self.url)  # a password or a query may hold a secret
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-
-
-Target = StdioTarget | HttpTarget
 
 
 def host_command(subcommand: str, *arguments: str) -> list[str]:
@@ -51,13 +23,25 @@ def host_command(subcommand: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "mcp_host", subcommand, *arguments]
 
 
-def with_every_tool(options: RunOptions) -> StdioTarget:
+def program(words: Sequence[str]) -> StdioServer:
+    """A server that is started as it would be in this shell."""
+    return StdioServer(command=words[0], args=list(words[1:]), env=dict(os.environ))
+
+
+def with_every_tool(options: RunOptions) -> StdioServer:
     """This host, listing also the tools that it usually leaves out, which a program may call."""
-    return StdioTarget(host_command("run", "--set=host.tool_list=full", *options.arguments()))
+    return program(host_command("run", "--set=host.tool_list=full", *options.arguments()))
 
 
 def shell_line(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def shown(target: Server) -> str:
+    if isinstance(target, StdioServer):
+        return shell_line([target.command, *target.args])
+    parts = urlsplit(target.url)  # a password or a query may hold a secret
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def server_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,12 +53,12 @@ def server_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
     return server(token(command))
 
 
-def choose_target(options: RunOptions, server: Sequence[str], token_env: str | None) -> Target:
+def choose_target(options: RunOptions, server: Sequence[str], token_env: str | None) -> Server:
     is_url = len(server) == 1 and server[0].lower().startswith(("http://", "https://"))
     if token_env and not is_url:
         raise click.UsageError("--token-env goes with a URL.")
     if not server:
-        return StdioTarget(host_command("run", *options.arguments()))
+        return program(host_command("run", *options.arguments()))
     if options != RunOptions():
         raise click.UsageError(
             "The options of `run` do not reach another server. Put a command's own options "
@@ -89,10 +73,11 @@ def choose_target(options: RunOptions, server: Sequence[str], token_env: str | N
             ) from None
         if token_env and not os.environ.get(token_env):
             raise click.UsageError(f"The environment variable {token_env} is not set.")
-        return HttpTarget(server[0], os.environ[token_env] if token_env else None)
+        headers = {"Authorization": f"Bearer {os.environ[token_env]}"} if token_env else {}
+        return HttpServer(url=server[0], headers=headers)
     if not shutil.which(server[0]):
         raise click.UsageError(
             f'No program "{server[0]}" was found. Give a URL with its http:// or https://, '
             "or -- and then a command as separate words."
         )
-    return StdioTarget(server)
+    return program(server)

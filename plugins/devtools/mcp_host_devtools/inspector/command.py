@@ -8,7 +8,7 @@ from contextlib import suppress
 import click
 
 from mcp_host import RunOptions, run_options
-from mcp_host_devtools.targets import StdioTarget, choose_target, host_command, server_arguments
+from mcp_host_devtools.targets import choose_target, host_command, program, server_arguments
 
 _EXAMPLES = """\b
 Examples:
@@ -48,7 +48,7 @@ def inspect(
         raise click.UsageError("--reload is for this host's plugins, not for another server.")
     target = choose_target(options, server, token_env)
     if reload:
-        target = StdioTarget(host_command("dev", *options.arguments()))
+        target = program(host_command("dev", *options.arguments()))
 
     def announce(address: str) -> None:
         click.echo(f"The inspector is at {address}\nCtrl-C stops it.")

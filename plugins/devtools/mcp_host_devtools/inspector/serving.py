@@ -8,14 +8,14 @@ from collections.abc import Callable
 import click
 import uvicorn
 
+from mcp_host import mcp_servers
 from mcp_host_devtools.inspector.app import application
 from mcp_host_devtools.inspector.event_log import EventLog
 from mcp_host_devtools.inspector.guard import Guard
 from mcp_host_devtools.inspector.session import InspectedServer, SessionError
-from mcp_host_devtools.targets import Target
 
 
-async def serve(target: Target, port: int, announce: Callable[[str], object]) -> None:
+async def serve(target: mcp_servers.Server, port: int, announce: Callable[[str], object]) -> None:
     """`announce` gets the page's address, once the server has answered."""
     event_log = EventLog()
     session = InspectedServer(target, event_log)

@@ -12,11 +12,12 @@ from mcp.client import advertise
 from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
 from mcp_host.client import Connection, ListKind, UnavailableError, list_all
-from mcp_host_devtools.connection import Json, server_of, to_json, unreachable
+from mcp_host.mcp_servers import Server
+from mcp_host_devtools.connection import Json, to_json, unreachable
 from mcp_host_devtools.inspector import widgets
 from mcp_host_devtools.inspector.event_log import EventLog, size
 from mcp_host_devtools.inspector.traffic import log_message, stderr_pipe
-from mcp_host_devtools.targets import HOST_NAME, Target
+from mcp_host_devtools.targets import HOST_NAME, shown
 
 _ENDED = "The connection to the server has ended. Press Reconnect; the log may say why."
 _SECONDS_TO_SETTLE = 0.5
@@ -28,7 +29,7 @@ class SessionError(Exception):
 
 
 class InspectedServer:
-    def __init__(self, target: Target, event_log: EventLog) -> None:
+    def __init__(self, target: Server, event_log: EventLog) -> None:
         self._target = target
         self._event_log = event_log
         self._connection: Connection | None = None
@@ -41,7 +42,7 @@ class InspectedServer:
         async with self._opening:
             await self.close()
             connection = self._connection = Connection(
-                server_of(self._target),
+                self._target,
                 on_change=self._on_change,
                 observe=partial(log_message, self._event_log),
                 errors=self._stack.enter_context(stderr_pipe(self._event_log)),
@@ -77,7 +78,7 @@ class InspectedServer:
         return {
             "server": {
                 **server,
-                "target": str(self._target),
+                "target": shown(self._target),
                 "protocol": client.protocol_version,
                 "instructions": client.instructions,
                 "completes": capabilities.completions is not None,

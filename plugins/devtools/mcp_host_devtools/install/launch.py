@@ -14,7 +14,7 @@ from mcp.client.stdio import get_default_environment
 from mcp_host import RunOptions
 from mcp_host_devtools.connection import Json, fetch_tools
 from mcp_host_devtools.reports import host_report
-from mcp_host_devtools.targets import StdioTarget, host_command
+from mcp_host_devtools.targets import host_command, program
 
 _MASKED_SECRET = "**********"
 _TOOL_LIST = "host.tool_list"
@@ -70,7 +70,7 @@ def verified_launch(options: RunOptions, variables: Mapping[str, str]) -> Launch
             raise click.ClickException(
                 f"A client's config cannot hold {shown}, which is not UTF-8. Rename it."
             )
-    _name, listed = fetch_tools(StdioTarget(words, bare, elsewhere))
+    _name, listed = fetch_tools(replace(program(words), env=bare, cwd=str(elsewhere)))
     tools = [tool["name"] for tool in listed]
     if inherited:
         in_client = host_report(options, bare, elsewhere)
