@@ -16,7 +16,7 @@ from mcp_host.testing import Session
 from mcp_host_csv import plugin as csv_plugin
 from mcp_host_duckdb.plugin import DuckDB
 
-SUM = "SELECT sum(n) FROM t"
+SUM, COUNT = "SELECT sum(n) FROM t", "SELECT count(*) FROM t"
 FIRMS = " / ".join(f"Total Fitness {n},{n % 7 + 1}" for n in range(300))
 
 
@@ -122,6 +122,12 @@ def test_every_code_in_every_plugin_is_a_fact_or_a_doubt():
         ("Title /  / k,n / a,1 /  / b,2", "SELECT source_line, k FROM t", "4,a / 6,b"),
         ("Title /  / k,n / a,1", "SELECT * FROM t WHERE source_line = 4", "a,1"),
         ("source_line,n / x,1", "SELECT source_line FROM t", "x"),
+        ("size,n / 8,1 / XL,2 / 10,4", "FROM (FROM t) ORDER BY 2 DESC LIMIT 1", "10,4"),
+        ("k,n / ----,--- / a,1 / b,2", "SELECT count(*), sum(n) FROM t", "2,3"),
+        ("k,n / a,2 / b,1 / c,1 / d,2 / e,1 / f,1 / g,3", SUM, "11"),
+        ("k,n / " + " / ".join(f"k{n},{2007 + n // 9}" for n in range(30)), COUNT, "30"),
+        ("name,n / Al,7 / Bo,4 / Cy,9 / Max,2", SUM, "22"),
+        ("k,n / Balance transfer,5 / Opening ballad,4", SUM, "9"),
     ],
 )  # fmt: skip
 def test_what_the_file_shows_is_answered(write, sql, text, query, answer):
@@ -149,6 +155,29 @@ def test_what_the_file_shows_is_answered(write, sql, text, query, answer):
         ("n / 1.5 / <0.04 / 2.25", SUM, {"unreadable_cells": {"n": "number"}}, "3.79"),
         ("born / 13/02/85 / 14/03/45 / 15/04/92", "SELECT min(year(born)) FROM t",
          {"two_digit_years_from": {"born": 1930}}, "1945"),
+        ("DOB / 13/02/38 / 14/03/45", "SELECT min(year(dob)) FROM t",
+         {"two_digit_years_from": {"DOB": 1930}}, "1938"),
+        ("k,n / East,30 / a,10 / b,20 / West,75 / a,50 / b,25 / Grand Total,105", SUM,
+         {"skip_lines": [2, 5]}, "105"),
+        ("k,n / a,11 / b,20 / East,31 / a,50 / b,27 / West,77", SUM, {"skip_lines": [4, 7]}, "108"),
+        ("k,n / In,90 / A,31 / a,11 / b,20 / B,59 / a,50 / b,9 / Out,47 / C,47 / a,40 / b,7", SUM,
+         {"skip_lines": [2, 3, 6, 9, 10]}, "137"),
+        ("k,n / NY,202 / NY,212 / TX,101 / TX,111 / US,600 / US,630 / WA,297 / WA,307", SUM,
+         {"skip_lines": [6, 7]}, "1230"),
+        ("k,n / a,10 / b,20 / All regions,30", SUM, {"skip_lines": [4]}, "30"),
+        ("k,n / a,10 / b,20 / Total,30 / Average,15 / Max,20", SUM, {"skip_lines": [5, 6]}, "30"),
+        ("k,p,n / a,5,5 / b,6,12 / ,Subtotal,17 / ,Tax,2 / ,Total,19", SUM,
+         {"skip_lines": [5]}, "17"),
+        ("k,n / Brought forward,50 / a,10 / b,-3", SUM, {"skip_lines": [2]}, "7"),
+        ("k,n / a,10 / b,20 / ,===== / Total,30", COUNT, {"skip_lines": [4]}, "2"),
+        ("k,n / string,integer / a,1 / b,2 / c,4", COUNT, {"skip_lines": [2]}, "3"),
+        ("name,city / Full name,Home city / Al,Rome / Bo,Oslo", COUNT, {"skip_lines": [2]}, "2"),
+        ("A-100,bolt / A-101,nut / A-102,pin", COUNT, {"header_mode": "none"}, "3"),
+        ("Al,al@x.org / Bo,bo@y.org", COUNT, {"header_mode": "none"}, "2"),
+        ("a,,3 / b,4,5 / c,6,7", COUNT, {"header_mode": "none"}, "3"),
+        ("g,k,n / A,, / ,x,1 / ,y,2 / B,, / ,x,4 / A,, / ,x,8", f"{SUM} WHERE g = 'A'",
+         {"fill_down": ["g"]}, "11"),
+        ("n / 5 kg / 900 g", "SELECT max(n) FROM t", {"unreadable_cells": {"n": "number"}}, "900"),
     ],
 )  # fmt: skip
 def test_what_it_leaves_open_is_asked_with_the_option(write, sql, text, query, option, answer):
@@ -157,6 +186,27 @@ def test_what_it_leaves_open_is_asked_with_the_option(write, sql, text, query, o
         sql(query)
     assert f"options.t.{next(iter(option))}=" in str(error.value)
     assert sql(query, **option) == answer
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT max(x) FROM (SELECT trim(n) AS x FROM t)",
+        "WITH c(x) AS (SELECT n FROM t) SELECT max(x) FROM c",
+        "SELECT max(x) FROM t AS u(x)",
+        "SELECT max(COLUMNS(*)) FROM t",
+        "SELECT max(replace(n, ',', '')) FROM t",
+        "SELECT list_max(list(n)) FROM t",
+        "FROM t ORDER BY ALL LIMIT 1",
+        "FROM (FROM t) ORDER BY 1 LIMIT 1",
+        "SELECT NULL AS x UNION ALL SELECT n FROM t ORDER BY x LIMIT 1",
+        "SELECT min FROM (SUMMARIZE t)",
+    ],
+)
+def test_no_way_through_a_query_orders_numbers_as_text(write, sql, query):
+    write("n / 10 / 9 / pending / 100")
+    with pytest.raises(ToolError, match=r'depends on a question.*"pending"'):
+        sql(query)
 
 
 def test_a_total_that_does_not_add_up_is_flagged(write, sql):
@@ -170,6 +220,7 @@ def test_a_total_that_does_not_add_up_is_flagged(write, sql):
         ("cp1251", "Москва Казань Самара"),
         ("cp932", "東京都 大阪府 北海道"),
         ("cp1253", "Αθήνα Πάτρα Λάρισα"),
+        ("mac_roman", "Müller José Größe"),
     ],
 )
 def test_text_that_is_not_western_is_asked_about_with_its_words(write, sql, encoding, words):
@@ -203,6 +254,25 @@ def test_identical_files_in_a_pattern_are_a_question(write, sql):
     assert sql(SUM, "*.csv", duplicate_files="once") == "6"
 
 
+def test_a_column_that_one_file_names_differently_is_a_question(write, sql):
+    write("k,n / a,1 / b,2", "a.csv")
+    write("k,amount / c,4 / d,5", "b.csv")
+    with pytest.raises(ToolError, match=re.escape('rename={"amount": "n"}')):
+        sql(SUM, "*.csv")
+    assert sql(SUM, "*.csv", rename={"amount": "n"}) == "12"
+    assert sql(SUM, "*.csv", rename={"amount": "amount"}) == "3"
+    assert sql(COUNT, "*.csv") == "4"
+
+
+def test_the_parts_of_a_split_file_are_offered_the_first_ones_names(write, sql):
+    write("k,n / a,1 / b,2", "a.csv")
+    write("c,4 / d,5", "b.csv")
+    own = {"b.csv": {"header_mode": "none", "column_names": ["k", "n"]}}
+    with pytest.raises(ToolError, match=re.escape('"column_names": ["k", "n"]')):
+        sql(SUM, "*.csv")
+    assert sql(SUM, "*.csv", files=own) == "12"
+
+
 def test_the_references_to_other_tables_work(write, sql):
     write("account,opening,closing / A,1,2 / B,3,4 /  / k,n / a,1 / b,2 / c,4 / d,9 / e,3")
     assert sql(SUM) == "19"
@@ -220,7 +290,9 @@ def test_a_sheet_shows_that_a_row_is_more_header_or_is_data(write_sheet, sql):
     write_sheet([["k", "n", "m"], [None, "of hires", "monthly"], ["a", 1, 2], ["b", 3, 5]])
     assert sql(SUM, "t.xlsx") == "4"
     write_sheet([["a", 71], ["b", 72], ["c", 73], ["d", 74]])
-    assert sql("SELECT count(*) FROM t", "t.xlsx") == "4"
+    assert sql(COUNT, "t.xlsx") == "4"
+    write_sheet([["a", 15, None, 15], ["b", 3, 8, 2], ["c", 9, 1, 7]])
+    assert sql(COUNT, "t.xlsx") == "3"
 
 
 def test_an_export_is_escaped_and_still_joins_with_its_source(write, sql, folder, session):

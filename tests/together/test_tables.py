@@ -127,7 +127,7 @@ def test_grouping_by_labels_that_are_written_once_asks(call, sql, write, path):
     assert sql("SELECT sum(amount) FROM t", path) == [[37]]
 
 
-@pytest.mark.parametrize("cells", ["a,,b,,a,,", ",a,,b,,", "a,,b,,c,d,e,f", "a,,,,"])
+@pytest.mark.parametrize("cells", ["a,,a,,b,,", ",a,,b,,", "a,,b,c,d,e,f,g", "a,,,,"])
 def test_ordinary_gaps_are_not_taken_for_group_labels(sql, write, cells):
     rows = [f"{cell},{10**at}" for at, cell in enumerate(cells.split(","))]
     write("r.csv", " / ".join(["depot,amount", *rows]))

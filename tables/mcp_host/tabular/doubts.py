@@ -11,7 +11,7 @@ from mcp_host.tabular.notices import Notice, as_json
 DOUBTS = (
     "garbled", "header", "unnamed_column", "doubtful_rows", "shifted_cells", "identical_files",
     "labels_once", "ambiguous", "mixed_cells", "century", "half_swapped", "merged_spellings",
-    "too_long", "unchecked", "uncomputed",
+    "renamed_column", "too_long", "unchecked", "uncomputed",
 )  # fmt: skip
 
 

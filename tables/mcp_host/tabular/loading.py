@@ -23,7 +23,7 @@ from mcp_host.tabular.table import SOURCE_LINE, Table
 if TYPE_CHECKING:
     from mcp_host.storage.cache import Cache
 
-CACHE_VERSION = 13
+CACHE_VERSION = 14
 """Raise it whenever the reading of a file changes."""
 
 _OF_VALUES_ALONE = ("keep_empty_strings", "two_digit_years_from", "duplicate_files", "files")

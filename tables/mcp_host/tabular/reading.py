@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from mcp_host.tabular.delimited.blocks import TextBlock, text_blocks
 from mcp_host.tabular.delimited.detection import detect, detect_converted
@@ -98,7 +99,7 @@ def _read(request: ReadRequest, layout: Layout, progress: Progress | None) -> Fi
     if looks_for_notes and not options.header_rows:
         _look_for_more_header(reading)
     if looks_for_totals:
-        _leave_out_totals(reading, request, progress)
+        _leave_out_totals(reading, request, {line for line, _ in skipped}, progress)
     if reading.left_out != {line for line in expected if line in asked or _holds(layout, line)}:
         reading.scan = _scan(request, layout, reading.left_out, progress)
     if layout.is_report and options.fill_down is None:
@@ -167,12 +168,12 @@ def _leave_out_repeated_headers(reading: FileReading) -> None:
 
 
 def _leave_out_totals(
-    reading: FileReading, request: ReadRequest, progress: Progress | None
+    reading: FileReading, request: ReadRequest, skipped: set[int], progress: Progress | None
 ) -> None:
     layout, scan = reading.layout, reading.scan
-    as_written, left_out = replace(layout, filled_down=()), frozenset(reading.left_out)
+    as_written = replace(layout, filled_down=())
 
-    def read() -> Iterator[Chunk]:
+    def read(left_out: set[int]) -> Iterator[Chunk]:
         for block in text_blocks(as_written, scan.blocks, left_out, progress):
             yield block.batch.row_lines, block.batch.rows
 
@@ -186,7 +187,13 @@ def _leave_out_totals(
         _declared_lines(layout),
         frozenset(_hidden_lines(layout)),
     )
-    found = find_totals(read, request.columns_for_totals(layout, scan.column_stats), marks)
+    columns = request.columns_for_totals(layout, scan.column_stats)
+    found = find_totals(partial(read, reading.left_out), columns, marks)
+    if skipped and (doubtful := {row.line for row in found.doubtful}):
+        # A total stays one when the caller leaves out some of its rows.
+        with_skipped = find_totals(partial(read, reading.left_out - skipped), columns, marks)
+        found.totals += [total for total in with_skipped.totals if total.line in doubtful]
+        found.totals.sort()
     reading.doubtful_rows += found.doubtful
     asked_for = []
     for total in found.totals:
@@ -223,7 +230,8 @@ def _first_rows(reading: FileReading) -> tuple[Sequence[int], Rows]:
 
 def _look_for_more_header(reading: FileReading) -> None:
     layout = reading.layout
-    if not any(0 < stats.text < stats.filled for stats in reading.scan.column_stats):
+    with_values = [stats for stats in reading.scan.column_stats if stats.text < stats.filled]
+    if with_values and not any(stats.text for stats in with_values):
         return
     lines, rows = _first_rows(reading)
     count = headers.further_header_rows(layout.own_cells(layout.header), rows)

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_host.tabular import Label, Use
-from mcp_host_duckdb.files.syntax import Name, Node, Scope, nodes, operands
+from mcp_host_duckdb.files.syntax import TIDYING, Name, Node, Scope, nodes, operands
 
 READS = Use.SHOW | Use.VALUE
 
 _MATCHES = {"~~", "~~*", "~~~", "contains", "starts_with", "ends_with", "prefix", "suffix", "^@"}
 _MATCHES |= {"regexp_matches", "regexp_full_match", "like_escape", "ilike_escape"}
-_KEEPS_VALUE = {"trim", "ltrim", "rtrim", "nullif", "ifnull"}
-_ORDERING = re.compile(r"(arg_?)?(min|max)(_by)?|least|greatest|median|quantile\w*")
+_ORDERING = re.compile(r"(arg_?|list_)?(min|max)(_by)?|least|greatest|median|quantile\w*|\w+_sort")
 _ADDING = {"sum", "avg", "mean", "fsum", "median", "count"}
 _COUNTING = {"count", "approx_count_distinct", "mode", "histogram"}
 _NUMBER_TYPE = re.compile("(?i)INT|DEC|NUMERIC|DOUBLE|FLOAT|REAL")
@@ -39,10 +38,11 @@ class Usage:
     is_ordered: bool = False
     only_describes: bool = False
 
-    def use_of(self, table: str, column: str) -> Use:
+    def use_of(self, table: str, column: str, place: int) -> Use:
         use = Use(0) if self.all_of.isdisjoint(["", table.lower()]) else READS
-        for name in Name.all_for(table, column):
-            use |= self.uses.get(name, Use(0))
+        for spelling in (column, "*", f"#{place}"):
+            for name in Name.all_for(table, spelling):
+                use |= self.uses.get(name, Use(0))
         return use
 
     def add(self, names: Iterable[Name], use: Use) -> None:
@@ -93,8 +93,10 @@ class _Reader:
         if kind == "COLUMN_REF":
             usage.spellings.add(node["column_names"][-1])
             usage.add(self.scope.columns(node), READS)
-        elif kind == "SELECT_NODE":
+        elif kind in ("SELECT_NODE", "SET_OPERATION_NODE"):
             self._note_select(node)
+        elif node.get("show_type") == "SUMMARY":
+            usage.add(self.scope.sources(node.get("query", {}).get("select_list", ())), Use.ORDER)
         elif kind == "JOIN":
             self._note_join(node)
         elif kind == "PIVOT":
@@ -107,7 +109,6 @@ class _Reader:
             self._note_function(node, is_negated=is_negated)
         elif kind.startswith("COMPARE_"):
             self._note_comparison(node, is_negated=is_negated)
-        usage.add(self._values(o["expression"] for o in node.get("orders", ())), Use.ORDER)
 
     def shown_in(self, node: Node) -> set[str]:
         """The tables that a star in the outermost query shows whole."""
@@ -121,17 +122,18 @@ class _Reader:
         return {self.scope.table(star.get("relation_name", "")) for star in stars}
 
     def _note_select(self, node: Node) -> None:
-        selected: list[Node] = node.get("select_list", [])
+        parts = operands(node) or [node]
+        selected: list[Node] = [item for part in parts for item in part.get("select_list", ())]
 
         def resolved(expressions: list[Node]) -> list[Node]:
             """GROUP BY 1 and ORDER BY ALL name selected expressions."""
             if any(expression.get("class") == "STAR" for expression in expressions):
                 return selected
-            places = map(self.scope.constant, expressions)
-            return [
-                selected[place - 1] if type(place) is int and 0 < place <= len(selected) else one
-                for place, one in zip(places, expressions, strict=True)
-            ]
+            named = []
+            for expression in expressions:
+                place = self.scope.constant(expression)
+                named += self.scope.selected(node, place) if type(place) is int else [expression]
+            return named
 
         modifiers = {modifier["type"]: modifier for modifier in node.get("modifiers", ())}
         groups = resolved(node.get("group_expressions", []))
@@ -141,7 +143,7 @@ class _Reader:
             groups = [*groups, *modifiers["DISTINCT_MODIFIER"].get("distinct_on_targets", selected)]
         self._note_groups(self.scope.columns(*(group.get("child", group) for group in groups)))
         orders = modifiers.get("ORDER_MODIFIER", {}).get("orders", ())
-        self.usage.add(self._values(resolved([o["expression"] for o in orders])), Use.ORDER)
+        self.usage.add(self.scope.sources(resolved([o["expression"] for o in orders])), Use.ORDER)
         tests = nodes([node.get("where_clause"), node.get("having"), groups])
         self.usage.add(self.scope.columns(*tests), Use.KEY)
 
@@ -170,13 +172,15 @@ class _Reader:
     def _note_cast(self, node: Node) -> None:
         type_name = node.get("type_expr", {}).get("type_name", "")
         if _NUMBER_TYPE.search(type_name):
-            self.usage.add(self._values([node["child"]]), Use.SUM)
+            self.usage.add(self.scope.sources([node["child"]]), Use.SUM)
         elif type_name.upper().startswith(("DATE", "TIME")):
-            self.usage.add(self._values([node["child"]]), Use.ORDER)
+            self.usage.add(self.scope.sources([node["child"]]), Use.ORDER)
 
     def _note_function(self, node: Node, *, is_negated: bool) -> None:
         name, arguments, scope = node["function_name"].lower(), operands(node), self.scope
         self._note_groups(scope.columns(*node.get("partitions", ())))
+        orders = [*node.get("orders", ()), *node.get("order_bys", {}).get("orders", ())]
+        self.usage.add(scope.sources(order["expression"] for order in orders), Use.ORDER)
         if node.get("distinct") or name in _COUNTING - {"count"}:
             self._note_groups(scope.columns(*arguments))
         elif name in _ADDING:
@@ -185,9 +189,9 @@ class _Reader:
             self.usage.add(scope.columns(*arguments), Use.KEY)
         if _ORDERING.fullmatch(name):
             keys = arguments[1:2] if name.startswith("arg") or name.endswith("_by") else arguments
-            self.usage.add(self._values(keys), Use.ORDER)
+            self.usage.add(self.scope.sources(keys), Use.ORDER)
         if name in _ADDING - _COUNTING:
-            self.usage.add(self._values(arguments), Use.SUM)
+            self.usage.add(self.scope.sources(arguments), Use.SUM)
         if name in _MATCHES and not is_negated and isinstance(scope.constant(arguments[-1]), str):
             for text in re.split(r"[%*^$|()]|\.[*+]", scope.constant(arguments[-1])):
                 self._note_label(arguments[0], text, exact=False)
@@ -195,7 +199,7 @@ class _Reader:
     def _note_comparison(self, node: Node, *, is_negated: bool) -> None:
         kind, sides = node["type"], operands(node)
         if kind not in _EQUALITIES | _INEQUALITIES:
-            self.usage.add(self._values(sides), Use.ORDER)
+            self.usage.add(self.scope.sources(sides), Use.ORDER)
             return
         columns = self.scope.columns(*sides)
         values = [value for value in map(self.scope.constant, sides) if value is not None]
@@ -207,23 +211,10 @@ class _Reader:
                     self._note_label(side, text, exact=True)
 
     def _note_label(self, subject: Node, text: str, *, exact: bool) -> None:
-        tidying = _KEEPS_VALUE | {"lower", "upper", "lcase", "ucase"}
-        while subject.get("function_name", "").lower() in tidying or "try_cast" in subject:
+        while subject.get("function_name", "").lower() in TIDYING or "try_cast" in subject:
             subject = operands(subject)[0]
         names = self.scope.columns(subject)
         self.usage.labels += [(name, Label(text, name.column, exact)) for name in names]
-
-    def _values(self, expressions: Iterable[Node]) -> list[Name]:
-        """The columns whose cells these expressions give, perhaps trimmed or chosen among."""
-        names = []
-        for node in expressions:
-            names += self.scope.columns(node)
-            if node.get("function_name") in _KEEPS_VALUE or node.get("type") == "OPERATOR_COALESCE":
-                names += self._values(operands(node))
-            elif node.get("class") == "CASE":
-                results = [check["then_expr"] for check in node.get("case_checks", ())]
-                names += self._values([*results, node.get("else_expr", {})])
-        return names
 
 
 def _only(tables: set[str]) -> str:

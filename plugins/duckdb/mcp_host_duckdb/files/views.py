@@ -48,8 +48,8 @@ class View:
 
     def uses(self) -> dict[str, Use]:
         uses = {}
-        for column, name in zip(self.table.columns, self.sql_names, strict=True):
-            if use := self.usage.use_of(self.name, name):
+        for at, column in enumerate(self.table.columns):
+            if use := self.usage.use_of(self.name, self.sql_names[at], at + 1):
                 uses[column.name] = use
         return uses
 

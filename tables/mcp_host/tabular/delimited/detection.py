@@ -22,7 +22,7 @@ from mcp_host.tabular.notices import Notice, excerpt, listed
 from mcp_host.tabular.options import Limits, Options
 from mcp_host.tabular.origin import Origin
 from mcp_host.tabular.reports import headers
-from mcp_host.tabular.reports.cells import Rows, filled
+from mcp_host.tabular.reports.cells import Rows, filled, is_rule
 from mcp_host.tabular.reports.endings import Line, find_ending
 from mcp_host.tabular.reports.regions import find_regions
 
@@ -211,14 +211,21 @@ def _with_columns(layout: Layout, sample: _Sample, span: range, options: Options
     may_have_units = (
         layout.is_report and span and options.notes == "drop" and not options.header_rows
     )
-    if may_have_units and body and headers.is_units_row(body[0].cells, _cells(body[1:])):
-        what = "of units under the header were left out"
+    if may_have_units and body and (kind := _under_header(_cells(body))):
+        what = f"of {kind} under the header were left out"
         notice = rows_notice(layout, "units", what, [body[0]], KEEP_NOTES)
         next_line = sample.starts[sample.starts.index(body.pop(0).number) + 1]
         layout = replace(layout, first_line=next_line, notes=(*layout.notes, notice))
     is_quoted = _is_quoted_by_r(sample, span, layout)
     layout = with_columns(layout, _cells(body), options, is_quoted=is_quoted)
     return layout.without_footer(options.skip_footer_rows) if options.skip_footer_rows else layout
+
+
+def _under_header(body: Rows) -> str:
+    """What the first row is, if it is no data."""
+    if is_rule(body[0]):
+        return "dashes"
+    return "units" if headers.is_units_row(body[0], body[1:]) else ""
 
 
 def _cells(lines: Sequence[Line]) -> Rows:

@@ -12,6 +12,7 @@ from mcp_host.tabular.doubts import Doubt, Reading
 
 _WESTERN = ("windows-1252", "latin-1")
 _CANDIDATES = [*(f"cp125{n}" for n in range(8)), "cp874", "cp932", "gbk", "big5", "cp949", "koi8-r"]
+_CANDIDATES += ["cp850", "mac-roman"]
 _ALPHABETS = [
     "àâæçéèêëîïôœùûüÿ",  # French, Dutch
     "äöüßé",
@@ -26,6 +27,7 @@ _SIGN = "[\x80-\x9fƒˆ‰†‡‹›˜¡¢£¤¥¦§¨©¬¯±³¶¸¹¼½¾¿
 _NOT_WESTERN = re.compile(
     rf"[^\x00-\x7f\xa0…–—•]{{4}}|^[À-ÿ]{{3}}|{_LETTER}{_SIGN}{_LETTER}|[a-z][¹¿¥£\x80-\x9f]"
     rf"|^[£¥¯³][a-zÀ-ÿ]{{2}}|[\x80-\x9f]{_LETTER}|[ìòù][a-z]|[A-Za-z][ºª][a-z]{{2}}"
+    r"|[a-z][ŠŽŒŸ]|[A-Z][ŠŽŒŸ][a-z]"
 )
 _TURKISH_OR_CZECH = re.compile("[ðýþÐÝÞ]")
 _ICELANDIC = re.compile("[áéíóúæ]")

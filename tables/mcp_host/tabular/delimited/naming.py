@@ -31,7 +31,7 @@ def with_columns(layout: Layout, body: Rows, options: Options, *, is_quoted: boo
     if not names:
         notes.append(Notice("empty", f"{layout.name} is empty"))
     if _may_lack_header(layout, options) and headers.looks_like_data(cells, body):
-        is_data = layout.origin is not None and headers.starts_its_columns(cells, body)
+        is_data = layout.origin is not None and headers.is_evidently_data(cells, body)
         doubts.append(_header_doubt(layout, names, is_data=is_data))
     return replace(
         layout,

@@ -10,6 +10,7 @@ Rows = Sequence[Row]
 
 _MOST_COLUMNS = 100
 _STATUS = re.compile(r"(?i)pending|tb[acd]|unknown|missing|error|n\.?[ad]\.?|open|closed|x|\?+|#.*")
+_RULE = re.compile(r"[-=_ ]+")
 # 1 - 30, 31-60 and 90+ are bands, which name columns.
 _BAND = r"\d{1,3} ?- ?\d{1,3}$|\d+ - \d+$|\d+ ?\+$"
 _VALUE = re.compile(rf"(?!{_BAND})[-+(−$€£]?\d[\d.,:/' \u00a0TZe+-]*[)%€]?(?: [CD]R)?")
@@ -26,6 +27,11 @@ def is_value(row: Sequence[str], at: int) -> bool:
 def is_word(cell: str) -> bool:
     text = cell.strip()
     return text != "" and text.lower() not in MISSING_WORDS and not _VALUE.fullmatch(text)
+
+
+def is_rule(row: Row) -> bool:
+    """Whether it only draws a line, as in ----."""
+    return bool(_RULE.fullmatch("".join(row))) and any(len(cell.strip()) > 2 for cell in row)
 
 
 def is_status(cell: str) -> bool:

@@ -18,12 +18,13 @@ from mcp_host.tabular.reports.cells import (
     value_columns,
 )
 from mcp_host.tabular.reports.names import fold
+from mcp_host.tabular.values.month_names import ENGLISH
 
 _MOST_TITLE_ROWS = 60
 _MOST_FURTHER_ROWS = 3
+_MOST_COMPARED = 20
 _PERIOD = re.compile(r"(19|20)\d\d([-/.]\d\d?){0,2}|(\d\d?[-/.]){1,2}(19|20)\d\d")
-
-
+_MONTH = re.compile(rf"\b({'|'.join(name[:3].lower() for name in ENGLISH)})[a-z]*")
 _YEAR_OR_MONTH = re.compile(r"\s*(19|20)\d\d([-/.]\d\d)?\s*")
 _UNIT = (
     r"[kmcdµμunMGT]?(?:g|m|s|l|L|W|Wh|V|A|Hz|J|N|Pa|B|bar|mol|t)|°[CF]?|deg ?[CF]?|K|%|‰|#|[$€£¥]"
@@ -32,6 +33,7 @@ _UNIT = (
 )
 _UNITS = re.compile(rf"\[.+\]|\([^\d].*\)|(?:in )?(?:{_UNIT})(?:[/·* ](?:{_UNIT})|\^?-?[123²³])*")
 _SURVEY_TEXT = re.compile(r"^\{|\w \w.*\?$")
+_TYPE_NAME = re.compile(r"(?i)int(eger)?\d*|float\d*|double|decimal|number|numeric|date(time)?")
 _LABEL_NAMES = re.compile(r"(?i).*(id|name|key|code|no|nr|number|index|date|region|city|item|type)")
 
 
@@ -123,6 +125,8 @@ def _lacks_label(row: Row, below: Rows) -> bool:
 def _continues_header(header: Row, row: Row, below: Rows) -> bool:
     if any(is_value(row, at) for at in range(len(row))) or any(map(is_status, row)):
         return False
+    if _restates(header, row):
+        return True
     typed = value_columns(row, below)
     named = [at for at in typed if at < len(header) and is_word(row[at])]
     if any(not header[at].strip() for at in named) or (named and _lacks_label(row, below)):
@@ -130,9 +134,15 @@ def _continues_header(header: Row, row: Row, below: Rows) -> bool:
     if not named or len(named) < len(typed):
         return False
     is_alike = any(fold(a) == fold(b) != "" for a, b in zip(row, header, strict=False))
-    return (
-        len({row[at] for at in named}) > 1 or bool(_SURVEY_TEXT.search(row[named[0]])) or is_alike
-    )
+    describes = _SURVEY_TEXT.search(row[named[0]]) or _TYPE_NAME.fullmatch(row[named[0]].strip())
+    return len({row[at] for at in named}) > 1 or bool(describes) or is_alike
+
+
+def _restates(header: Row, row: Row) -> bool:
+    """Whether each cell has the name above it among its words, as "Full name" has."""
+    pairs = list(zip(header, row, strict=False))
+    has_names = all(name.strip().lower() in cell.lower().split() for name, cell in pairs)
+    return len(pairs) > 1 and has_names and not any(map(str.isdigit, "".join(row)))
 
 
 def heads_values(row: Row, below: Rows) -> bool:
@@ -240,17 +250,56 @@ def _names_periods(row: Sequence[str], typed: Sequence[int], below: Rows) -> boo
 
 
 def looks_like_data(header: Sequence[str], below: Rows) -> bool:
-    """Whether every column of numbers or dates has one for a name too, other than a period."""
+    """Whether the names are like the cells below them. Periods, or 1, 2, 3, are still names."""
     if not below:
         values = [cell for at, cell in enumerate(header) if is_value(header, at)]
         return not all(map(_YEAR_OR_MONTH.fullmatch, values)) and not _counts_up(header)
     typed = value_columns(header, below)
-    alike = bool(typed) and all(is_value(header, at) for at in typed)
+    if any(is_word(header[at]) for at in typed):
+        return False
+    if not any(is_value(header, at) for at in typed):
+        return _is_like_texts(header, [row for row in below[:50] if row != header])
     numbers_columns = _counts_up(header) and not _counts_up(below[0])
-    return alike and not numbers_columns and not _names_periods(header, typed, below)
+    named = [at for at in typed if is_value(header, at)]
+    return not numbers_columns and not _names_periods(header, named, below)
 
 
-def starts_its_columns(row: Row, below: Rows) -> bool:
+def _is_like_texts(header: Row, below: Rows) -> bool:
+    """Whether names have the pattern of their columns, such as codes, or go on below."""
+    signs = []
+    for name, cells in zip(header[:_MOST_COMPARED], zip(*below, strict=False), strict=False):
+        [(usual, count)] = Counter(map(_pattern_of, cells)).most_common(1)
+        if usual and count > len(cells) / 2:
+            signs.append(_pattern_of(name) == usual)
+        elif is_word(name) and cells[:3] == (name,) * 3:
+            signs.append(True)
+    return bool(signs) and all(signs)
+
+
+def _pattern_of(cell: str) -> str:
+    """What the cells of a column of codes have in common; "" for plain words."""
+    text = cell.strip().lower()
+    if text in ("true", "false"):
+        return "true"
+    if re.fullmatch(r"\S+@\S+\.\w+", text):
+        return "@"
+    return re.sub(r"\d+", "9", _MONTH.sub("month", text)) if re.search(r"\d", text) else ""
+
+
+def is_evidently_data(row: Row, below: Rows) -> bool:
+    """Of a header that looks like data."""
+    return _starts_its_columns(row, below) or _repeats_a_value(row)
+
+
+def _repeats_a_value(row: Row) -> bool:
+    """Names do not, except in turns under the names of groups, as in 8, 10, 8, 10."""
+    values = [cell for at, cell in enumerate(row) if is_value(row, at) and not is_period(cell)]
+    turn = list(dict.fromkeys(values))
+    is_in_turns = len(turn) > 1 and values == turn * (len(values) // len(turn))
+    return len(turn) < len(values) and not is_in_turns
+
+
+def _starts_its_columns(row: Row, below: Rows) -> bool:
     """Whether each of its values is repeated just below, or begins a count such as 71, 72, 73."""
     typed = value_columns(row, below)
     columns = [[cells[at] for cells in (row, *below[:3]) if at < len(cells)] for at in typed]

@@ -49,10 +49,11 @@ class Ledger:
     def numbers_of(self, rows: Rows) -> list[list[Number]]:
         return self._numbers_in(list(zip(*rows, strict=True)), len(rows))
 
-    def begin(self, lines: Sequence[int], rows: Rows, cells: Sequence[Row]) -> None:
-        """`cells` is the same rows by column."""
+    def begin(self, lines: Sequence[int], rows: Rows, cells: Sequence[Row]) -> list[list[Number]]:
+        """`cells` is the same rows by column. Return the numbers of the columns that have any."""
         self._lines, self._rows, self._at, self._not_data = lines, rows, 0, set()
         self._numbers = self._numbers_in(cells, len(rows))
+        return self._numbers
 
     def has_figures(self, at: int) -> bool:
         return any(column[at] is not None for column in self._numbers)

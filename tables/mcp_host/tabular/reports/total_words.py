@@ -71,12 +71,15 @@ _UNSPACED = [
 ]
 
 _BALANCES = [
-    *(f"{when} balance" for when in ("opening", "closing", "beginning", "starting", "ending")),
-    *(f"balance {how}" for how in ("brought", "carried", "forward")),
-    *(f"saldo {when}" for when in ("inicial", "iniziale", "final", "anterior")),
-    *("previous balance", "carried forward"),
-    *("anfangssaldo", "endsaldo", "schlusssaldo", "saldovortrag", "beginsaldo", "eindsaldo"),
-    *("solde initial", "solde final", "ancien solde", "nouveau solde", "期初余额", "期末余额"),
+    *(f"{when} bal" for when in ("opening", "closing", "beginning", "starting", "ending")),
+    *(f"{when} balance" for when in ("previous", "initial", "final", "start", "end")),
+    *(f"balance {how}" for how in ("brought", "carried", "forward", "at", "as at", "as of")),
+    *(f"balance {how}" for how in ("b/f", "c/f", "b/d", "c/d")),
+    *(f"saldo {when}" for when in ("inicial", "iniziale", "final", "finale", "anterior")),
+    *("brought forward", "carried forward", "alter kontostand", "neuer kontostand"),
+    *("anfangssaldo", "endsaldo", "schlusssaldo", "saldovortrag", "anfangsbestand", "endbestand"),
+    *("beginsaldo", "eindsaldo", "solde initial", "solde final", "solde au", "ancien solde"),
+    *("nouveau solde", "期初余额", "期末余额"),
 ]
 _WORD = rf"\b(?:{'|'.join(_SPACED)})\b|{'|'.join(_UNSPACED)}"
 _PREFIX = r"(?:(?:grand|sub|sous|gran|genel|ara|общий)[ -])?"
@@ -87,7 +90,7 @@ _GRAND = re.compile(
     r"\W*(?:grand ?total|total g[eé]n[eé]ral|gesamtsumme|gesamtergebnis|eindtotaal)\W*"
 )
 _AFFIX = re.compile(rf"^\W*{_PREFIX}(?:{_WORD})\W*(?:(?:for|of|für) )?|\W*{_PREFIX}(?:{_WORD})\W*$")
-_BALANCE = re.compile(rf"\W*(?:{'|'.join(_BALANCES)}).{{0,40}}")
+_BALANCE = re.compile(rf"\W*(?:{'|'.join(_BALANCES)})(?:ance)?s?(?![a-z]).{{0,40}}")
 
 TOTAL_WORD = f"(?i:(?:{'|'.join(_SPACED)})[^a-z]|{'|'.join([*_UNSPACED, *_BALANCES])})"
 """For RE2, which knows only ASCII word boundaries. It matches at least where a label does."""

@@ -4,7 +4,6 @@ A row is a total if the file says so, or if it is marked and adds up. With one s
 doubtful. A name that only begins or ends like a label, as Total Fitness does, is no sign.
 """
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from mcp_host.tabular.reports.cells import Row, Rows
 from mcp_host.tabular.reports.findings import DoubtfulRow, Findings, Total
 from mcp_host.tabular.reports.ledger import Ledger, Position
 from mcp_host.tabular.reports.sums import Figures
+from mcp_host.tabular.reports.unmarked_rows import KeptRows
 from mcp_host.tabular.values.columns import Column
 
 Chunk = tuple[Sequence[int], Rows]
@@ -28,14 +28,13 @@ _ROWS_TO_SEARCH = 10_000
 _USUAL_SHARE = 0.1
 _MANY_ROWS = 5
 _NEAR_SHARE = 0.2
-_AVERAGE = re.compile(r"(?i)\W*(average|avg|mean|durchschnitt|mittelwert|moyenne|promedio|平均)\W*")
 
 _NOT_A_SUM = "called a total, but not the sum of the rows above"
 _LIKE_TOTALS = "labelled like the totals, but not a sum"
 _UNMARKED_SUM = "the sum of the other rows"
 _HEADING_SUM = "a heading with the total of its group"
 _BALANCE = "a balance among movements"
-_LAST_ROW = "an average, or without a label"
+_LAST_ROW = "without a label"
 
 
 @dataclass(frozen=True)
@@ -92,6 +91,7 @@ class _Search:
         self._unmarked_blanks: Counter[int] = Counter()
         self._blank_totals: list[tuple[list[int], int]] = []
         """For each total that only blanks mark: their columns, and how many rows it closes."""
+        self._kept = KeptRows(columns, _ROWS_TO_SEARCH)
         self._first = self._last = Total(0, [])
         self._rows = 0
         self._is_complete = False
@@ -107,6 +107,8 @@ class _Search:
             self._check_first_row()
             self._check_last_row()
         self._doubt_misses()
+        if self._is_complete:
+            self.findings.doubtful += self._kept.doubtful_rows(self.findings)
 
     def ordinary(self) -> _Ordinary:
         blanks = set()
@@ -146,7 +148,7 @@ class _Search:
         declared = {at for at, line in enumerate(lines) if line in self._marks.declared_lines}
         hidden = {at for at, line in enumerate(lines) if line in self._marks.hidden_lines}
         blanks = {r for at in self._blank_marks for r in compress(count(), map(not_, cells[at]))}
-        self._ledger.begin(lines, rows, cells)
+        self._kept.add(lines, rows, self._ledger.begin(lines, rows, cells))
         for at in sorted(labels.keys() | declared | hidden | blanks):
             row = Total(lines[at], list(rows[at]), labels.get(at))
             previous = rows[at - 1] if at else self._last.cells
@@ -298,7 +300,7 @@ class _Search:
         rest = self._ledger.all_but(last.cells)
         if self._ledger.figures(last.cells).are_unmarked_total_of(rest):
             self._doubt(last._replace(label=0), _UNMARKED_SUM)
-        elif is_unlabelled or _AVERAGE.fullmatch(last.cells[0]):
+        elif is_unlabelled:
             self._doubt(last._replace(label=0), _LAST_ROW)
 
     def _is_known(self, row: Total) -> bool:

@@ -1,9 +1,10 @@
 """The doubts of a pattern's files, as doubts of their stack."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from mcp_host.tabular.doubts import Doubt, Reading
+from mcp_host.tabular.doubts import Doubt, Reading, Use
 from mcp_host.tabular.notices import listed
 from mcp_host.tabular.reports.names import fold
 from mcp_host.tabular.table import Table
@@ -26,16 +27,67 @@ def doubts_of_files(tables: Sequence[tuple[str, Table]], names: Mapping[str, str
         return tuple(names.get(fold(name), name) for name in columns)
 
     alike: dict[tuple[str, tuple[str, ...]], dict[str, Doubt]] = {}
+    usual = _usual(tables).layout.columns
     for source, table in tables:
-        for doubt in _doubts(table):
+        for doubt in _doubts(table, usual):
             columns = stacked(doubt.columns)
             lifted = replace(doubt, columns=columns, always_asks=stacked(doubt.always_asks))
             alike.setdefault((doubt.code, columns), {})[source] = lifted
     return list(map(_as_one, alike.values()))
 
 
-def _doubts(table: Table) -> Iterator[Doubt]:
-    yield from table.row_doubts
+def renamed_columns(tables: Sequence[tuple[str, Table]], settled: Collection[str]) -> list[Doubt]:
+    """Where a file has another name in the place of a usual one, and is otherwise the same."""
+    model = _usual(tables)
+    files: dict[tuple[str, str], list[str]] = {}
+    for source, table in tables:
+        if table.layout.columns != model.layout.columns and not _may_lack_header(table):
+            for pair in _in_same_place(model, table):
+                files.setdefault(pair, []).append(source)
+    return [_renamed(*pair, sources) for pair, sources in files.items() if pair[1] not in settled]
+
+
+def _usual(tables: Sequence[tuple[str, Table]]) -> Table:
+    """One with the columns that most have. A sure header outweighs any that look like data."""
+    counts = Counter(table.layout.columns for _, table in tables)
+    every = (table for _, table in tables)
+    return max(every, key=lambda one: (not _may_lack_header(one), counts[one.layout.columns]))
+
+
+def _may_lack_header(table: Table) -> bool:
+    return any(doubt.code == "header" for doubt in table.row_doubts)
+
+
+def _in_same_place(model: Table, table: Table) -> list[tuple[str, str]]:
+    shared = {*map(fold, model.layout.columns)} & {*map(fold, table.layout.columns)}
+    return [
+        (usual.name, own.name)
+        for usual, own in zip(model.columns, table.columns, strict=False)
+        if 2 * len(shared) >= len(model.columns)
+        and shared.isdisjoint([fold(usual.name), fold(own.name)])
+        and type(usual.notation) is type(own.notation)
+    ]
+
+
+def _renamed(usual: str, other: str, files: Sequence[str]) -> Doubt:
+    readings = (
+        Reading("if they are one column", {"rename": {other: usual}}),
+        Reading("if they are two", {"rename": {other: other}}, is_current=True),
+    )
+    fact = f'Where other files have "{usual}", there is "{other}" in {listed(files, 3)}'
+    use = Use.KEY | Use.ORDER | Use.SUM
+    return Doubt("renamed_column", fact, readings, columns=(usual, other), use=use)
+
+
+def _doubts(table: Table, usual: Sequence[str]) -> Iterator[Doubt]:
+    fits_usual = len(table.columns) == len(usual) and table.layout.columns != usual
+    for doubt in table.row_doubts:
+        if doubt.code == "header" and fits_usual:  # such as the later parts of a split file
+            as_header, as_data, *_ = doubt.readings
+            named = replace(as_data, options={**as_data.options, "column_names": list(usual)})
+            yield replace(doubt, readings=(as_header, named))
+        else:
+            yield doubt
     for column in table.columns:
         yield from (doubt for doubt in column.own_doubts if doubt.code not in _OF_VALUES)
 

@@ -16,6 +16,7 @@ from mcp_host.tabular.opening import Opener, names_of, version_of
 from mcp_host.tabular.options import Options
 from mcp_host.tabular.read_request import ReadRequest
 from mcp_host.tabular.reports.total_words import has_total_word, is_balance_label
+from mcp_host.tabular.stacking.file_doubts import renamed_columns
 from mcp_host.tabular.stacking.stack import column_keys, stack
 from mcp_host.tabular.table import Table
 from mcp_host.tabular.values.dates import Dates
@@ -40,6 +41,7 @@ def open_stack(
         tables = _open_all(opener, wanted, each)
         named = [(source.name, table) for source, table in zip(wanted, tables, strict=True)]
         conversion = stack(reference, named, file, lambda count: progress(count, 0))
+        conversion.doubts += renamed_columns(named, options.rename)
         if copies and is_once:
             conversion.notices.append(
                 Notice("duplicate_files", f"{_same(copies)}, so was left out")

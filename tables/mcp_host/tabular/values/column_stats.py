@@ -37,6 +37,8 @@ _DIGITS_TO_NINES = bytes.maketrans(b"12345678", b"99999999")
 _NEAR_VALUE = re.compile(
     r"\s*(?:[-<>~≤≥]? ?\D{0,1}(?<![A-Za-z#])\d[\d.,]* ?[^\d\s]{0,6}"  # 9 kg, <0.04
     r"|\d\d? ?h ?\d\d(?: ?min)?"  # 9h05
+    r"|(?:\d+ )?\d{1,2}/\d{1,2}"  # 1 1/4
+    r"|(?:[^\W\d]+\.?,? ){1,2}\d\d? .*\d:\d\d.*"  # Wed, 03 Jan 2024 10:00 GMT
     r"|(?:\w+,? )?\d\d?[./-]\d\d?[./-]\d{2,4}(?:\s.*)?)\s*"  # Mon 6/5/2024 noon
 )
 _SHORT_YEAR = re.compile(r"(?<!\d)\d\d$")

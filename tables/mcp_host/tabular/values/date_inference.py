@@ -14,6 +14,7 @@ from mcp_host.tabular.values.evidence import FileEvidence, typed_column, with_ri
 from mcp_host.tabular.values.month_names import ENGLISH
 
 _AS_DATES = Use.VALUE | Use.ORDER
+_BIRTH = re.compile(r"(?i)birth|born|\bdob\b|geburt|geboorte|naissance|nacimiento|nasci")
 
 
 def fitting_days(stats: ColumnStats) -> list[str]:
@@ -117,16 +118,17 @@ def _notation(stats: ColumnStats, days: list[str], first_year: int) -> Dates:
 
 
 def _century_doubts(name: str, stats: ColumnStats) -> tuple[Doubt, ...]:
-    """A year in the future among years that are past may be a hundred years too late."""
+    """Among past years, or among births, a year in the future may be a century too late."""
     this_year = date.today().year
     years = {FIRST_YEAR + (int(y) - FIRST_YEAR) % 100: n for y, n in stats.short_years.items()}
     future = [year for year in years if year > this_year]
-    if not future or 2 * sum(years[year] for year in future) >= sum(years.values()):
+    is_mostly_future = 2 * sum(years[year] for year in future) >= sum(years.values())
+    if not future or (is_mostly_future and not _BIRTH.search(name)):
         return ()
     if max(future) == this_year + 1 and min(years) >= 2000:  # such as the last due dates
         return ()
     late = max(future)
-    fact = f'In "{name}", most dates are past, but the year {late % 100} would be {late}'
+    fact = f'"{name}" seems to hold past dates, but the year {late % 100} would be {late}'
     readings = (
         Reading(f"if it is {late - 100}", {"two_digit_years_from": {name: this_year - 99}}),
         Reading(f"if it is {late}", {"two_digit_years_from": {name: FIRST_YEAR}}, is_current=True),

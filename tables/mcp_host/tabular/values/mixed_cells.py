@@ -11,6 +11,7 @@ from mcp_host.tabular.values.numbers import MAX_DIGITS, Numbers
 
 _COMPUTES = Use.ORDER | Use.SUM
 _DOUBLE_DIGITS = 17
+_MEASURE = re.compile(r"[\d.,]+ ?([kKM]|[bm]n|[kKMGT]i?B|[kmc]?[gml]|t|lbs?|oz|h|min|m?s)")
 _DATES_HINT = "If they are dates, {options}.date_formats takes their format, or a list of formats."
 
 
@@ -87,9 +88,17 @@ def _in_text(name: str, stats: ColumnStats) -> list[Doubt]:
         (*readings, _as_text(name, is_current=True)),
         columns=(name,),
         use=_COMPUTES if looks_like_values else Use.SUM,
+        always_asks=(name,) if _has_several_units(stats) else (),
         hint=_DATES_HINT if looks_like_values and stats.inner_numbers else "",
     )
     return [doubt]
+
+
+def _has_several_units(stats: ColumnStats) -> bool:
+    """No reading puts 900 g before 5 kg, or 900 before 3M."""
+    measures = list(map(_MEASURE.fullmatch, stats.first_texts))
+    units = {measure[1] for measure in measures if measure}
+    return all(measures) and len(units) + bool(stats.numbers) > 1
 
 
 def _unread_cell_with_digit(column: Column, stats: ColumnStats) -> str:
