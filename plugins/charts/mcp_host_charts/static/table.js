@@ -9,11 +9,18 @@ function element(tag, properties, ...children) {
 const problem = element("p", { className: "warning", role: "alert" });
 let lastAsked = 0;
 
+/** Long cells make a page shorter. One that is to reach the row `end` then starts later. */
+async function fetchPage(given, end) {
+  const page = await fetchData("show_table", given);
+  const offset = Math.min(end, page.row_count) - page.rows.length;
+  return page.rows.length && offset > given.offset ? fetchPage({ ...given, offset }, end) : page;
+}
+
 function showTable({ arguments: given, columns, rows, row_count, page_size, warnings }) {
-  async function load(changes, focusId) {
+  async function load(changes, focusId, end = 0) {
     const asked = ++lastAsked;
     try {
-      const page = await fetchData("show_table", { ...given, ...changes });
+      const page = await fetchPage({ ...given, ...changes }, end);
       if (asked !== lastAsked) return;
       const { scrollLeft } = document.querySelector(".rows");
       showTable(page);
@@ -38,8 +45,10 @@ function showTable({ arguments: given, columns, rows, row_count, page_size, warn
 
   const cell = (text, at) => element("td", { className: columns[at].is_number ? "number" : "" }, text);
   // Not `disabled`, which would drop the keyboard's focus.
-  const turn = (id, offset, isOff) =>
-    element("button", { id, ariaDisabled: isOff, onclick: () => isOff || load({ offset }, id) }, id);
+  function turn(id, offset, isOff, end) {
+    const onclick = () => isOff || load({ offset }, id, end);
+    return element("button", { id, ariaDisabled: isOff, onclick }, id);
+  }
   const [from, to] = [given.offset, given.offset + rows.length];
   const lastPage = Math.floor((row_count - 1) / page_size) * page_size;
   const count = (number) => number.toLocaleString();
@@ -57,9 +66,9 @@ function showTable({ arguments: given, columns, rows, row_count, page_size, warn
       "nav",
       {},
       turn("First", 0, from === 0),
-      turn("Previous", Math.max(0, from - page_size), from === 0),
+      turn("Previous", Math.max(0, from - page_size), from === 0, from),
       turn("Next", to, to >= row_count),
-      turn("Last", lastPage, to >= row_count),
+      turn("Last", lastPage, to >= row_count, row_count),
       element("span", { className: "quiet", role: "status" }, place),
     ),
     problem,

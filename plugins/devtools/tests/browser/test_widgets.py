@@ -107,6 +107,20 @@ def test_paging_keeps_the_sideways_position(visit, tmp_path):
     expect(frame.locator(".rows")).to_have_js_property("scrollLeft", 700)
 
 
+def test_paging_back_skips_no_rows_where_long_cells_shorten_the_pages(visit, tmp_path):
+    cells = ["x" * 150] * 150 + ["y"] * 60
+    lines = [",".join(f"c{n}" for n in range(30)), *(",".join([cell] * 30) for cell in cells)]
+    (tmp_path / "wide.csv").write_text("\n".join(lines))
+    frame = run(visit("--plugins=charts"), "show_table", {"path": "wide.csv"})
+    frame.get_by_role("button", name="Last").click()
+    expect(frame.get_by_role("status")).to_contain_text("to 210 of")
+    first = int(frame.get_by_role("status").inner_text().split()[0])
+    frame.get_by_role("button", name="Previous").click()
+    expect(frame.get_by_role("status")).not_to_contain_text(f"{first} to")
+    start, end, _ = map(int, re.findall(r"\d+", frame.get_by_role("status").inner_text()))
+    assert start < first <= end + 1
+
+
 def test_in_the_inspector(visit, tmp_path):
     page = visit("--plugins=charts", f"--root={tmp_path}")
     chart = run(page, "create_chart", CHART)
