@@ -20,6 +20,7 @@ NAMES = {
     "Qty": "Data!$C$2:$C$5",
     "Growing": "OFFSET(Data!$C$2,0,0,COUNT(Data!$C:$C))",
     "Month": "OFFSET(Data!$C$2,0,0)",
+    "ThisRow": "Data!$C1",
     "Rate": "0.5",
     "Sides": '{"N","S"}',
 }
@@ -55,6 +56,10 @@ RESULTS = {
     'VLOOKUP("Bob",People,3,0)': 20,
     "MONTH(Month+31)": 2,
     "ROUND(RATE(1,0,-100,150)/Rate,6)": 1,
+    # A last range that Excel stretches
+    'SUMIF(A:B,"Cy",C:C)': 30,
+    'SUMIF(B2:B5,"N",C2:C3)': 40,
+    'LOOKUP("Cy",A2:A5,C2:C3)': 30,
     # Edges
     "DATE(1900,1,22222)": 22222,
     "DATE(1900,3,-1)": 59,
@@ -98,6 +103,7 @@ def test_the_formulas_of_forums(computed):
         ("SUMX2MY2(A2:A3,C2:C3)", "SUMX2MY2"),
         ("SUMXMY2(2,4)", "SUMXMY2"),
         ('ADDRESS(2,3,1,TRUE,"[Book1]Data")', "ADDRESS"),
+        ("ThisRow*2", "relative reference"),
         ("C2,C3", "list of ranges"),
         ("INDEX(H:H,ROW())+1", "circular"),
         ("SUM(C2,OFFSET(H9,1,0))", "circular"),

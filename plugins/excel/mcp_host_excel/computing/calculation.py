@@ -74,10 +74,16 @@ def obstacle(node: Node) -> str:
         return "is a data table, which cannot be computed here"
     if node.needs.is_linked:
         return "links to another workbook"
+    if node.needs.has_relative_name:
+        return "uses a name with a relative reference, which cannot be computed here"
     if node.run.is_distrusted:
         return "lost its result in an edit, because our engine disagreed with the stored one"
     if not engine.is_installed():
         return f"cannot be computed, since {engine.NOT_INSTALLED}"
+    return _obstacle_in_calls(node)
+
+
+def _obstacle_in_calls(node: Node) -> str:
     for function in sorted(node.needs.functions):
         if not engine.knows(function):
             return f"uses {function}, which is a macro or an unknown function"

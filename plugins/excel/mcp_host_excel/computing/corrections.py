@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from mcp_host_excel.formulas.calls import ARRAY_START, Call, Expression, nested, only_item, written
 from mcp_host_excel.formulas.formula import Name
-from mcp_host_excel.formulas.references import Reference
+from mcp_host_excel.formulas.references import Edge, Reference
 
 ADDRESSES = "addresses_by_name_"
 """A name that the engine's workbook must define: rows of a name and its address."""
@@ -23,6 +23,7 @@ _READ_RANGES = {
 }  # fmt: skip
 _GIVE_ONE_VALUE = {"COLUMNS", "COUNT", "COUNTA", "MAX", "MIN", "ROWS", "SUM", "SUMPRODUCT"}
 _NO_ARRAYS = {"TRUE", "FALSE", ADDRESSES.upper()}
+_FIRST = (Edge(1, is_fixed=True),)
 _DAYS_IN_EVERY_MONTH = {str(day) for day in range(29)}
 
 
@@ -33,10 +34,10 @@ def corrected(expression: Expression) -> Expression:
 
 def _corrected_call(original: Call) -> Call:
     call = Call(original.start, list(map(corrected, original.arguments)))
-    if arrays := list(_arrays_in(call)):
-        return _for_each_value(call, arrays)
-    correct = _CORRECTIONS.get(call.function)
-    return correct(call) if correct else call
+    if correct := _CORRECTIONS.get(call.function):
+        call = correct(call)
+    arrays = list(_arrays_in(call))
+    return _for_each_value(call, arrays) if arrays else call
 
 
 def _arrays_in(call: Call) -> Iterator[Expression]:
@@ -139,6 +140,24 @@ def _aggregate(call: Call) -> Call:
     return Call(call.start, [*call.arguments[:2], *ranges, *call.arguments[end:]])
 
 
+def _with_last_range_stretched(call: Call) -> Call:
+    """SUMIF(A1:B9,"x",C1:C2) adds up from C1:D9, and LOOKUP reads on past its results too."""
+    is_lookup = call.function == "LOOKUP"
+    match list(map(only_item, call.arguments)):
+        case [first, second, Reference() as last]:
+            model = second if is_lookup else first
+        case _:
+            return call
+    if not isinstance(model, Reference) or model.area.shape == last.area.shape:
+        return call
+    if not is_lookup:  # from one cell, the engine does stretch it
+        corner = Reference(last.prefix, last.rows[:1] or _FIRST, last.columns[:1] or _FIRST)
+        return Call(call.start, [*call.arguments[:2], [corner]])
+    length = f"ROWS({model})*COLUMNS({model})"
+    size = f"1,{length}" if len(last.area.rows) == 1 else f"{length},1"
+    return Call(call.start, [*call.arguments[:2], nested(f"OFFSET({last},0,0,{size})")])
+
+
 def _sumproduct(call: Call) -> Call:
     """Of single cells it is a plain product, which takes only numbers."""
     items = list(map(only_item, call.arguments))
@@ -151,14 +170,17 @@ def _sumproduct(call: Call) -> Call:
 
 _CORRECTIONS: dict[str, Callable[[Call], Call]] = {
     "AGGREGATE": _aggregate,
+    "AVERAGEIF": _with_last_range_stretched,
     "COLUMN": _of_range,
     "DATE": _date,
     "DEVSQ": _devsq,
     "INDIRECT": _indirect,
     "LET": _let,
+    "LOOKUP": _with_last_range_stretched,
     "MODE": _mode,
     "MODE.SNGL": _mode,
     "OFFSET": _of_range,
     "ROW": _of_range,
+    "SUMIF": _with_last_range_stretched,
     "SUMPRODUCT": _sumproduct,
 }

@@ -61,6 +61,8 @@ class Needs:
     """The defined names that it uses, in lower case."""
     is_linked: bool = False
     """It refers to another workbook."""
+    has_relative_name: bool = False
+    """One of its names counts from the cell that uses it."""
 
 
 class Scope:
@@ -137,6 +139,7 @@ class Scope:
                 self._add_name(needs, Name("", function), sheet, run)
             else:
                 needs.functions.add(function)
+        needs.has_relative_name |= in_name and formula.is_relative
         shapes: dict[int, tuple[int, int]] = {}
         for operand, argument in formula.operands:
             known = len(needs.sources)

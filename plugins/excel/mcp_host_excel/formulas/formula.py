@@ -77,6 +77,10 @@ class Formula:
     symbols: set[str] = field(default_factory=set)
     """Its operators and numbers. A colon among them joins what is not simply two cells."""
 
+    @property
+    def is_relative(self) -> bool:
+        return any(isinstance(one, Reference) and not one.is_fixed for one, _ in self.operands)
+
     def rewritten(self, change: Callable[[Operand], Operand | str]) -> str:
         return "".join(p if isinstance(p, str) else str(change(p)) for p in self.pieces)
 

@@ -55,6 +55,7 @@ class Sheet:
         self._has_new_rows = False
         self._numbers = sorted(self.rows)
         self._runs: list[Run] | None = None
+        self._arrays: list[Run] | None = None
 
     def copy(self) -> "Sheet":
         """Cheap, since the rows are shared."""
@@ -78,9 +79,11 @@ class Sheet:
     @property
     def arrays(self) -> list[Run]:
         """The array formulas of several cells. Finding all runs after each change would be slow."""
-        rows = (row for row in self.rows.values() if b"ref=" in row)
-        runs = find_runs(rows, has_placeholders=False)
-        return [run for run in runs if run.kind and run.area.size > 1]
+        if self._arrays is None:
+            rows = (row for row in self.rows.values() if b"ref=" in row)
+            runs = find_runs(rows, has_placeholders=False)
+            self._arrays = [run for run in runs if run.kind and run.area.size > 1]
+        return self._arrays
 
     @property
     def merged(self) -> list[Area]:
@@ -134,13 +137,15 @@ class Sheet:
         by_row: dict[int, dict[int, CellXml]] = defaultdict(dict)
         for (number, column), cell in cells.items():
             by_row[number][column] = cell
-        rows, orphaned, keeps_runs = {}, set(), True
+        rows, orphaned, keeps_runs, arrays = {}, set(), True, self._arrays
         for number, changes in by_row.items():
             row = self.row(number)
             for column, new in changes.items():
                 old = row.cells.get(column, CellXml())
                 if old.formula_xml != new.formula_xml:
                     keeps_runs = False
+                    if b"ref=" in old.formula_xml + new.formula_xml:
+                        arrays = None
                     orphaned.update(_SHARES_ITS_TEXT.findall(old.formula_xml))
                 elif old.formula_xml and self._has_result(old) != self._has_result(new):
                     keeps_runs = False
@@ -150,7 +155,7 @@ class Sheet:
         self.put_rows(rows)
         if orphaned:
             self._unshare(runs or [], {group.decode() for group in orphaned})
-        self._runs = runs if keeps_runs else None
+        self._runs, self._arrays = runs if keeps_runs else None, arrays
         return keeps_runs
 
     def put_rows(self, rows: Mapping[int, bytes], *, replace_all: bool = False) -> None:
@@ -162,7 +167,7 @@ class Sheet:
         if replace_all or len(self.rows) != len(self._numbers):
             self._numbers = sorted(self.rows)
         self._has_new_rows = True
-        self._runs = None
+        self._runs = self._arrays = None
 
     def _has_result(self, cell: CellXml) -> bool:
         stored = b"<v>" + cell.value_text if b"<v" in cell.xml else b""
