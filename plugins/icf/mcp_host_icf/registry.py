@@ -88,7 +88,9 @@ class Registry:
 
             context.check_cancelled()
             try:
-                yield self._open(name, path, report)
+                with context.worth_finishing():
+                    document = self._open(name, path, report)
+                yield document
             except ToolError as error:
                 yield error
             except Exception as error:  # whatever one file does, the others are served

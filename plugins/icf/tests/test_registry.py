@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from mcp_host import ToolError
+from mcp_host import Cancelled, Context, ToolError
 from mcp_host.testing import check_plugin
 from mcp_host_icf import folders, plugin
+from mcp_host_icf.registry import Registry
+from mcp_host_icf.settings import Settings
 
 ONE = "@schema\nr:\n  [x]\n@data\n@record id=A\nr:one\n"
 
@@ -126,3 +128,12 @@ def test_the_launcher_serves_folders_and_single_files(spawn, write):
     server = spawn("one/a.icf", "all", command=[Path(sys.executable).with_name("icfmcp")])
     assert set(listed(server.call)) == {"a", "b", "c"}
     assert server.call("get_summaries", document="a")["records"][0]["summary"] == "Indexed"
+
+
+def test_indexing_goes_on_for_the_next_call_when_the_client_gives_up(session, write):
+    write("n.icf", ONE)
+    impatient = Context(lambda _progress: impatient._abandon())
+    with pytest.raises(Cancelled):
+        Registry(session.host, Settings()).one("n", impatient)
+    assert session.call("get_record", document="n", id="A")["total"] == 1
+    assert session.host.cache.stats()["misses"] == 1
