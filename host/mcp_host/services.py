@@ -1,7 +1,7 @@
 """The `host` argument of the hooks: the host's services for plugins."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from mcp_host.storage.cache import Cache
 from mcp_host.storage.workspace import Workspace
@@ -25,14 +25,14 @@ class Host:
     """Tell the clients that subscribed to this URI that it now has other content."""
     on_close: Callable[[Callable[[], object]], None]
     """Register a function, sync or async, to call when the server stops."""
-    legacy_encodings: tuple[str, ...] = ("cp1252",)
+    legacy_encodings: tuple[str, ...]
     """What a text file may be in if it is not Unicode."""
-    max_unpacked_bytes: int = 2 << 30
-    max_pattern_files: int = 5000
+    max_unpacked_bytes: int
+    max_pattern_files: int
     """These two bound what a table reference may unpack to and match."""
-    max_media_bytes: int = 80_000
+    max_media_bytes: int
     """The limit of a reply's images, sound and `_meta` together."""
-    single_user: bool = True
+    single_user: bool
     """False over HTTP, where several clients share the server."""
-    on_start: Callable[[Callable[[], object]], None] = field(default=lambda _work: None)
+    on_start: Callable[[Callable[[], object]], None]
     """Run a function, sync or async, once and in the background. It may `refresh()` when ready."""
