@@ -3,9 +3,12 @@
 import csv
 import io
 import random
+import re
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
+
+import openpyxl
 
 HEADER = ["region", "item", "day", "amount", "rate"]
 REGION, ITEM, DAY, AMOUNT, RATE = range(5)
@@ -57,6 +60,21 @@ class Sheet:
         text = io.StringIO()
         csv.writer(text, delimiter=self.delimiter).writerows(self.lines())
         return text.getvalue().encode(self.encoding)
+
+    def save_as_workbook(self, file):
+        """As Excel takes what is typed: plain numbers and ISO dates are no text."""
+        book = openpyxl.Workbook()
+        for line in self.lines():
+            book.active.append(list(map(as_typed, line)))
+        book.save(file)
+
+
+def as_typed(text):
+    if re.fullmatch(r"-?\d+(\.\d+)?", text):
+        return float(text)
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        return date.fromisoformat(text)
+    return text.removeprefix("'") or None
 
 
 def clean_sheet(seed):
@@ -141,6 +159,22 @@ def subtotals(sheet):
         sheet.add_after(at, f"{region} Total", sheet.total(region))
 
 
+def unmarked_subtotals(sheet):
+    last_rows = {row[REGION]: at for at, row in enumerate(sheet.clean)}
+    for region, at in last_rows.items():
+        amount, like = sheet.write_amount(sheet.total(region)), sheet.rows[at]
+        sheet.after[at] = [[like[REGION], "hardware", like[DAY], amount, like[RATE]]]
+
+
+def rule_under_header(sheet):
+    sheet.header = [HEADER, ["------"] * len(HEADER)]
+
+
+def statistics(sheet):
+    total(sheet)
+    sheet.add_after(len(sheet.rows) - 1, "Average", round(sheet.total() / len(sheet.rows), 2))
+
+
 def total(sheet):
     sheet.add_after(len(sheet.rows) - 1, "Total", sheet.total())
 
@@ -189,8 +223,8 @@ GROUPS = [
     [decimal_commas, credits_and_debits, guarded_negatives, percentages],
     [pending_cell, footnoted_cell, short_years],
     [labels_once],
-    [subtotals, torn_row, table_beside, survey_header],
-    [total, stale_total, unmarked_total, closing_balance],
+    [subtotals, unmarked_subtotals, torn_row, table_beside, survey_header, rule_under_header],
+    [total, stale_total, unmarked_total, closing_balance, statistics],
     [titles, summary_above],
 ]
 

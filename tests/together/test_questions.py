@@ -112,6 +112,8 @@ def test_every_code_in_every_plugin_is_a_fact_or_a_doubt():
         ("k,n / a,10.00 / b,2.50 DR", SUM, "7.50"),
         ("k,d / a,3 février 2024 / b,15 janvier 2024", "SELECT min(d) FROM t", "2024-01-15"),
         ("p,n / Q4 2023,1 / Q1 2024,2 / Q3 2023,4", "SELECT n FROM t ORDER BY p", "4 / 1 / 2"),
+        ("p / Oct / Nov / Jan / Feb", "SELECT min(p), max(p) FROM t", "Oct,Feb"),
+        ("p / Apr / Aug / Dec / Feb", "SELECT min(p), max(p) FROM t", "Feb,Dec"),
         ("p,n / Dec 2023,1 / Apr 2024,2", "SELECT max(p) FROM t", "Apr 2024"),
         ("born / 13/02/57 / 14/03/24", "SELECT min(year(born)) FROM t", "1957"),
         ("rate,price / 12.5%,200.00", "SELECT (rate * price)::INT FROM t", "25"),

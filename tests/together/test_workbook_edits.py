@@ -156,3 +156,10 @@ def test_create_csv_writes_a_date_as_a_date_and_tells_of_formulas_as_text(sessio
     assert "are text in a workbook" in warning
     session.call("create_csv", output_file="o.json", **call)
     assert json.loads((tmp_path / "o.json").read_text())[0]["day"] == "2024-01-31"
+
+
+@pytest.mark.parametrize("amount", ["$5.00", "20%"])
+def test_an_amount_that_would_be_text_among_numbers_is_refused(session, orders, amount):
+    orders()
+    with pytest.raises(ToolError, match="Pass a JSON number"):
+        session.call("update_rows", path="b.xlsx", match=where("a"), set={"price": amount})

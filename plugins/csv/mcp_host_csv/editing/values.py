@@ -1,5 +1,6 @@
 """Values that a caller supplies, turned into the text that belongs in their column."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -8,6 +9,8 @@ from typing import Self
 from mcp_host import ToolError, tabular
 from mcp_host_csv.arguments import ColumnType, Value, text_of
 from mcp_host_csv.inputs import Input
+
+_AMOUNT = re.compile(r"[$€£¥₹] ?-?\d|\d ?[$€£¥₹%]")
 
 
 class Supplied(str):
@@ -30,13 +33,15 @@ class ValueFormatter:
     """Columns whose type the caller stated. A value of another type is refused there."""
     options: tabular.Options
     guard: tabular.FormulaGuard
+    is_sheet: bool = False
     warnings: list[tabular.Notice | str] = field(default_factory=list)
 
     @classmethod
     def of(cls, source: Input, guard: tabular.FormulaGuard) -> Self:
         index = source.layout.index
         declared = {index(name) for name in source.options.column_types}
-        return cls(source.table.columns, index, declared, source.options, guard)
+        is_sheet = bool(source.layout.origin and source.layout.origin.is_sheet)
+        return cls(source.table.columns, index, declared, source.options, guard, is_sheet)
 
     def row(self, values: Mapping[str, Value], *, may_omit: bool = False) -> list[str]:
         texts = dict.fromkeys(range(len(self.columns) * may_omit), "") | self.texts(values)
@@ -105,6 +110,8 @@ class ValueFormatter:
         problem = f'{text[:60]!r} does not fit "{column.name}", which holds {_describe(column)}'
         if at in self.declared:
             raise ToolError(f"{problem}. Nothing was written.")
+        if self.is_sheet and _AMOUNT.search(text):  # the sheet's own sums would pass over it
+            raise ToolError(f"{problem}. Pass a JSON number, such as 0.05 for 5%.")
         warning = f"{problem}; it was written as given."
         if len(self.warnings) < 5 and warning not in self.warnings:
             self.warnings.append(warning)

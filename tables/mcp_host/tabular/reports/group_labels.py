@@ -26,7 +26,8 @@ def columns_written_once(rows: Rows) -> list[int]:
 
 
 def _has_groups(cells: Sequence[str]) -> bool:
-    return cells[0] != "" and 2 <= filled(cells) <= _MOST_FILLED * len(cells)
+    """One gap is more likely a missing value."""
+    return cells[0] != "" and 2 <= filled(cells) <= min(_MOST_FILLED * len(cells), len(cells) - 2)
 
 
 def _are_labels(cells: Sequence[str], at: int, *, is_inner: bool) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 from mcp_host.errors import ToolError
@@ -153,11 +153,13 @@ def _full_year(digits: str) -> int:
 
 
 def _across_new_year(found: dict[str, Period]) -> dict[str, Period]:
-    """Nov, Dec, Jan, Feb, in that order in a file, stay in it."""
+    """Nov, Dec, Jan, Feb, in that order in a file, stay in it. A month or two may be missing."""
     first, *rest = periods = list(found.values())
     if first.has_year or len(rest) < 2 or first.unit not in ("month", "weekday"):
         return found
     cycle = _IN_A_CYCLE[first.unit]
-    if any((later.number - earlier.number) % cycle != 1 for earlier, later in pairwise(periods)):
+    steps = [(later.number - earlier.number) % cycle for earlier, later in pairwise(periods)]
+    if max(steps) > cycle / 4 or sum(steps) >= cycle:
         return found
-    return {text: first._replace(number=first.number + at) for at, text in enumerate(found)}
+    numbers = accumulate(steps, initial=first.number)
+    return {text: first._replace(number=n) for text, n in zip(found, numbers, strict=True)}
