@@ -116,7 +116,9 @@ def _scan(
     options = request.options
     copy_to = request.copy_to if request.copy_to and not is_plain(layout) else None
     task = Task(layout, frozenset(options.null_values), frozenset(left_out), copy_to=copy_to)
-    return scan_file(task, request.empty_stats(layout), options.decimal_separator, progress)
+    return scan_file(
+        task, partial(request.empty_stats, layout), options.decimal_separator, progress
+    )
 
 
 def _holds(layout: Layout, line: int) -> bool:

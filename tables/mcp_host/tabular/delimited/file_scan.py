@@ -6,7 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -37,12 +37,14 @@ class _Part(NamedTuple):
 
 
 def scan_file(
-    task: Task, declared: list[ColumnStats], given_separator: str | None, progress: Progress | None
+    task: Task,
+    empty_stats: Callable[[], list[ColumnStats]],
+    given_separator: str | None,
+    progress: Progress | None,
 ) -> Scan:
-    """`declared` is stats with no evidence yet, one for each column."""
-    scan = _scan(task, deepcopy(declared), progress)
+    scan = _scan(task, empty_stats(), progress)
     if any(needs_recount(stats, given_separator) for stats in scan.column_stats):
-        return _scan(replace(task, is_careful=True), deepcopy(declared), progress)
+        return _scan(replace(task, is_careful=True), empty_stats(), progress)
     return scan
 
 

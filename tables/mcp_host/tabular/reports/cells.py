@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from mcp_host.tabular.values.column_stats import MISSING_WORDS
 
@@ -9,6 +10,7 @@ Row = Sequence[str]
 Rows = Sequence[Row]
 
 _MOST_COLUMNS = 100
+_LONGEST_VALUE = 200
 _STATUS = re.compile(r"(?i)pending|tb[acd]|unknown|missing|error|n\.?[ad]\.?|open|closed|x|\?+|#.*")
 _RULE = re.compile(r"[-=_ ]+")
 # 1 - 30, 31-60 and 90+ are bands, which name columns.
@@ -45,6 +47,10 @@ def value_columns(row: Sequence[str], below: Rows) -> list[int]:
 
 
 def _holds_values(rows: Rows, at: int) -> bool:
-    values = sum(is_value(row, at) for row in rows)
-    words = sum(at < len(row) and is_word(row[at]) for row in rows)
-    return values > 2 * words
+    return _are_mostly_values(tuple(row[at][:_LONGEST_VALUE] for row in rows if at < len(row)))
+
+
+@lru_cache(maxsize=4 * _MOST_COLUMNS)  # titles, units and notes are judged by the same rows
+def _are_mostly_values(cells: tuple[str, ...]) -> bool:
+    values = sum(bool(_VALUE.fullmatch(cell.strip())) for cell in cells)
+    return values == len(cells) > 0 or values > 2 * sum(map(is_word, cells))

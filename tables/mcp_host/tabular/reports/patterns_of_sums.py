@@ -101,7 +101,7 @@ def _groups(steps: Sequence[int], levels: int) -> list[_Group]:
     at = strays = 0
     while at < len(steps) and strays <= 2 + len(groups):
         below = steps[at + 1 : at + 1 + _size_of_group(steps, at, levels)] if steps[at] else []
-        inner = _groups(below, levels - 1) if levels > 1 else []
+        inner = _groups(below, levels - 1) if below and levels > 1 else []
         if inner or (below and levels == 1):
             groups.append(_Group(at, [] if inner else [part for part in below if part]))
             groups += [group._replace(head=at + 1 + group.head) for group in inner]
@@ -125,4 +125,7 @@ def _size_of_group(steps: Sequence[int], head: int, levels: int) -> int:
     wanted = levels * steps[head]
     allowed = levels if abs(steps[head]) >= _ROUNDED_FROM else 0
     sums = accumulate(steps[head + 1 : head + 1 + _MOST_IN_A_GROUP])
-    return next((size for size, own in enumerate(sums, 1) if abs(own - wanted) <= allowed), 0)
+    for size, own in enumerate(sums, 1):
+        if -allowed <= own - wanted <= allowed:
+            return size
+    return 0
