@@ -338,3 +338,4 @@ def test_a_small_report_is_scanned_once(write, sql, monkeypatch):
     monkeypatch.setattr(reading, "scan_file", lambda *a: scans.append(a) or scan_file(*a))
     write("Costs /  / k,n / a,1 / b,2 / Total,3 / Source: the ledger")
     assert (sql(SUM), len(scans)) == ("3", 1)
+    assert (sql(SUM, skip_lines=[], fill_down=[], malformed_rows="keep"), len(scans)) == ("3", 1)

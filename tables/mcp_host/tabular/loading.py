@@ -107,6 +107,9 @@ def _remembered(
 def _key(request: ReadRequest) -> str:
     options = request.options
     shaping = vars(options) | dict.fromkeys(_OF_VALUES_ALONE)
+    # To say that the rows are right as they are read needs no second scan.
+    shaping["skip_lines"], shaping["fill_down"] = options.skip_lines or [], options.fill_down or []
+    shaping["malformed_rows"] = options.malformed_rows == "drop"
     shaping["column_types"] = sorted(n for n, t in options.column_types.items() if t != "string")
     name = request.origin and request.origin.name
     labels = [label for label in request.labels if has_total_word(label.text)]

@@ -102,10 +102,8 @@ def _read(request: ReadRequest, layout: Layout, progress: Progress | None) -> Fi
         _leave_out_totals(reading, request, {line for line, _ in skipped}, progress)
     if reading.left_out != {line for line in expected if line in asked or _holds(layout, line)}:
         reading.scan = _scan(request, layout, reading.left_out, progress)
-    if layout.is_report and options.fill_down is None:
+    if layout.is_report and not options.fill_down:
         _look_for_labels_once(reading)
-    if options.skip_lines is not None:
-        reading.doubtful_rows = []
     reading.notices += _about_asked_rows(layout, skipped, options.hidden_rows)
     return reading
 

@@ -11,17 +11,17 @@ from mcp_host.tabular.reports.findings import DoubtfulRow
 
 
 def row_doubts(reading: FileReading, request: ReadRequest) -> Iterator[Doubt]:
-    layout = reading.layout
+    layout, options = reading.layout, request.options
     rows = [
         row
         for row in reading.doubtful_rows
         if not any(row.is_named_by(label, layout.columns) for label in request.labels)
     ]
-    if rows:
+    if rows and options.skip_lines is None:
         yield _doubtful_rows(layout, sorted(rows))
-    if reading.scan.malformed_count and request.options.malformed_rows is None:
+    if reading.scan.malformed_count and options.malformed_rows is None:
         yield _malformed_rows(reading)
-    if reading.labels_once:
+    if reading.labels_once and options.fill_down is None:
         yield _labels_once([layout.columns[at] for at in reading.labels_once])
 
 

@@ -54,8 +54,8 @@ class Matches:
             (query,), notices = unambiguous(db, source.table, plan)
             yield cls(db.numbers(query), notices)
 
-    def editor(self, change: Callable[[int, list[str]], Change]) -> Editor:
-        """Apply `change(line, cells)` to each match that is well formed."""
+    def editor(self, change: Callable[[tabular.TextBlock, int, list[str]], Change]) -> Editor:
+        """Apply `change(block, index in it, cells)` to each match that is well formed."""
 
         def edit(start: int, block: tabular.TextBlock) -> dict[int, Change]:
             indexes = list(self._indexes.within(start, block.row_count))
@@ -68,7 +68,7 @@ class Matches:
                     self._malformed += 1
                     continue
                 self.count += 1
-                if (new := change(block.source_lines[at], cells)) != {}:
+                if (new := change(block, at, cells)) != {}:
                     changes[at] = new
             return changes
 

@@ -84,7 +84,7 @@ def update_rows(
     changes: list[CellChange] = []
     changed_rows = changed_cells = 0
 
-    def change(number: int, cells: list[str]) -> Change:
+    def change(block: tabular.TextBlock, row: int, cells: list[str]) -> Change:
         nonlocal changed_rows, changed_cells
         new = {
             at: edit.formatter.guard.protect(text)
@@ -98,7 +98,7 @@ def update_rows(
             old, text = shown(cells[at], request.options), shown(new[at], request.options)
             changes.append(
                 CellChange(
-                    row_number=number,
+                    row_number=block.source_lines[row],
                     column=edit.source.layout.columns[at],
                     old_value=old,
                     new_value=text,
@@ -136,7 +136,7 @@ def delete_rows(
     request = EditRequest(path, "filtered", output_file, dry_run, overwrite, policy, options, match)
     sample: list[Row] = []
 
-    def remove(_number: int, cells: list[str]) -> None:
+    def remove(_block: tabular.TextBlock, _row: int, cells: list[str]) -> None:
         if len(sample) < _SAMPLE_ROWS:
             sample.append(as_row(edit.source.layout.columns, cells, request.options))
 

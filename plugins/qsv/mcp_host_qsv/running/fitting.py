@@ -16,7 +16,7 @@ from mcp_host_qsv.running.staging import Staged, refuse_mixed_notations
 from mcp_host_qsv.workarounds import arguments, corrections, number_doubts, refusals
 from mcp_host_qsv.workarounds.dates import unify_dates
 from mcp_host_qsv.workarounds.notices import about_values
-from mcp_host_qsv.workarounds.sql import polars_schemas
+from mcp_host_qsv.workarounds.sql import polars_schemas, write_schema
 from mcp_host_qsv.workarounds.sums import exact_sums
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".ssv")
@@ -197,9 +197,7 @@ class Fitter:
         schemas = polars_schemas(self.step.call, [table.columns for _, table in self.staged])
         for (each, _), schema in zip(self.staged, schemas, strict=True):
             for name in each.names:
-                # qsv's help gives both names.
-                for start in (name, name.removesuffix(".csv")):
-                    (self.folder / f"{start}.pschema.json").write_text(schema)
+                write_schema(self.folder / name, schema)
 
     def _count_rows(self, table: PreparedTable) -> int:
         argv = ["count"]

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from mcp_host import Context, Host, ToolError, tabular
@@ -12,8 +13,9 @@ from mcp_host_qsv.binary.processes import ProcessResult, read_messages
 from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import traits
 from mcp_host_qsv.inputs.columns import ColumnInfo
+from mcp_host_qsv.inputs.files import link_or_copy
 from mcp_host_qsv.inputs.notations import AMBIGUOUS
-from mcp_host_qsv.inputs.rows import read_header
+from mcp_host_qsv.inputs.rows import read_header, read_rows
 from mcp_host_qsv.planning import embedded, output_formats
 from mcp_host_qsv.planning.steps import Step
 from mcp_host_qsv.running.fitting import Fitter
@@ -21,6 +23,8 @@ from mcp_host_qsv.running.results import StepResult, count_output_rows
 from mcp_host_qsv.running.staging import Staged, Stager
 from mcp_host_qsv.settings import Settings
 from mcp_host_qsv.workarounds.output_fixes import fix_output
+from mcp_host_qsv.workarounds.sql import quote_name, write_schema
+from mcp_host_qsv.workarounds.statistics import fix_statistics
 
 _THROUGH_STDOUT = (".csv", ".txt", ".json", ".jsonl")
 _MAX_WARNINGS_IN_ERROR = 5
@@ -55,8 +59,10 @@ class StepRunner:
         except ToolError as error:
             # qsv says that it cannot sum a text, but not which cell made the column one.
             raise ToolError("\n".join([str(error), *warnings[:_MAX_WARNINGS_IN_ERROR]])) from None
-        table = self._first_input if step.inputs else None
-        fix_output(call, output, table, fitter.whole_columns, process.messages)
+        fix_output(call, output, self._first_input if step.inputs else None, process.messages)
+        if call.command in ("stats", "moarstats") and output.suffix == ".csv":
+            range_of = partial(self._range_of_text, staged[0][1].file)
+            fix_statistics(output, self._first_input, fitter.whole_columns, range_of)
         input_rows = staged[0][1].row_count if staged else None
         extra_files = self._beside_input(traits.EXTRA_FILES)
         return StepResult(
@@ -73,6 +79,22 @@ class StepRunner:
     @property
     def _first_input(self) -> Path:
         return self.folder / self.step.inputs[0].names[0]
+
+    def _range_of_text(self, table: Path, name: str) -> list[str]:
+        """Empty texts if this qsv has no SQL."""
+
+        def find() -> list[str]:
+            column = quote_name(name)
+            sql = f"SELECT min({column}) AS a, max({column}) AS b FROM t WHERE {column} <> ''"
+            schema = json.dumps({"fields": dict.fromkeys(read_header(table), "String")})
+            with self.host.cache.scratch() as folder:
+                link_or_copy(table, folder / "t.csv")
+                write_schema(folder / "t.csv", schema)
+                process = self.binary.run(["sqlp", "--", "t.csv", sql], folder, self.context)
+                return ["", ""] if process.code else list(read_rows(process.stdout))[-1]
+
+        key = json.dumps([self.binary.identity, str(table), name])
+        return self.host.cache.value("qsv.range", None, find, key=key)
 
     def _launch_or_reuse(self, staged: Staged, output: Path) -> tuple[ProcessResult, bool]:
         """The result, and whether it came from the cache, as statistics can."""

@@ -3,28 +3,18 @@
 import json
 import re
 import sqlite3
-from collections.abc import Sequence
 from contextlib import closing, suppress
-from decimal import Decimal
 from pathlib import Path
 
-from mcp_host import tabular
 from mcp_host_qsv.commands.calls import Call
 from mcp_host_qsv.commands.traits import POLARS
-from mcp_host_qsv.inputs.columns import ColumnInfo
-from mcp_host_qsv.inputs.rows import read_header, read_records
+from mcp_host_qsv.inputs.rows import read_records
 from mcp_host_qsv.workarounds.sql import quote_name
 
-_NUMBER = re.compile(r"[-+]?(?!0\d)[\d.]+([eE][-+]?\d+)?")
 
-
-def fix_output(
-    call: Call, output: Path, table: Path | None, columns: Sequence[ColumnInfo], messages: str
-) -> None:
+def fix_output(call: Call, output: Path, table: Path | None, messages: str) -> None:
     if call.command == "tojsonl" and table:
         _restore_nulls(output, table)
-    elif call.command in ("stats", "moarstats") and table and output.suffix == ".csv":
-        _fix_statistics(output, table, columns)
     elif call.label == "to sqlite" and not call.has("dump"):
         database = output.parent / (call.text("sqlite") or call.text("destination"))
         _restore_sqlite_nulls(database, output.read_text(encoding="utf-8", errors="replace"))
@@ -32,41 +22,6 @@ def fix_output(
         _quote_empty_rows(output)
     elif call.command == "blake3" and not call.has("raw"):  # it names the copies that it hashed
         output.write_bytes(re.sub(rb"\bin\d+/[^/\n]+/", b"", output.read_bytes()))
-
-
-def _fix_statistics(output: Path, table: Path, columns: Sequence[ColumnInfo]) -> None:
-    records = list(read_records(output))
-    by_name = {record["field"]: record for record in records if "field" in record}
-    if by_name:
-        _round_sums(by_name, columns)
-        _restore_text_ranges(by_name, table)
-        rows = [list(records[0]), *(list(record.values()) for record in records)]
-        output.write_text(tabular.delimited_text(rows), encoding="utf-8", newline="")
-
-
-def _round_sums(statistics: dict[str, dict[str, str]], columns: Sequence[ColumnInfo]) -> None:
-    """A sum has no more decimals than its terms. Any others are the error of adding floats."""
-    for column in columns:
-        total = statistics.get(column.name, {}).get("sum", "")
-        if column.kind == "decimal" and len(total.partition(".")[2]) > column.scale:
-            statistics[column.name]["sum"] = f"{Decimal(total):z.{column.scale}f}"
-
-
-def _restore_text_ranges(statistics: dict[str, dict[str, str]], table: Path) -> None:
-    """In a text column, stats leaves the numbers before the first other cell out of its ranges."""
-    texts = {name for name, one in statistics.items() if one["type"] == "String" and "min" in one}
-    for name in _starting_with_numbers(table, texts.intersection(read_header(table))):
-        cells = {record[name] for record in read_records(table)} - {""}
-        lengths = dict.fromkeys((key for key in statistics[name] if key.endswith("_length")), "")
-        statistics[name] |= lengths | {"min": min(cells), "max": max(cells)}
-
-
-def _starting_with_numbers(table: Path, names: set[str]) -> list[str]:
-    first_cells: dict[str, str] = {}
-    records = read_records(table)
-    while len(first_cells) < len(names) and (record := next(records, None)):
-        first_cells = {name: record[name] for name in names if record[name]} | first_cells
-    return [name for name, cell in first_cells.items() if _NUMBER.fullmatch(cell)]
 
 
 def _restore_nulls(output: Path, table: Path) -> None:

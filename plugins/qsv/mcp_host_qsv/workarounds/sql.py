@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from mcp_host_qsv.commands.calls import Call
@@ -25,6 +26,11 @@ def polars_schemas(call: Call, tables: Sequence[Sequence[ColumnInfo]]) -> list[s
     if call.command == "joinp":
         _match_key_types(call, *schemas)
     return [json.dumps({"fields": schema}) for schema in schemas]
+
+
+def write_schema(table: Path, schema: str) -> None:
+    for start in (table, table.with_suffix("")):  # qsv's help gives both names
+        Path(f"{start}.pschema.json").write_text(schema)
 
 
 def _summed_as_decimals(call: Call, columns: Sequence[ColumnInfo]) -> dict[str, Any]:
