@@ -263,7 +263,7 @@ async def measure(root: Path, private: Path) -> bool:
         f"No wrong or lost reply ({len(faults)})": not faults,
         "Every appended row is there once": Counter(journal)
         == Counter(warm_up.appended + results.appended),
-        "No process left but the mounted server and the idle workbook reader": after.processes <= 2,
+        "No process left but the mounted server and the idle workbook reader": after.processes == 2,
         "No descriptor left": after.descriptors <= before.descriptors,
         "No thread left": after.threads <= before.threads,
         "No temporary file left": not [*root.glob(".*"), *private.glob("cache/*/scratch/*")],

@@ -1,6 +1,7 @@
 """What a file shows is answered, what it leaves open is asked, and nothing else is."""
 
 import ast
+import json
 import re
 
 import duckdb
@@ -305,6 +306,17 @@ def test_an_export_is_escaped_and_still_joins_with_its_source(write, sql, folder
     files = {"a": str(folder / "t.csv"), "b": str(folder / "o.csv")}
     joined = session.call("query_files", query="SELECT count(*) FROM a NATURAL JOIN b", files=files)
     assert joined["rows"] == [[3]]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "kind"), [("28/04/2024", "19/06/2024", "date"), ("9:30", "10:15", "time")]
+)
+def test_dates_and_times_in_json_are_not_ordered_as_text_unasked(write, sql, early, late, kind):
+    write(json.dumps([{"k": "b", "v": late}, {"k": "a", "v": early}]), "t.json")
+    assert sql("SELECT v FROM t ORDER BY k", "t.json") == f"{early} / {late}"
+    with pytest.raises(ToolError, match=f'"v": "{kind}"'):
+        sql("SELECT k FROM t ORDER BY v", "t.json")
+    assert sql("SELECT k FROM t ORDER BY v", "t.json", column_types={"v": kind}) == "a / b"
 
 
 def test_nested_json_is_usable_in_sql_and_its_decimals_are_exact(write, sql):

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -145,7 +146,8 @@ def test_few_real_sheets_get_a_question_and_their_warnings_are_short(serve):
     for file in sorted(session.root.glob("*.xls*")):
         book = CalamineWorkbook.from_path(file)
         sheets = [one.name for one in book.sheets_metadata if str(one.typ).endswith("WorkSheet")]
-        for sheet in (name for name in sheets if book.get_sheet_by_name(name).height):
+        read = partial(book.get_sheet_by_name, load_merged_cells=False)
+        for sheet in (name for name in sheets if read(name).height):
             count = {"path": f"{file.name}#{sheet}", "aggregations": [{"function": "count"}]}
             try:
                 warnings.append("".join(session.call("summarize_csv", **count)["warnings"]))

@@ -114,7 +114,7 @@ class Book:
     def _loaded(self, sheet: str) -> CalamineSheet:
         """Only the last one is kept, since a sheet takes much memory."""
         if self._last is None or self._last.name != sheet:
-            self._last = self.calamine.get_sheet_by_name(sheet)
+            self._last = self.calamine.get_sheet_by_name(sheet, load_merged_cells=False)
         return self._last
 
 

@@ -111,7 +111,9 @@ class XlsxBook(Book):
         # calamine gets a copy of the workbook in which these cells stand below each other.
         rows = b"".join(b"<row><c%b</row>" % xml for _, xml in cells)
         copy = self._copy_of({sheet: b"<worksheet><sheetData>%b</sheetData></worksheet>" % rows})
-        values = copy.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        values = copy.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
         return {cell: row[0] for (cell, _), row in zip(cells, values, strict=False)}
 
     def _add_results(self, name: str, details: Details) -> None:

@@ -6,6 +6,7 @@ from mcp_host.tabular.doubts import Doubt, Reading, Use
 from mcp_host.tabular.values.column_notices import noun_of
 from mcp_host.tabular.values.column_stats import ColumnStats
 from mcp_host.tabular.values.columns import Booleans, Column
+from mcp_host.tabular.values.dates import ISO_DAY
 from mcp_host.tabular.values.number_inference import first_code
 from mcp_host.tabular.values.numbers import MAX_DIGITS, Numbers
 
@@ -17,7 +18,9 @@ _DATES_HINT = "If they are dates, {options}.date_formats takes their format, or 
 
 def mixed_cell_doubts(column: Column, stats: ColumnStats) -> list[Doubt]:
     if column.notation is None:
-        return _in_text(column.name, stats) if not column.periods else []
+        if column.periods:
+            return []
+        return _times_in_text(column.name, stats) or _in_text(column.name, stats)
     if not column.unreadable_cells or isinstance(column.notation, Booleans):
         return []
     with_digit = _unread_cell_with_digit(column, stats)
@@ -66,6 +69,22 @@ def too_long_doubts(column: Column, stats: ColumnStats) -> list[Doubt]:
 
 def _significant_digits(cell: str) -> str:
     return re.sub(r"[eE].*|\D", "", cell).strip("0")
+
+
+def _times_in_text(name: str, stats: ColumnStats) -> list[Doubt]:
+    """Where a format with types holds them as text. ISO dates are in order either way."""
+    counts = {"time": stats.times_of_day, "duration": stats.durations}
+    if stats.days.keys() - {ISO_DAY}:
+        counts["date"] = sum(stats.days.values())
+    kind = max(counts, key=counts.__getitem__)
+    if not counts[kind] or 2 * counts[kind] < stats.filled:
+        return []
+    readings = (
+        Reading(f"to read them as {kind}s", {"column_types": {name: kind}}),
+        _as_text(name, is_current=True),
+    )
+    fact = f'"{name}" is text, with {kind}s such as "{next(iter(stats.examples.values()))}"'
+    return [Doubt("mixed_cells", fact, readings, columns=(name,), use=_COMPUTES)]
 
 
 def _in_text(name: str, stats: ColumnStats) -> list[Doubt]:
