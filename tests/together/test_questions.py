@@ -2,7 +2,10 @@
 
 import ast
 import json
+import os
 import re
+from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -130,6 +133,9 @@ def test_every_code_in_every_plugin_is_a_fact_or_a_doubt():
         ("k,n / a,2 / b,1 / c,1 / d,2 / e,1 / f,1 / g,3", SUM, "11"),
         ("k,n / " + " / ".join(f"k{n},{2007 + n // 9}" for n in range(30)), COUNT, "30"),
         ("name,n / Al,7 / Bo,4 / Cy,9 / Max,2", SUM, "22"),
+        ("k,n / Brought forward,50 / a,10 / b,-3", SUM, "57"),
+        (",0,1 / 0,5,6 / 1,7,9", COUNT, "2"),
+        ("k,n / count,12 / mean,5 / std,2 / min,1 / max,9", COUNT, "5"),
         ("k,n / Balance transfer,5 / Opening ballad,4", SUM, "9"),
     ],
 )  # fmt: skip
@@ -171,7 +177,8 @@ def test_what_the_file_shows_is_answered(write, sql, text, query, answer):
         ("k,n / a,10 / b,20 / Total,30 / Average,15 / Max,20", SUM, {"skip_lines": [5, 6]}, "30"),
         ("k,p,n / a,5,5 / b,6,12 / ,Subtotal,17 / ,Tax,2 / ,Total,19", SUM,
          {"skip_lines": [5]}, "17"),
-        ("k,n / Brought forward,50 / a,10 / b,-3", SUM, {"skip_lines": [2]}, "7"),
+        ("d,k,n / 2024-01-01,Brought forward,50 / 2024-01-02,a,7", SUM, {"skip_lines": [2]}, "7"),
+        ("k,n / Brought forward,50 / a,7 / Carried forward,57", SUM, {"skip_lines": [2, 4]}, "7"),
         ("k,n / a,10 / b,20 / ,===== / Total,30", COUNT, {"skip_lines": [4]}, "2"),
         ("k,n / string,integer / a,1 / b,2 / c,4", COUNT, {"skip_lines": [2]}, "3"),
         ("name,city / Full name,Home city / Al,Rome / Bo,Oslo", COUNT, {"skip_lines": [2]}, "2"),
@@ -296,6 +303,9 @@ def test_a_sheet_shows_that_a_row_is_more_header_or_is_data(write_sheet, sql):
     assert sql(COUNT, "t.xlsx") == "4"
     write_sheet([["a", 15, None, 15], ["b", 3, 8, 2], ["c", 9, 1, 7]])
     assert sql(COUNT, "t.xlsx") == "3"
+    write_sheet([["size", 10, 20, 20], ["b", 3, 8, 2], ["c", 9, 1, 7]])
+    with pytest.raises(ToolError, match="header looks like data"):
+        sql(COUNT, "t.xlsx")
 
 
 def test_an_export_is_escaped_and_still_joins_with_its_source(write, sql, folder, session):
@@ -343,6 +353,26 @@ def test_a_parquet_decimal_keeps_every_digit(folder, sql):
     digits = "1234567890123456789012345678.0123456789"
     duckdb.execute(f"COPY (SELECT {digits}::DECIMAL(38, 10) n) TO '{folder / 't.parquet'}'")
     assert sql(SUM, "t.parquet") == digits
+
+
+def test_the_reported_cases_are_right_or_asked(serve):
+    folder = Path(os.environ.get("MCP_HOST_CORPORA", "corpora")).absolute().with_name("table-cases")
+    if not folder.is_dir():
+        pytest.skip("no table-cases beside the corpora")
+    session = serve(DuckDB, settings={"host.roots": [folder]})
+
+    def values(rows):
+        texts = [list(map(str, row)) for row in rows or ()]
+        is_number = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?").fullmatch
+        return [[Decimal(text) if is_number(text) else text for text in row] for row in texts]
+
+    for case in json.loads((folder / "cases.json").read_bytes()):
+        try:
+            result = session.call("query_files", query=case["sql"], files={"t": case["file"]})
+        except ToolError as error:
+            assert re.search(case.get("or_a_question_that_matches", "^$"), str(error), re.I), case
+        else:
+            assert values(result["rows"]) == values(case["right"]), case
 
 
 def test_a_small_report_is_scanned_once(write, sql, monkeypatch):

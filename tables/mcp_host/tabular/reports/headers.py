@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import groupby, pairwise, takewhile
 from operator import or_
 
 from mcp_host.tabular.notices import Notice, excerpt, listed
@@ -142,7 +142,12 @@ def _restates(header: Row, row: Row) -> bool:
     """Whether each cell has the name above it among its words, as "Full name" has."""
     pairs = list(zip(header, row, strict=False))
     has_names = all(name.strip().lower() in cell.lower().split() for name, cell in pairs)
-    return len(pairs) > 1 and has_names and not any(map(str.isdigit, "".join(row)))
+    return (
+        len(pairs) > 1
+        and has_names
+        and min(map(len, header)) > 1
+        and not any(map(str.isdigit, "".join(row)))
+    )
 
 
 def heads_values(row: Row, below: Rows) -> bool:
@@ -255,7 +260,8 @@ def looks_like_data(header: Sequence[str], below: Rows) -> bool:
         values = [cell for at, cell in enumerate(header) if is_value(header, at)]
         return not all(map(_YEAR_OR_MONTH.fullmatch, values)) and not _counts_up(header)
     typed = value_columns(header, below)
-    if any(is_word(header[at]) for at in typed):
+    has_index = 0 in typed and not header[0].strip()  # as pandas writes it
+    if has_index or any(is_word(header[at]) for at in typed):
         return False
     if not any(is_value(header, at) for at in typed):
         return _is_like_texts(header, [row for row in below[:50] if row != header])
@@ -292,11 +298,12 @@ def is_evidently_data(row: Row, below: Rows) -> bool:
 
 
 def _repeats_a_value(row: Row) -> bool:
-    """Names do not, except in turns under the names of groups, as in 8, 10, 8, 10."""
+    """Names do so only in turns, as in 8, 10, 8, 10, or side by side after a label."""
     values = [cell for at, cell in enumerate(row) if is_value(row, at) and not is_period(cell)]
     turn = list(dict.fromkeys(values))
     is_in_turns = len(turn) > 1 and values == turn * (len(values) // len(turn))
-    return len(turn) < len(values) and not is_in_turns
+    is_in_runs = any(map(is_word, row)) and len(list(groupby(values))) == len(turn) > 1
+    return len(turn) < len(values) and not (is_in_turns or is_in_runs)
 
 
 def _starts_its_columns(row: Row, below: Rows) -> bool:

@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, takewhile
+from itertools import accumulate, islice, takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -82,7 +82,8 @@ def statistics_at_end(rows: Rows, *, has_totals: bool) -> range:
     found = list(takewhile(bool, labels))
     is_telling = has_totals or len(found) > 1 or any(match and match[1] for match in found)
     start = len(rows) - len(found)
-    return range(start, len(rows)) if is_telling and start > 1 else range(0)
+    is_all_statistics = any(islice(labels, _MOST_IN_A_FOOTER))
+    return range(0) if is_all_statistics or start < 2 or not is_telling else range(start, len(rows))
 
 
 def footer(lines: Sequence[int], rows: Rows) -> range:

@@ -121,6 +121,10 @@ def is_balance_label(cell: str) -> bool:
     return len(cell) < 100 and bool(_BALANCE.fullmatch(cell.strip().lower()))
 
 
+def is_carry_label(cell: str) -> bool:
+    return cell.strip().lower().startswith("brought forward")
+
+
 def subject_of(label: str) -> str:
     """What a label is the total of, in lower case: east, for `Total for East`."""
     return _AFFIX.sub("", label.strip().lower(), count=1)

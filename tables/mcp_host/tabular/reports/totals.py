@@ -17,6 +17,7 @@ from mcp_host.tabular.reports.ledger import Ledger, Position
 from mcp_host.tabular.reports.sums import Figures
 from mcp_host.tabular.reports.unmarked_rows import KeptRows
 from mcp_host.tabular.values.columns import Column
+from mcp_host.tabular.values.dates import Dates
 
 Chunk = tuple[Sequence[int], Rows]
 """Consecutive rows, and the line of each."""
@@ -86,6 +87,7 @@ class _Search:
         self._blank_marks = set(self._labels) - set(ordinary.blanks) - with_gaps
         if len(columns) == 1:
             self._blank_marks = set()
+        self._has_dates = any(isinstance(column.notation, Dates) for column in columns)
         self._misses: list[Total] = []
         """Rows with a word for total that do not add up."""
         self._unmarked_blanks: Counter[int] = Counter()
@@ -107,6 +109,7 @@ class _Search:
             self._check_first_row()
             self._check_last_row()
         self._doubt_misses()
+        self._spare_lone_carry()
         if self._is_complete:
             self.findings.doubtful += self._kept.doubtful_rows(self.findings)
 
@@ -270,6 +273,14 @@ class _Search:
         for row in self._misses:
             if row.line not in known and row.label in columns and self._ledger.figures(row.cells):
                 self.findings.doubtful.append(DoubtfulRow(*row[:2], _LIKE_TOTALS, row.label))
+
+    def _spare_lone_carry(self) -> None:
+        """With no dates and no closing balance, "Brought forward" is a line of a budget."""
+        balances = [row for row in self.findings.doubtful if row.why == _BALANCE]
+        if len(balances) == 1 and not self._has_dates:
+            [row] = balances
+            if words.is_carry_label(row.cells[row.label or 0]):
+                self.findings.doubtful.remove(row)
 
     def _check_first_row(self) -> None:
         """Statistics often put the total first, where it is the sum of all that follows."""
