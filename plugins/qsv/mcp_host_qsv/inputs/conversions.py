@@ -9,9 +9,7 @@ from pathlib import Path
 
 from mcp_host import Cache, Context, ToolError, did_you_mean, tabular
 from mcp_host_qsv.binary.program import Binary
-from mcp_host_qsv.inputs.files import InputFile
-
-_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".ssv")
+from mcp_host_qsv.inputs.files import DELIMITED_SUFFIXES, InputFile
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Converter:
         if source.format == "sz":
             argv = ["snappy", "decompress", "--", name]
             suffix = Path(source.path.stem).suffix.lower() or suffix
-        if suffix not in _TEXT_SUFFIXES and suffix in tabular.table_suffixes():
+        if suffix not in DELIMITED_SUFFIXES and suffix in tabular.table_suffixes():
             raise ToolError(
                 f'{source.name} holds no CSV. Unpack it with "snappy decompress" first.'
             )

@@ -6,6 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".ssv")
 WORKBOOKS = ("xlsx", "xls", "xlsm", "xlsb", "ods")
 ONLY_FOR_QSV = ("sz", "arrow", "ipc")
 """Formats that have no driver."""

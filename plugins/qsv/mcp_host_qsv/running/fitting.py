@@ -9,6 +9,7 @@ from mcp_host_qsv.binary.program import Binary
 from mcp_host_qsv.commands import traits
 from mcp_host_qsv.commands.uses import uses_of
 from mcp_host_qsv.inputs.columns import FLOAT_DIGITS, ColumnInfo
+from mcp_host_qsv.inputs.files import DELIMITED_SUFFIXES
 from mcp_host_qsv.inputs.rows import read_header
 from mcp_host_qsv.inputs.tables import PreparedTable
 from mcp_host_qsv.planning.steps import Input, Step
@@ -18,8 +19,6 @@ from mcp_host_qsv.workarounds.dates import unify_dates
 from mcp_host_qsv.workarounds.notices import about_values
 from mcp_host_qsv.workarounds.sql import polars_schemas, write_schema
 from mcp_host_qsv.workarounds.sums import exact_sums
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".ssv")
 
 
 @dataclass(frozen=True)
@@ -151,7 +150,7 @@ class Fitter:
 
     def _reads_a_table(self) -> bool:
         source = self.step.inputs[0].source
-        return bool(self.staged) or not source or source.path.suffix.lower() in _TABLE_SUFFIXES
+        return bool(self.staged) or not source or source.path.suffix.lower() in DELIMITED_SUFFIXES
 
     def _correct(self, columns: list[ColumnInfo]) -> None:
         call = self.step.call

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from mcp_host import Cache, Context, FileIdentity, Host, ToolError, tabular
 from mcp_host_qsv.inputs.columns import WORDING
+from mcp_host_qsv.inputs.files import DELIMITED_SUFFIXES
 from mcp_host_qsv.inputs.reading import read_output
 from mcp_host_qsv.planning.output_formats import gives_table
 from mcp_host_qsv.planning.steps import Step, refuse_input
 from mcp_host_qsv.running.results import StepResult
-
-_DELIMITED = (".csv", ".tsv", ".tab", ".ssv")
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class OutputWriter:
     def _copy(
         self, file: Path, destination: Path, expected: FileIdentity | None
     ) -> list[tabular.Notice]:
-        if destination.suffix.lower() in _DELIMITED:
+        if destination.suffix.lower() in DELIMITED_SUFFIXES:
             with self._output(destination) as output, output.native() as target:
                 shutil.copyfile(file, target)
             return output.notices

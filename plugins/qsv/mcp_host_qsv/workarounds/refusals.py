@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
@@ -123,7 +123,7 @@ def check_empty_keys(call: Call, left: Path, right: Path) -> None:
 
 def check_json(call: Call, file: Path) -> None:
     """Both commands read numbers as floats, and jsonl takes its columns from the first record."""
-    decode = json.JSONDecoder(parse_float=_number(float), parse_int=_number(int)).decode
+    decode = json.JSONDecoder(parse_float=_checked_float, parse_int=_checked_integer).decode
     columns: set[str] | None = None
     with file.open(encoding="utf-8-sig", errors="replace") as stream:
         for text in stream if call.command == "jsonl" else [stream.read()]:
@@ -136,14 +136,14 @@ def check_json(call: Call, file: Path) -> None:
                     )
 
 
-def _number(kind: type) -> Callable[[str], str]:
-    def check(text: str) -> str:
-        is_exact = kind is int and -(2**63) <= Decimal(text) < 2**64
-        if not is_exact and not is_a_float(Decimal(text)):
-            raise ToolError(f"qsv would round {text[:60]}. {_WHOLE_JSON}")
-        return text
+def _checked_float(text: str) -> str:
+    if not is_a_float(Decimal(text)):
+        raise ToolError(f"qsv would round {text[:60]}. {_WHOLE_JSON}")
+    return text
 
-    return check
+
+def _checked_integer(text: str) -> str:
+    return text if -(2**63) <= Decimal(text) < 2**64 else _checked_float(text)
 
 
 def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:

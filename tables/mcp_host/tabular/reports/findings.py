@@ -6,6 +6,10 @@ from typing import NamedTuple
 
 from mcp_host.tabular.reports.total_words import has_total_word, is_balance_label
 
+SUM_OF_OTHERS = "the sum of the other rows"
+MOST_LISTED = 50
+"""More doubtful rows of one label than this are named by the label."""
+
 
 class Label(NamedTuple):
     """Text that a filter asks for, in one column or in any."""

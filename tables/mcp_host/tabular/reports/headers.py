@@ -24,7 +24,7 @@ _MOST_TITLE_ROWS = 60
 _MOST_FURTHER_ROWS = 3
 _MOST_COMPARED = 20
 _PERIOD = re.compile(r"(19|20)\d\d([-/.]\d\d?){0,2}|(\d\d?[-/.]){1,2}(19|20)\d\d")
-_MONTH = re.compile(rf"\b({'|'.join(name[:3].lower() for name in ENGLISH)})[a-z]*")
+_MONTH = re.compile(rf"\b({'|'.join(ENGLISH).lower()})[a-z]*")
 _YEAR_OR_MONTH = re.compile(r"\s*(19|20)\d\d([-/.]\d\d)?\s*")
 _UNIT = (
     r"[kmcdµμunMGT]?(?:g|m|s|l|L|W|Wh|V|A|Hz|J|N|Pa|B|bar|mol|t)|°[CF]?|deg ?[CF]?|K|%|‰|#|[$€£¥]"

@@ -12,7 +12,13 @@ from operator import not_
 
 from mcp_host.tabular.reports import total_words as words
 from mcp_host.tabular.reports.cells import Row, Rows
-from mcp_host.tabular.reports.findings import DoubtfulRow, Findings, Total
+from mcp_host.tabular.reports.findings import (
+    MOST_LISTED,
+    SUM_OF_OTHERS,
+    DoubtfulRow,
+    Findings,
+    Total,
+)
 from mcp_host.tabular.reports.ledger import Ledger, Position
 from mcp_host.tabular.reports.sums import Figures
 from mcp_host.tabular.reports.unmarked_rows import KeptRows
@@ -23,7 +29,6 @@ Chunk = tuple[Sequence[int], Rows]
 """Consecutive rows, and the line of each."""
 
 _MOST_MISSES = 200
-_MOST_LISTED = 50
 # A long table with no total this far down, and no marked row, is not searched to its end.
 _ROWS_TO_SEARCH = 10_000
 _USUAL_SHARE = 0.1
@@ -32,7 +37,6 @@ _NEAR_SHARE = 0.2
 
 _NOT_A_SUM = "called a total, but not the sum of the rows above"
 _LIKE_TOTALS = "labelled like the totals, but not a sum"
-_UNMARKED_SUM = "the sum of the other rows"
 _HEADING_SUM = "a heading with the total of its group"
 _BALANCE = "a balance among movements"
 _LAST_ROW = "without a label"
@@ -138,7 +142,7 @@ class _Search:
             ]
             if len(rows) > 0.9 * self._rows:  # then it is a value like any other
                 continue
-            are_many = len(rows) > _MOST_LISTED or not self._is_complete
+            are_many = len(rows) > MOST_LISTED or not self._is_complete
             for row in rows[:1] if are_many else rows:
                 doubtful.append(DoubtfulRow(row.line, row.cells, _NOT_A_SUM, row.label, are_many))
         return doubtful
@@ -295,7 +299,7 @@ class _Search:
         rest = self._ledger.all_but(first.cells)
         if first.label is None:
             if figures.are_unmarked_total_of(rest) and not self._is_known(first):
-                self._doubt(first._replace(label=0), _UNMARKED_SUM)
+                self._doubt(first._replace(label=0), SUM_OF_OTHERS)
         elif rest.non_zero_rows >= 2 and figures.are_total_of(rest, is_marked=True):
             self.findings.doubtful = [r for r in self.findings.doubtful if r.line != first.line]
             self._misses.remove(first)
@@ -310,7 +314,7 @@ class _Search:
         )
         rest = self._ledger.all_but(last.cells)
         if self._ledger.figures(last.cells).are_unmarked_total_of(rest):
-            self._doubt(last._replace(label=0), _UNMARKED_SUM)
+            self._doubt(last._replace(label=0), SUM_OF_OTHERS)
         elif is_unlabelled:
             self._doubt(last._replace(label=0), _LAST_ROW)
 

@@ -5,17 +5,15 @@ from itertools import compress
 
 from mcp_host.tabular.reports import patterns_of_sums as patterns
 from mcp_host.tabular.reports.cells import Rows, is_rule
-from mcp_host.tabular.reports.findings import DoubtfulRow, Findings
+from mcp_host.tabular.reports.findings import MOST_LISTED, SUM_OF_OTHERS, DoubtfulRow, Findings
 from mcp_host.tabular.reports.sums import Number, is_additive
 from mcp_host.tabular.values.columns import Column
 from mcp_host.tabular.values.numbers import Numbers
 
 _MOST_AMOUNTS, _MOST_LABELS = 8, 3
-_MOST_LISTED = 50
 _LAST_ROWS = 200
 
 _GROUP_SUM = "the sum of its group"
-_WHOLE = "the sum of the other rows"
 _STATISTIC = "a statistic of the other rows"
 _FOOTER = "set apart below the table"
 _RULE = "only a line"
@@ -71,12 +69,14 @@ class KeptRows:
         labels = {at: [row[at] for row in self._rows] for at in self._labels[:_MOST_LABELS]}
         for steps in map(patterns.in_steps, self._numbers, self._scales):
             for at, cells in labels.items():
-                yield self._described(patterns.rows_of_whole(steps, cells), _WHOLE, at)
-                yield self._described(list(patterns.rows_called_whole(steps, cells)), _WHOLE, at)
+                yield self._described(patterns.rows_of_whole(steps, cells), SUM_OF_OTHERS, at)
+                yield self._described(
+                    list(patterns.rows_called_whole(steps, cells)), SUM_OF_OTHERS, at
+                )
             yield self._described(patterns.group_sums(steps), _GROUP_SUM, self._labels[0])
 
     def _described(self, places: Sequence[int], why: str, label: int) -> list[DoubtfulRow]:
         rows = [DoubtfulRow(self._lines[at], self._rows[at], why, label) for at in places]
-        if len(rows) > _MOST_LISTED and why == _WHOLE and rows[0].cells[label].strip():
+        if len(rows) > MOST_LISTED and why == SUM_OF_OTHERS and rows[0].cells[label].strip():
             return [rows[0]._replace(stands_for_many=True)]
         return rows
