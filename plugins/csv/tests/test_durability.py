@@ -11,6 +11,8 @@ from mcp_host_csv.editing import rewriting
 from mcp_host_csv.inputs import Inputs
 from mcp_host_csv.settings import Settings
 
+# Rows come in any order, so the last may be the sum of the others, which is a question.
+ALL_ARE_DATA = {"skip_lines": []}
 IN_PLACE = {"path": "log.csv", "output_file": "log.csv", "overwrite": True}
 LARGE = "n,text\n" + "1,some words to copy\n" * 1_000_000
 
@@ -35,7 +37,7 @@ def test_twenty_concurrent_appends_from_two_servers(spawn, write, tmp_path):
     (tmp_path / "log.csv").chmod(0o640)
     servers = [spawn("--plugins", "csv") for _ in range(2)] * 10
     calls = [
-        server.start("append_rows", rows=[{"n": n, "text": "x"}], **IN_PLACE)
+        server.start("append_rows", rows=[{"n": n, "text": "x"}], options=ALL_ARE_DATA, **IN_PLACE)
         for n, server in enumerate(servers)
     ]
     counts = [server.finish(call)["row_count"] for server, call in zip(servers, calls, strict=True)]
